@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.22)
+project(heddle VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Run, check, profile, plan and tune CUDA programs")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Assertions guard Heddle's own invariants, so every build keeps them.
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+
+option(HEDDLE_WERROR "Treat warnings as errors" ON)
+set(HEDDLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+                    -Wundef -Wvla -Wwrite-strings -ffp-contract=off
+                    $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
+if(HEDDLE_SANITIZE)
+    add_compile_options(-fsanitize=${HEDDLE_SANITIZE} -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=${HEDDLE_SANITIZE})
+endif()
+
+# The build tree has the shape of an installation, so the command finds its parts in either.
+set(HEDDLE_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(HEDDLE_PRIVATE_DIR ${PROJECT_BINARY_DIR}/lib/heddle)
+
+find_package(Threads REQUIRED)
+include(cmake/Rooms.cmake)
+include(cmake/Toolkit.cmake)
+heddle_add_rooms()
+include(cmake/Install.cmake OPTIONAL)
+
+include(CTest)
+if(BUILD_TESTING)
+    add_subdirectory(tests)
+endif()
+if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+    add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,26 @@
+// The generic address space, as a kernel sees it.
+//
+// Global memory is one reservation of two equal halves. cudaMalloc hands out addresses in the lower
+// half, which the host cannot touch; their pages lie at the same place in the upper half. Managed
+// and pinned memory is handed out in the upper half itself. So setting one bit translates either
+// kind, and one comparison against the extent in use tells whether an access is safe.
+//
+// Constant variables are global memory. Shared, local and parameter addresses are small offsets,
+// and become generic by adding a window that no host pointer can equal.
+#pragma once
+
+#include "support/base.h"
+
+#define ABI_SHARED_WINDOW UINT64_C(0xffffa00100000000)
+#define ABI_LOCAL_WINDOW UINT64_C(0xffffa00200000000)
+#define ABI_PARAM_WINDOW UINT64_C(0xffffa00300000000)
+#define ABI_WINDOW_BYTES (UINT64_C(1) << 32)
+
+// Bytes that stay mapped on both sides of a range, so that a row of lanes needs one comparison.
+enum { ABI_RANGE_SLACK = 64 * 1024 };
+
+// `address | half` may be read and written when `(address | half) - start < length`.
+struct abi_global_range {
+    uint64_t half;
+    uint64_t start, length; // multiples of 4096
+};

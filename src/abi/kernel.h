@@ -1,0 +1,83 @@
+// A compiled kernel: an ELF object that defines the code and a description of it.
+#pragma once
+
+#include "abi/site.h"
+
+#define ABI_CODE_SYMBOL "heddle_code"
+#define ABI_KERNEL_SYMBOL "heddle_kernel"
+
+enum abi_form {
+    ABI_FORM_GENERAL, // runs anything, for any block shape
+    ABI_FORM_FAST,    // for one block shape; falls back to the general form
+    ABI_FORM_TRACED,  // general, and reports each basic block and branch
+    ABI_FORM_CHECKED, // general, and carries "unwritten" bits beside each value
+};
+
+// Which of a kernel's compilations is meant.
+struct abi_variant {
+    enum abi_form form;
+    uint32_t block[3]; // zeros unless the form is fast
+};
+
+// What kinds of work one run of a source line's share of a basic block does in each lane.
+struct abi_work {
+    struct abi_location location;
+    uint32_t basic_block;
+    uint32_t instructions;
+    uint32_t half_operations, float_operations, double_operations; // an fma counts two
+};
+
+struct abi_basic_block {
+    struct abi_location branch; // of its last instruction
+    bool conditional;
+    bool starts_with_barrier;
+};
+
+// A shared or local variable, or (address 0) a global or constant one that the kernel names.
+struct abi_variable {
+    uint32_t name;  // an offset into the kernel's strings
+    uint32_t space; // enum ptx_space
+    uint32_t index; // among the program's variables, if it is at module scope
+    uint32_t element_size;
+    uint64_t address, size; // the size of a dynamic shared array is 0
+};
+
+// Where a register of the fast form lies in the general form: see abi/state.h.
+struct abi_transfer {
+    uint32_t from, to; // offsets among a warp's registers
+    int64_t stride;    // what each lane of a row adds to the one before
+    uint8_t bits;
+    uint8_t bases;  // scalars at `from`: one, one a row, or 0 for a value in every lane
+    bool converged; // describes the warps that have all lanes on; otherwise the others
+};
+
+// An array that follows the description in memory.
+struct abi_table {
+    uint32_t offset, count;
+};
+
+struct abi_kernel {
+    struct abi_table sites, basic_blocks, work, variables, transfers, strings;
+    uint32_t instruction_count;
+    uint32_t register_bytes; // of one warp
+    uint32_t local_bytes;    // of one thread, without the frames of recursive calls
+    uint32_t dynamic_shared_address;
+    uint32_t row_lanes; // fast form: how many lanes share a base
+    bool has_loops;
+    bool has_stack; // makes recursive calls
+    bool polls;     // may wait for another block, another kernel or the host
+    bool uses_atomic_results;
+    bool strides_by_grid; // fast form: gains when neighbouring blocks take turns
+};
+
+#define ABI_TABLE(kernel, type, table)                                                             \
+    ((const type *)((const char *)(kernel) + (kernel)->table.offset))
+
+static inline const char *abi_string(const struct abi_kernel *kernel, uint32_t offset) {
+    return ABI_TABLE(kernel, char, strings) + offset;
+}
+
+struct abi_block;
+struct abi_warp;
+// Runs each warp from `first` up to `end` until it stops. Returns a set of enum abi_stop.
+typedef uint32_t abi_code(struct abi_block *block, struct abi_warp *first, struct abi_warp *end);

@@ -1,0 +1,40 @@
+// A site is an instruction that generated code hands to the engine, with its operands in memory.
+#pragma once
+
+#include "ptx/instruction.h"
+
+enum { WARP_SIZE = 32, ABI_MAX_OPERANDS = 64 };
+#define ALL_LANES UINT32_MAX
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `lane` is a declared name.
+#define FOR_EACH_LANE(lane, mask)                                                                  \
+    for (uint32_t lane, lane##_rest = (mask);                                                      \
+         lane##_rest && (lane = (uint32_t)__builtin_ctz(lane##_rest), true);                       \
+         lane##_rest &= lane##_rest - 1)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// One operand of a whole warp. Anything up to 32 bits, a predicate too, is zero-extended in
+// `narrow`. Lanes outside the call's mask hold garbage.
+union abi_lanes {
+    _Alignas(64) uint32_t narrow[WARP_SIZE];
+    uint64_t wide[WARP_SIZE];
+};
+
+struct abi_location {
+    uint32_t file; // an offset into the kernel's strings; the string is empty without line info
+    uint32_t line;
+    uint32_t ptx_line;
+};
+
+struct abi_site {
+    struct ptx_form form;
+    struct abi_location location;
+    uint32_t basic_block;
+    uint8_t source_count, result_count;
+    bool internal;         // made by Heddle, such as a push on the call stack: not observed
+    bool result_used;      // some instruction reads one of its results
+    uint64_t wide_sources; // bit i: source i is in `wide`
+    uint64_t wide_results;
+    uint64_t group_starts; // bit i: source i begins an operand as written, such as {a, b, c}
+    int32_t variable;      // which of the kernel's variables the address surely comes from, or -1
+};

@@ -1,0 +1,28 @@
+// The meaning of each pure instruction, written once for scalars and for vectors of any width.
+//
+// Values are integers of their operand's width (i1 for a predicate), whatever they stand for. The
+// code is straight-line and must not trap on any input: lanes that are off hold garbage.
+#pragma once
+
+#include "ptx/instruction.h"
+#include "support/error.h"
+
+#include <llvm-c/Core.h>
+
+struct jit_cpu {
+    bool sse41, avx2, fma, f16c, avx512;
+};
+
+struct jit_lanes {
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+    struct jit_cpu cpu;
+    unsigned width; // 1 for scalars, otherwise the lanes of a vector
+};
+
+// Sources arrive with offsets and negation applied. Sets one value for each result that is not a
+// sink. Fails, naming the instruction, if Heddle lacks this form of it. The guard, cvta and
+// isspacep are dealt with before this.
+bool jit_compute(const struct jit_lanes *lanes, const struct ptx_instruction *instruction,
+                 const LLVMValueRef *sources, LLVMValueRef *results, struct error *error);

@@ -1,0 +1,114 @@
+// One PTX instruction, as the parser makes it and every later pass reads it.
+#pragma once
+
+#include "support/base.h"
+
+// How an instruction is carried out.
+enum ptx_class {
+    PTX_CLASS_PURE,    // results depend only on the same lane's sources: jit/compute.h
+    PTX_CLASS_MEMORY,  // ld, ldu, st, atom, red: sources[0] is the address
+    PTX_CLASS_CONTROL, // bra, brx, call, ret, exit
+    PTX_CLASS_BARRIER, // threads of a block meet: bar, barrier
+    PTX_CLASS_WARP,    // lanes of a warp meet: shfl, vote, match, redux, elect, mma, bar.warp
+    PTX_CLASS_ENGINE,  // anything else, run by a C function: engine/instruction.h
+    PTX_CLASS_HINT,    // changes nothing that a program can see: prefetch, pmevent
+};
+
+enum ptx_opcode {
+#define OPCODE(name, ...) PTX_OP_##name,
+#include "ptx/opcodes.def"
+    PTX_OPCODE_COUNT
+};
+
+enum ptx_modifier {
+    PTX_MOD_NONE,
+#define MODIFIER(name, ...) PTX_MOD_##name,
+#include "ptx/modifiers.def"
+    PTX_MODIFIER_COUNT
+};
+
+enum ptx_type {
+    PTX_TYPE_NONE,
+#define TYPE(name, ...) PTX_##name,
+#include "ptx/types.def"
+    PTX_TYPE_COUNT
+};
+
+enum ptx_special {
+#define SPECIAL(name, ...) PTX_SPECIAL_##name,
+#include "ptx/specials.def"
+    PTX_SPECIAL_COUNT
+};
+
+enum ptx_space { PTX_GENERIC, PTX_GLOBAL, PTX_SHARED, PTX_LOCAL, PTX_CONST, PTX_PARAM };
+
+// An instruction's name with all its suffixes. Holds no pointer: compiled kernels store it as is.
+struct ptx_form {
+    uint8_t opcode;       // enum ptx_opcode
+    uint8_t space;        // enum ptx_space: the first one written
+    uint8_t vector;       // 2, 4 or 8 for .v2, .v4, .v8; otherwise 1
+    uint8_t types[4];     // enum ptx_type, as written
+    uint8_t modifiers[9]; // enum ptx_modifier, as written; the rest are PTX_MOD_NONE
+};
+
+enum ptx_operand_kind {
+    PTX_SINK,      // `_`
+    PTX_REGISTER,  // index: into the function's registers
+    PTX_IMMEDIATE, // value: the bits, already in the format that the instruction reads
+    PTX_SPECIAL,   // index: enum ptx_special
+    PTX_VARIABLE,  // index: into the program's variables. Stands for its address in its own space
+    PTX_FUNCTION,  // index: into the program's functions
+    PTX_LABEL,     // index: of the instruction that follows the label
+    PTX_ARGUMENT,  // made by analysis/: the kernel's parameter bytes at offset `index`
+};
+
+struct ptx_operand {
+    uint8_t kind;     // enum ptx_operand_kind
+    uint8_t bits;     // 1 for a predicate, else 8, 16, 32 or 64: a register's declared width, or
+                      // the width at which the instruction reads any other kind
+    uint8_t group;    // its place among the operands as written; members of {a, b} share one
+    uint8_t selector; // a video instruction's .b0, .h1 and so on; 0 if none
+    bool negated;     // !p
+    uint32_t index;
+    int64_t value; // of an immediate; otherwise the offset in [base+offset] or variable+offset
+};
+
+// The innermost line outside the toolkit's headers, so that atomicAdd is charged to its caller.
+struct ptx_position {
+    const char *file; // null without line information
+    uint32_t line;
+    uint32_t ptx_line;
+    bool in_toolkit; // no such line is known: `file` is one of the toolkit's headers
+};
+
+// Braces, `d|p` pairs and call lists are flattened. Addresses are sources, even a store's.
+//   call: results are the return parameters; sources are the callee, then the arguments.
+//   brx:  sources are the index, then every label of the table.
+//   A .b128 register is two 64-bit registers, low half first.
+//   .cc adds the function's carry predicate as the last result; addc, subc and madc add it as the
+//   last source.
+struct ptx_instruction {
+    struct ptx_form form;
+    struct ptx_operand guard; // @p; PTX_SINK if there is none
+    struct ptx_operand *results, *sources;
+    uint32_t result_count, source_count;
+    struct ptx_position position;
+};
+
+static inline bool ptx_has(const struct ptx_form *form, enum ptx_modifier modifier) {
+    for (size_t i = 0; i < COUNT_OF(form->modifiers); i++)
+        if (form->modifiers[i] == modifier) return true;
+    return false;
+}
+
+enum ptx_class ptx_class_of(const struct ptx_form *form);
+unsigned ptx_type_bits(enum ptx_type type);
+bool ptx_type_is_signed(enum ptx_type type);
+bool ptx_type_is_float(enum ptx_type type);
+const char *ptx_special_name(enum ptx_special special);
+
+struct ptx_form_name {
+    char text[128];
+};
+// Such as "ld.global.v4.f32".
+struct ptx_form_name ptx_form_name(const struct ptx_form *form);

@@ -1,0 +1,25 @@
+// What one kernel can reach: the functions that it may call and the shared memory that they use.
+#pragma once
+
+#include "ptx/program.h"
+
+// As on sm_80 and later, a block's first kilobyte of shared addresses belongs to the system.
+enum { PTX_RESERVED_SHARED_BYTES = 1024 };
+
+struct ptx_shared_slot {
+    uint32_t variable;
+    uint32_t address; // every dynamic array lies at the reach's dynamic_shared_address
+};
+
+struct ptx_reach {
+    LIST_OF(uint32_t) functions; // defined functions, bodies parsed; the kernel comes first
+    LIST_OF(uint32_t)
+    indirect_targets; // if a call is indirect: all whose address the program takes
+    LIST_OF(struct ptx_shared_slot) shared;
+    uint32_t static_shared_bytes; // as ptxas counts them
+    uint32_t dynamic_shared_address;
+};
+
+// The result lives in the program's arena.
+const struct ptx_reach *ptx_reach_of(struct ptx_program *program, struct ptx_function *kernel,
+                                     struct error *error);

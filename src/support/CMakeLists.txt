@@ -1,0 +1,1 @@
+heddle_room(support LIBRARIES Threads::Threads m)
