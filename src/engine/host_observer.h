@@ -1,0 +1,117 @@
+// What the runtime tells an observer of the host's side of a program.
+//
+// Any function may be null. Calls come from any thread, several at once, and none may call back
+// into the runtime. Work in a stream is reported when it executes, with the call that submitted it.
+#pragma once
+
+#include "engine/launch.h"
+#include "engine/memory.h"
+#include "engine/order.h"
+#include "ptx/reach.h"
+
+struct heddle_device;
+
+enum { HOST_STACK_DEPTH = 16 };
+
+// One call of the CUDA runtime.
+struct host_call {
+    const char *name; // such as "cudaMemcpy"; a <<<launch>>> is "cudaLaunchKernel"
+    // Return addresses, from the caller of the runtime outwards. None unless `wants_stacks`.
+    uint32_t depth;
+    uint64_t frames[HOST_STACK_DEPTH];
+};
+
+// A kernel of the program. It stays valid until the program exits or unloads its library.
+struct host_kernel {
+    const char *name;                    // as the PTX spells it
+    const struct ptx_program *program;   // to be read only during the observer's calls
+    const struct ptx_function *function; // its parameters and launch bounds
+    const struct ptx_text *texts;        // the PTX that runs
+    size_t text_count;
+    const void *fat_binary; // the wrapper that the program registered, for its machine code
+    uint32_t static_shared_bytes;
+    uint32_t max_dynamic_shared_bytes; // as cudaFuncSetAttribute left it
+    uint32_t registers;                // from machine code for the device; 0 if there is none
+};
+
+struct host_launch {
+    const struct host_call *call;
+    const struct host_kernel *kernel;
+    // The shape and the arguments. `launching` may set its `observer` and `watch`.
+    struct launch *launch;
+    const struct work_order *order; // null for a refused launch
+    uint64_t serial;                // from 0, in the order of submission; refused ones count
+    bool cooperative;
+};
+
+// One side of a copy: `slices` of `rows` of `row_bytes`.
+struct host_region {
+    uint64_t address, row_pitch, slice_pitch;
+    struct allocation *allocation; // null for the host's pageable memory
+};
+
+// A copy or a memset, already found to lie within its allocations.
+struct host_transfer {
+    const struct host_call *call;
+    const struct work_order *order;
+    struct host_region target, source; // a memset has no source
+    uint64_t row_bytes, rows, slices;
+};
+
+enum host_mistake {
+    MISTAKE_OTHER,
+    MISTAKE_OUT_OF_BOUNDS,   // a copy or a memset passes the end of `allocation`
+    MISTAKE_FREED,           // `allocation` was freed before; needs a memory that remembers
+    MISTAKE_INVALID_POINTER, // not the kind of pointer that the call takes
+    MISTAKE_DIRECTION,       // the pointers contradict the cudaMemcpyKind
+    MISTAKE_OUT_OF_MEMORY,
+    MISTAKE_INVALID_LAUNCH,
+};
+
+// A call that returned an error of its own. Not reported: cudaErrorNotReady, and the error that
+// every call repeats after a kernel's fault.
+struct host_failure {
+    const struct host_call *call;
+    int code;
+    const char *code_name; // such as "cudaErrorInvalidValue"
+    enum host_mistake mistake;
+    const struct error *error; // the cause in numbers, to follow "NAME failed: ", and the remedy
+    uint64_t address, size;    // the argument at fault, or zeros
+    struct allocation *allocation;    // at or near `address`, or null
+    const struct host_launch *launch; // with MISTAKE_INVALID_LAUNCH; otherwise null
+};
+
+struct host_observer {
+    void *context;
+    bool wants_stacks;
+    bool remembers_memory; // see struct memory_settings
+    // The observer tells the user of refused launches and kernels' faults, so the runtime does not.
+    // LAUNCH_UNSUPPORTED and LAUNCH_INTERRUPTED remain the runtime's to tell.
+    bool reports_faults;
+
+    // Before anything else. Both arguments stay valid until the process ends.
+    void (*started)(void *context, const struct heddle_device *device, struct memory *memory);
+
+    // Of every kind. A variable has its initial value already, and `call` is what first used it.
+    // Allocations that src/engine/instructions makes directly are not reported.
+    void (*allocated)(void *context, const struct host_call *call, struct allocation *allocation);
+    // Just before it is freed. cudaDeviceReset frees everything.
+    void (*freeing)(void *context, const struct host_call *call, struct allocation *allocation);
+    // Both just before the bytes move.
+    void (*copying)(void *context, const struct host_transfer *transfer);
+    void (*setting)(void *context, const struct host_transfer *transfer);
+
+    // Around launch_run, on the same thread. `fault` matters unless the outcome is LAUNCH_DONE.
+    void (*launching)(void *context, const struct host_launch *launch);
+    void (*launched)(void *context, const struct host_launch *launch, enum launch_outcome outcome,
+                     const struct launch_fault *fault, uint64_t elapsed_ns);
+
+    void (*failed)(void *context, const struct host_failure *failure);
+    // cudaGetLastError or cudaPeekAtLastError handed the program an error.
+    void (*error_read)(void *context, const struct host_call *call, int code);
+    // The host has waited for, or learnt of the end of, all the work that `known` follows.
+    void (*synchronized)(void *context, const struct work_order *known);
+
+    // Once, when the process exits: after static destructors, and after the streams have drained.
+    void (*exiting)(void *context);
+};
