@@ -1,0 +1,22 @@
+// Reads what kernels ask of a device from a cubin, the ELF file that holds NVIDIA's machine code.
+#pragma once
+
+#include "device/heddle.h"
+
+// Uncompressed, at any alignment. Every function here accepts damaged or foreign bytes.
+struct cubin {
+    const void *bytes;
+    size_t length;
+};
+
+struct cubin_kernel {
+    const char *name; // points into the cubin
+    struct heddle_kernel needs;
+    uint32_t local_bytes;
+};
+
+// 90 for sm_90; 0 if this is no cubin.
+uint32_t cubin_architecture(struct cubin cubin);
+// Lists the kernels. Start with `*cursor` at 0. False after the last.
+bool cubin_next_kernel(struct cubin cubin, size_t *cursor, struct cubin_kernel *kernel);
+bool cubin_find_kernel(struct cubin cubin, const char *name, struct cubin_kernel *kernel);
