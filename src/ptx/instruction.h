@@ -105,6 +105,12 @@ enum ptx_class ptx_class_of(const struct ptx_form *form);
 unsigned ptx_type_bits(enum ptx_type type);
 bool ptx_type_is_signed(enum ptx_type type);
 bool ptx_type_is_float(enum ptx_type type);
+
+// Spellings, without the leading dot.
+const char *ptx_opcode_name(enum ptx_opcode opcode);
+const char *ptx_modifier_name(enum ptx_modifier modifier);
+const char *ptx_type_name(enum ptx_type type);
+const char *ptx_space_name(enum ptx_space space);
 const char *ptx_special_name(enum ptx_special special);
 
 struct ptx_form_name {

@@ -1,0 +1,1 @@
+heddle_room(ptx LIBRARIES heddle_support zstd lz4)

@@ -1,0 +1,101 @@
+// What the tables say about opcodes, modifiers, types and special registers.
+#include "ptx/instruction.h"
+
+#include <stdio.h>
+#include <string.h>
+
+_Static_assert(PTX_OPCODE_COUNT <= 256 && PTX_MODIFIER_COUNT <= 256, "a form stores bytes");
+
+static const struct {
+    const char *spelling;
+    enum ptx_class class;
+} opcodes[] = {
+#define OPCODE(name, spelling, class, ...) {spelling, PTX_CLASS_##class},
+#include "ptx/opcodes.def"
+};
+
+static const char *const modifiers[] = {
+    "",
+#define MODIFIER(name, spelling) spelling,
+#include "ptx/modifiers.def"
+};
+
+static const struct {
+    const char *spelling;
+    unsigned bits;
+    enum { UNTYPED, UNSIGNED, SIGNED, FLOAT } kind;
+} types[] = {
+    {"", 0, UNTYPED},
+#define TYPE(name, spelling, bits, kind) {spelling, bits, kind},
+#include "ptx/types.def"
+};
+
+static const char *const specials[] = {
+#define SPECIAL(name, spelling, bits) spelling,
+#include "ptx/specials.def"
+};
+
+enum ptx_class ptx_class_of(const struct ptx_form *form) {
+    if (form->opcode == PTX_OP_BAR && ptx_has(form, PTX_MOD_WARP)) return PTX_CLASS_WARP;
+    if (form->opcode == PTX_OP_WMMA && !ptx_has(form, PTX_MOD_MMA)) return PTX_CLASS_ENGINE;
+    return opcodes[form->opcode].class;
+}
+
+unsigned ptx_type_bits(enum ptx_type type) {
+    return types[type].bits;
+}
+
+bool ptx_type_is_signed(enum ptx_type type) {
+    return types[type].kind == SIGNED;
+}
+
+bool ptx_type_is_float(enum ptx_type type) {
+    return types[type].kind == FLOAT;
+}
+
+const char *ptx_opcode_name(enum ptx_opcode opcode) {
+    return opcodes[opcode].spelling;
+}
+
+const char *ptx_modifier_name(enum ptx_modifier modifier) {
+    return modifiers[modifier];
+}
+
+const char *ptx_type_name(enum ptx_type type) {
+    return types[type].spelling;
+}
+
+const char *ptx_space_name(enum ptx_space space) {
+    static const char *const names[] = {"generic", "global", "shared", "local", "const", "param"};
+    return names[space];
+}
+
+const char *ptx_special_name(enum ptx_special special) {
+    return specials[special];
+}
+
+static void add_suffix(struct ptx_form_name *name, const char *suffix) {
+    size_t length = strlen(name->text);
+    if (*suffix) snprintf(name->text + length, sizeof name->text - length, ".%s", suffix);
+}
+
+// Whether a modifier reads as part of the name, as in cp.async.bulk and cvta.to.
+static bool precedes_space(const struct ptx_form *form, enum ptx_modifier modifier) {
+    if (ptx_class_of(form) == PTX_CLASS_MEMORY)
+        return modifier >= PTX_MOD_WEAK && modifier <= PTX_MOD_SYS;
+    return modifier != PTX_MOD_GLOBAL && modifier != PTX_MOD_SHARED;
+}
+
+struct ptx_form_name ptx_form_name(const struct ptx_form *form) {
+    struct ptx_form_name name;
+    snprintf(name.text, sizeof name.text, "%s", ptx_opcode_name(form->opcode));
+    size_t next = 0;
+    while (next < COUNT_OF(form->modifiers) && precedes_space(form, form->modifiers[next]))
+        add_suffix(&name, modifiers[form->modifiers[next++]]);
+    if (form->space != PTX_GENERIC) add_suffix(&name, ptx_space_name(form->space));
+    while (next < COUNT_OF(form->modifiers)) add_suffix(&name, modifiers[form->modifiers[next++]]);
+    if (form->vector > 1) add_suffix(&name, (char[]){'v', (char)('0' + form->vector), '\0'});
+    for (size_t i = 0; i < COUNT_OF(form->types); i++)
+        add_suffix(&name, ptx_type_name(form->types[i]));
+    return name;
+}
