@@ -1,5 +1,35 @@
-# Finds nvcc and the CUDA headers beside it. Sets HEDDLE_NVCC, HEDDLE_CUDA_ROOT and cuda_headers.
-find_program(HEDDLE_NVCC nvcc PATHS /usr/local/cuda/bin REQUIRED)
-get_filename_component(HEDDLE_CUDA_ROOT ${HEDDLE_NVCC}/../.. ABSOLUTE)
+# Finds CUDA 13's nvcc and the headers beside it. Sets HEDDLE_NVCC, HEDDLE_CUDA_ROOT and cuda_headers.
+set(cuda_home /usr/local/cuda)
+if(DEFINED ENV{CUDA_HOME})
+    set(cuda_home $ENV{CUDA_HOME})
+endif()
+
+if(NOT EXISTS "${HEDDLE_NVCC}")
+    find_program(nvcc_on_path nvcc NO_CACHE NO_CMAKE_SYSTEM_PATH)
+    foreach(candidate ${PROJECT_SOURCE_DIR}/.toolkit/bin/nvcc ${nvcc_on_path} ${cuda_home}/bin/nvcc)
+        execute_process(COMMAND ${candidate} --version OUTPUT_VARIABLE version ERROR_QUIET)
+        if(version MATCHES "release 13\\.")
+            set(HEDDLE_NVCC ${candidate} CACHE FILEPATH "NVIDIA's CUDA compiler" FORCE)
+            break()
+        endif()
+    endforeach()
+endif()
+if(NOT EXISTS "${HEDDLE_NVCC}")
+    message(FATAL_ERROR "No CUDA 13 toolkit was found. `scripts/install-toolkit .toolkit` fetches "
+                        "one, or name yours with -DHEDDLE_NVCC=/path/to/nvcc.")
+endif()
+
+# The nvcc on PATH may be a link or a wrapper, so ask it where it lives.
+execute_process(COMMAND ${HEDDLE_NVCC} --dryrun -E -x cu /dev/null ERROR_VARIABLE steps OUTPUT_QUIET)
+if(steps MATCHES "#\\$ TOP=([^\n]*)")
+    get_filename_component(HEDDLE_CUDA_ROOT "${CMAKE_MATCH_1}" ABSOLUTE)
+else()
+    get_filename_component(HEDDLE_CUDA_ROOT ${HEDDLE_NVCC} REALPATH)
+    get_filename_component(HEDDLE_CUDA_ROOT ${HEDDLE_CUDA_ROOT}/../.. ABSOLUTE)
+endif()
+
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${HEDDLE_CUDA_ROOT}/include)
+if(EXISTS ${HEDDLE_CUDA_ROOT}/extras/CUPTI/include)
+    target_include_directories(cuda_headers SYSTEM INTERFACE ${HEDDLE_CUDA_ROOT}/extras/CUPTI/include)
+endif()

@@ -1,0 +1,61 @@
+# The everyday commands. Each first installs what it lacks and says so; CMake does the building.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all demo test test-gpu test-sanitized bench lint format package install clean help
+
+# $(call build,FOLDER,CMAKE FLAGS,TARGET)
+define build
+@scripts/configure $(1) $(2) $(CMAKE_FLAGS)
+@cmake --build $(1) --parallel $(JOBS) --target $(3)
+endef
+CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+
+all: ## build build/bin/heddle
+	@scripts/install-packages build
+	$(call build,$(BUILD),,all)
+
+demo: all ## build, then run an example on the CPU
+	$(BUILD)/bin/heddle run examples/vector_add.cu
+
+test: all ## run every test that needs no GPU
+	$(CTEST) --test-dir $(BUILD)
+
+test-gpu: all ## run the tests that need an NVIDIA GPU
+	$(BUILD)/lit --param gpu=1 --workers 1 tests/programs
+
+test-sanitized: ## run the unit tests under AddressSanitizer and UndefinedBehaviorSanitizer
+	@scripts/install-packages build
+	$(call build,$(BUILD)-sanitized,-DHEDDLE_SANITIZE=address$(comma)undefined \
+	       -DCMAKE_BUILD_TYPE=Debug,unit_tests)
+	$(CTEST) --test-dir $(BUILD)-sanitized --label-regex unit
+comma := ,
+
+bench: all ## measure Heddle beside PoCL and plain C
+	@scripts/install-packages bench
+	$(call build,$(BUILD),-DHEDDLE_BENCH=ON,bench)
+
+lint: ## check formatting, and run clang-tidy and ShellCheck
+	@scripts/install-packages build lint
+	@scripts/configure $(BUILD) $(CMAKE_FLAGS)
+	@scripts/lint $(BUILD) $(JOBS)
+
+format: ## reformat the sources
+	@scripts/install-packages lint
+	@scripts/lint --fix
+
+package: all ## make a .deb and a tarball in build/
+	@scripts/install-packages package
+	$(call build,$(BUILD),,package)
+
+install: all ## install under PREFIX (default /usr/local)
+	cmake --install $(BUILD) $(if $(PREFIX),--prefix "$(PREFIX)")
+
+clean: ## remove what was built
+	rm -rf $(BUILD) $(BUILD)-sanitized
+
+help: ## list these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s%s\n", $$1, $$2 }' Makefile

@@ -1,0 +1,44 @@
+"""How lit runs the programs and scripts in this folder. docs/testing.md describes it."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import lit.formats
+
+config = globals()["config"]
+parameters = globals()["lit_config"].params
+
+here = Path(__file__).resolve().parent
+root = here.parent.parent
+build = Path(parameters["build"])
+cuda = Path(parameters["cuda"])
+
+config.name = "heddle"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".cu", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(here)
+config.test_exec_root = str(build / "tests" / "programs")
+
+tools = [build / "bin", root / "tests" / "tools", cuda / "bin", parameters["llvm"]]
+config.environment["PATH"] = os.pathsep.join([*map(str, tools), os.environ["PATH"]])
+config.environment["XDG_CACHE_HOME"] = str(build / "tests" / "cache")
+config.environment["XDG_DATA_HOME"] = str(build / "tests" / "data")
+for name in ("HEDDLE_CPU", "CUDA_VISIBLE_DEVICES"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
+
+folders = {"root": root, "examples": root / "examples", "build": build, "cuda": cuda}
+for name, folder in folders.items():
+    config.substitutions.append(("%{" + name + "}", shlex.quote(str(folder))))
+
+if shutil.which("chromium"):
+    config.available_features.add("chromium")
+if parameters.get("gpu"):
+    config.available_features.add("gpu")
+    config.limit_to_features.add("gpu")
+else:
+    # The other tests expect the same answers on a machine that has a GPU.
+    config.environment["CUDA_VISIBLE_DEVICES"] = ""
