@@ -1,0 +1,24 @@
+// The user's source files, however they were saved.
+#pragma once
+
+#include "support/list.h"
+
+// lines.items[0] is line 1. Each is valid UTF-8, without line ending or byte-order mark.
+struct source_file {
+    LIST_OF(const char *) lines;
+};
+
+// False, with no lines, if the file cannot be read.
+bool source_read(struct arena *arena, const char *path, struct source_file *file);
+// Null if there is no such line.
+const char *source_line(struct arena *arena, const char *path, uint32_t line);
+
+// The path as a person would type it: relative if it is under the current folder.
+const char *source_display_path(const char *path);
+// Whether the file belongs to the CUDA toolkit, the system or nvcc's generated code.
+bool source_is_foreign(const char *path);
+
+// The length of the UTF-8 character at `text`, or zero if the bytes there are not one.
+size_t utf8_length(const char *text);
+// A copy with U+FFFD for each byte that is not UTF-8.
+char *utf8_repair(struct arena *arena, const char *text);

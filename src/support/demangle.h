@@ -1,0 +1,7 @@
+// Kernel names as their authors wrote them. The C++ library is loaded on first use.
+#pragma once
+
+#include "support/arena.h"
+
+// "_Z3addIfEvPT_" gives "add<float>": no return type, no parameters. Other names are copied.
+char *demangle_kernel(struct arena *arena, const char *name);

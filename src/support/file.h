@@ -1,0 +1,32 @@
+// Whole files, and the user's private cache.
+#pragma once
+
+#include "support/arena.h"
+#include "support/error.h"
+#include "support/text.h"
+
+// Appends the file's bytes. Fails on a file of more than `limit` bytes.
+bool file_read(const char *path, size_t limit, struct text *contents, struct error *error);
+// Readers see the old contents or the new, never a part. A symbolic link is followed, and a device
+// or pipe such as /dev/stdout is simply written to.
+bool file_replace(const char *path, const void *bytes, size_t length, struct error *error);
+// Retries after short writes and signals.
+bool file_write_all(int descriptor, const void *bytes, size_t length);
+
+// Makes the folder and its parents, for this user alone.
+bool folder_create(const char *path, struct error *error);
+// A new private folder under $TMPDIR or /tmp.
+char *folder_temporary(struct arena *arena, struct error *error);
+// Removes a file, or a folder with all that it holds. Links are not followed.
+void path_remove(const char *path);
+// The part before the last slash, or "."; and the part after it.
+char *path_folder(struct arena *arena, const char *path);
+const char *path_name(const char *path);
+
+// The folder `name` in $HEDDLE_CACHE_DIR, $XDG_CACHE_HOME/heddle or ~/.cache/heddle, created if
+// need be. Null if that fails or others could write there: carry on without a cache.
+char *cache_folder(struct arena *arena, const char *name);
+// Marks an entry (a file or a folder) as just used.
+void cache_folder_touch(const char *entry);
+// Removes the entries used longest ago until the rest fit in `limit` bytes. Call it after storing.
+void cache_folder_trim(const char *folder, uint64_t limit);

@@ -1,0 +1,39 @@
+// Carries records from guests to the command.
+//
+// Every guest appends to one file in memory that the command owns. A record is in that file when
+// sink_send returns, so a crash loses nothing. Sending is thread-safe, and survives fork, exec,
+// chdir and a program that closes its descriptors.
+#pragma once
+
+#include "support/error.h"
+#include "support/record.h"
+
+struct sink;
+
+// `address` is settings.channel.
+struct sink *sink_open(const char *address);
+// For tests: appends each record to `lines` instead.
+struct sink *sink_open_text(struct text *lines);
+void sink_close(struct sink *sink);
+
+// Adds the field `pid`, sends the line and releases it. Costs a few microseconds.
+void sink_send(struct sink *sink, struct text *line);
+// Returns once the command has dealt with all that was sent, so that what it prints comes before
+// the program's next output. Gives up if the command is gone or stuck.
+void sink_wait(struct sink *sink);
+
+// The command's end.
+struct channel {
+    int descriptor;
+    char address[64];
+    uint64_t consumed;
+};
+
+// A guest in sink_wait sends the command this signal, which other processes ignore by default.
+#define CHANNEL_SIGNAL SIGURG
+
+bool channel_create(struct channel *channel, struct error *error);
+// Calls `receive` with each whole line that has arrived since the last call.
+void channel_drain(struct channel *channel,
+                   void (*receive)(void *context, const char *line, size_t length), void *context);
+void channel_close(struct channel *channel);
