@@ -253,6 +253,7 @@ enum heddle_concern {
     HEDDLE_SMALL_BLOCKS,  // so many blocks that starting them takes longer than running them
     HEDDLE_LARGE_BLOCKS,  // blocks that hold much of an SM until their slowest warp is done
     HEDDLE_BARRIER_WAITS, // few other blocks to run while one waits at a barrier
+    HEDDLE_NEEDS_LOOP,    // fewer threads than elements
     HEDDLE_CONCERN_COUNT,
 };
 

@@ -1,0 +1,1 @@
+target_link_libraries(test_device_oracle cuda_headers)
