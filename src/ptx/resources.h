@@ -2,6 +2,7 @@
 //
 // Only machine code knows the registers, and they differ between architectures. So the figures
 // come from the program's own machine code for the device, else from ptxas, else from an estimate.
+// Never refuse a launch over registers that are only estimated.
 #pragma once
 
 #include "device/heddle.h"
