@@ -54,7 +54,7 @@ static const char *find_ptxas(struct arena *arena) {
     const char *named = getenv("HEDDLE_PTXAS");
     if (named) return process_find(arena, named);
     const char *found = process_find(arena, "ptxas");
-    return found ? found : process_find(arena, HEDDLE_CUDA_ROOT "/bin/ptxas");
+    return found ? found : process_find(arena, "/usr/local/cuda/bin/ptxas");
 }
 
 // PTX for sm_90a assembles only for sm_90a.

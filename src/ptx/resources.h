@@ -25,7 +25,7 @@ struct resources_query {
     size_t cubin_count;
     struct ptx_program *program; // may be null
     // ptxas takes 20 ms or more, so leave this off where an estimate will do. It is looked for in
-    // HEDDLE_PTXAS, on PATH, and in the toolkit that Heddle was built with.
+    // HEDDLE_PTXAS, on PATH, and in /usr/local/cuda/bin.
     bool may_run_ptxas;
 };
 
