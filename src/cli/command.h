@@ -1,6 +1,7 @@
 // A command of `heddle`: its options, its help and its entry point. main.c lists them.
 #pragma once
 
+#include "device/heddle.h"
 #include "report/terminal.h"
 #include "support/settings.h"
 
@@ -57,16 +58,14 @@ struct options {
     struct words arguments;
 };
 
-struct device;
-
 struct invocation {
     const struct command *command;
     struct options options;
-    void *own;                   // the command's own options
-    const struct device *device; // from --device, or the default
-    struct terminal out;         // stdout
-    struct terminal log;         // stderr, or --log-file
-    struct arena arena;          // lasts until the command ends
+    void *own;                          // the command's own options
+    const struct heddle_device *device; // from --device, or the default
+    struct terminal out;                // stdout
+    struct terminal log;                // stderr, or --log-file
+    struct arena arena;                 // lasts until the command ends
 };
 
 struct command {

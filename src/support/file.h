@@ -10,8 +10,13 @@ bool file_read(const char *path, size_t limit, struct text *contents, struct err
 // Readers see the old contents or the new, never a part. A symbolic link is followed, and a device
 // or pipe such as /dev/stdout is simply written to.
 bool file_replace(const char *path, const void *bytes, size_t length, struct error *error);
-// Retries after short writes and signals.
+// These retry after signals and short transfers, and leave the cause in errno.
+bool file_read_all(int descriptor, size_t limit, struct text *contents);
 bool file_write_all(int descriptor, const void *bytes, size_t length);
+
+// A file without a name or a disk, never on a standard descriptor, closed on exec. Negative on
+// failure.
+int file_in_memory(void);
 
 // Makes the folder and its parents, for this user alone.
 bool folder_create(const char *path, struct error *error);
@@ -23,6 +28,8 @@ void path_remove(const char *path);
 char *path_folder(struct arena *arena, const char *path);
 const char *path_name(const char *path);
 
+// "heddle" under an XDG variable's folder, or else under ~/`under_home`. Null without a home.
+char *folder_of_user(struct arena *arena, const char *variable, const char *under_home);
 // The folder `name` in $HEDDLE_CACHE_DIR, $XDG_CACHE_HOME/heddle or ~/.cache/heddle, created if
 // need be. Null if that fails or others could write there: carry on without a cache.
 char *cache_folder(struct arena *arena, const char *name);

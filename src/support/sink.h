@@ -25,6 +25,7 @@ void sink_wait(struct sink *sink);
 // The command's end.
 struct channel {
     int descriptor;
+    struct channel_header *header;
     char address[64];
     uint64_t consumed;
 };

@@ -1,0 +1,103 @@
+#include "report/source.h"
+
+#include "support/file.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SOURCE_MAX_BYTES = 64 << 20 };
+
+size_t utf8_length(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0x80) return 1;
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4) return 0;
+    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t code = bytes[0] & (0x7f >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) return 0;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < smallest[length] || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+char *utf8_repair(struct arena *arena, const char *text) {
+    struct text repaired = {0};
+    while (*text) {
+        size_t length = utf8_length(text);
+        text_append(&repaired, length ? text : "\xef\xbf\xbd", length ? length : 3);
+        text += length ? length : 1;
+    }
+    char *result = arena_string(arena, text_string(&repaired), repaired.length);
+    text_release(&repaired);
+    return result;
+}
+
+// Lines end as the compiler counts them: at LF, CRLF or a lone CR.
+static void split_lines(struct arena *arena, struct text *contents, struct source_file *file) {
+    char *at = contents->bytes, *end = at + contents->length;
+    if (strncmp(at, "\xef\xbb\xbf", 3) == 0) at += 3;
+    while (at < end) {
+        char *line = at;
+        while (at < end && *at != '\n' && *at != '\r') at++;
+        size_t ending = at[0] == '\r' && at[1] == '\n' ? 2 : 1;
+        *at = '\0';
+        at += ending;
+        LIST_PUSH(arena, &file->lines, utf8_repair(arena, line));
+    }
+}
+
+bool source_read(struct arena *arena, const char *path, struct source_file *file) {
+    *file = (struct source_file){0};
+    struct text contents = {0};
+    struct error ignored;
+    struct stat status;
+    bool readable = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                    file_read(path, SOURCE_MAX_BYTES, &contents, &ignored);
+    if (readable) split_lines(arena, &contents, file);
+    text_release(&contents);
+    return readable;
+}
+
+const char *source_line(struct arena *arena, const char *path, uint32_t line) {
+    struct arena scratch = {0};
+    struct source_file file;
+    const char *result = NULL;
+    if (source_read(&scratch, path, &file) && line >= 1 && line <= file.lines.count)
+        result = arena_format(arena, "%s", file.lines.items[line - 1]);
+    arena_release(&scratch);
+    return result;
+}
+
+const char *source_display_path(const char *path) {
+    char here[PATH_MAX];
+    size_t length = getcwd(here, sizeof here) ? strlen(here) : 0;
+    if (length > 1 && strncmp(path, here, length) == 0 && path[length] == '/') path += length + 1;
+    while (strncmp(path, "./", 2) == 0) path += 2;
+    return path;
+}
+
+// A toolkit may be anywhere, but its headers all lie under the folder of the runtime's.
+static bool is_in_toolkit(const char *path) {
+    struct arena arena = {0};
+    bool found = false;
+    for (const char *at = path; !found && (at = strstr(at, "/include/")); at++)
+        found =
+            access(arena_format(&arena, "%.*s/include/cuda_runtime_api.h", (int)(at - path), path),
+                   F_OK) == 0;
+    arena_release(&arena);
+    return found;
+}
+
+bool source_is_foreign(const char *path) {
+    static const char *const system_folders[] = {"/usr/include/", "/usr/lib/", "/usr/local/cuda"};
+    for (size_t i = 0; i < COUNT_OF(system_folders); i++)
+        if (strncmp(path, system_folders[i], strlen(system_folders[i])) == 0) return true;
+    const char *name = path_name(path);
+    return strstr(path, "/include/c++/") || strstr(name, ".cudafe1.") ||
+           strncmp(name, "tmpxft_", 7) == 0 || *name == '<' || is_in_toolkit(path);
+}

@@ -1,0 +1,49 @@
+#include "support/demangle.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char *(*cxa_demangle)(const char *name, char *buffer, size_t *length, int *status);
+
+static void load_demangler(void) {
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+    if (library) cxa_demangle = dlsym(library, "__cxa_demangle");
+}
+
+// With separate compilation, nvcc puts "__nv_static_N__", N characters and "_" before the mangled
+// name of a static kernel.
+static const char *skip_static_prefix(const char *name) {
+    static const char prefix[] = "__nv_static_";
+    if (strncmp(name, prefix, strlen(prefix)) != 0) return name;
+    const char *mangled = strstr(name, "__Z");
+    return mangled ? mangled + 1 : name;
+}
+
+static void drop_parameters(char *name) {
+    int depth = 0;
+    for (char *at = strrchr(name, ')'); at && at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth == 0) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+char *demangle_kernel(struct arena *arena, const char *name) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const char *mangled = skip_static_prefix(name);
+    char *full = NULL;
+    if (strncmp(mangled, "_Z", 2) == 0) {
+        pthread_once(&once, load_demangler);
+        if (cxa_demangle) full = cxa_demangle(mangled, NULL, NULL, NULL);
+    }
+    if (!full) return arena_string(arena, name, strlen(name));
+    drop_parameters(full);
+    const char *start = strncmp(full, "void ", 5) == 0 ? full + 5 : full;
+    char *result = arena_string(arena, start, strlen(start));
+    free(full);
+    return result;
+}
