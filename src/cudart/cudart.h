@@ -1,39 +1,30 @@
-// The CUDA runtime, as the library that enters the user's program sees it.
-//
-// Every entry point is a function of its real name with default visibility, so linking this room
-// whole exports them. The table serves to redirect a statically linked copy of NVIDIA's runtime.
-// Registration starts nothing: the runtime starts at the first call that needs a device.
+// The CUDA runtime, as the library that enters the user's program sees it. It exports nothing.
 #pragma once
 
 #include "engine/host_observer.h"
+#include "support/settings.h"
+#include "support/sink.h"
 
-struct cudart_entry {
-    const char *name;
-    void (*function)(void);
-    bool supported; // otherwise the function names the call and ends the process with status 125
-};
+typedef void cudart_function(void);
 
-// Every function of NVIDIA's runtime, CUDA 12 and 13, sorted by name.
-const struct cudart_entry *cudart_entries(size_t *count);
-const struct cudart_entry *cudart_find_entry(const char *name);
+// Heddle's version of a function of NVIDIA's runtime, with the signature that it has in CUDA
+// `major` (12 or 13). Null if Heddle lacks it. Needs no start.
+cudart_function *cudart_find(const char *name, unsigned major);
 
-struct cudart_settings {
-    const struct heddle_device *device;
-    unsigned threads;      // 0 for the cores that the process may use
-    uint64_t memory_bytes; // 0 for the device's
-    const char *compiler_path;
-    const struct host_observer *observer; // may be null
-    void (*progress)(const struct launch *launch, uint64_t blocks_done, uint64_t elapsed_ns);
-};
+// Call it once, before any such function; the arguments must outlive them. `observer` may be null.
+// It is cheap: memory and workers are made at the first call that needs them.
+void cudart_start(const struct settings *settings, struct sink *sink,
+                  const struct host_observer *observer);
 
-// `configure` is called once, when the runtime starts. Set it before any entry point is called.
-void cudart_set_up(void (*configure)(struct cudart_settings *settings));
+// What a function that Heddle lacks should do. Tells the command, which will exit 125, and
+// returns cudaErrorNotSupported, which cudaGetLastError then gives too.
+int cudart_refuse(const char *name, const struct error *error);
 
-// Ends the running launches, each of which tells where it was. False if none is running.
-// Safe in a signal handler.
-bool cudart_interrupt(void);
+// Ends the running launches, of which one sends a diagnostic of kind "interrupted" and then raises
+// `signal` again, with its default action. False if none is running. Safe in a signal handler.
+bool cudart_interrupt(int signal);
 
-// For a handler of SIGSEGV: null before the runtime has started.
+// Null until a call has needed memory. Safe in a signal handler.
 struct memory *cudart_memory(void);
 
 // Drains the streams and tells the observer. Call it as late as possible in the process's exit.

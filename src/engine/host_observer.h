@@ -7,31 +7,22 @@
 #include "engine/launch.h"
 #include "engine/memory.h"
 #include "engine/order.h"
-#include "ptx/reach.h"
-
-struct heddle_device;
-
-enum { HOST_STACK_DEPTH = 16 };
+#include "ptx/resources.h"
+#include "support/stack.h"
 
 // One call of the CUDA runtime.
 struct host_call {
-    const char *name; // such as "cudaMemcpy"; a <<<launch>>> is "cudaLaunchKernel"
-    // Return addresses, from the caller of the runtime outwards. None unless `wants_stacks`.
-    uint32_t depth;
-    uint64_t frames[HOST_STACK_DEPTH];
+    const char *name;        // such as "cudaMemcpy"; a <<<launch>>> is "cudaLaunchKernel"
+    struct host_stack stack; // empty unless `wants_stacks`
 };
 
-// A kernel of the program. It stays valid until the program exits or unloads its library.
+// A kernel of the program. It stays valid until the process ends.
 struct host_kernel {
-    const char *name;                    // as the PTX spells it
-    const struct ptx_program *program;   // to be read only during the observer's calls
-    const struct ptx_function *function; // its parameters and launch bounds
-    const struct ptx_text *texts;        // the PTX that runs
+    const char *name;                             // as the PTX spells it
+    const struct ptx_function *function;          // its parameters and launch bounds
+    const struct ptx_variable *const *parameters; // as many as the function has, in order
+    const struct ptx_text *texts;                 // the PTX that runs
     size_t text_count;
-    const void *fat_binary; // the wrapper that the program registered, for its machine code
-    uint32_t static_shared_bytes;
-    uint32_t max_dynamic_shared_bytes; // as cudaFuncSetAttribute left it
-    uint32_t registers;                // from machine code for the device; 0 if there is none
 };
 
 struct host_launch {
@@ -39,6 +30,8 @@ struct host_launch {
     const struct host_kernel *kernel;
     // The shape and the arguments. `launching` may set its `observer` and `watch`.
     struct launch *launch;
+    // With this launch's dynamic shared memory, and what cudaFuncSetAttribute has set.
+    const struct kernel_resources *resources;
     const struct work_order *order; // null for a refused launch
     uint64_t serial;                // from 0, in the order of submission; refused ones count
     bool cooperative;
@@ -84,6 +77,7 @@ struct host_failure {
 struct host_observer {
     void *context;
     bool wants_stacks;
+    bool wants_registers;  // worth running ptxas for, where the program has no machine code
     bool remembers_memory; // see struct memory_settings
     // The observer tells the user of refused launches and kernels' faults, so the runtime does not.
     // LAUNCH_UNSUPPORTED and LAUNCH_INTERRUPTED remain the runtime's to tell.
@@ -103,6 +97,9 @@ struct host_observer {
 
     // Around launch_run, on the same thread. `fault` matters unless the outcome is LAUNCH_DONE.
     void (*launching)(void *context, const struct host_launch *launch);
+    // Called in place of launch_run.
+    enum launch_outcome (*run_launch)(void *context, struct workers *workers,
+                                      const struct host_launch *launch, struct launch_fault *fault);
     void (*launched)(void *context, const struct host_launch *launch, enum launch_outcome outcome,
                      const struct launch_fault *fault, uint64_t elapsed_ns);
 
