@@ -1,0 +1,1 @@
+heddle_room(cache LIBRARIES heddle_support)
