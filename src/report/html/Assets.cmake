@@ -1,0 +1,11 @@
+# Compiles the page's style and script into heddle_report, as the strings page_css and page_js.
+set(assets_source "")
+foreach(extension css js)
+    set(asset ${CMAKE_CURRENT_LIST_DIR}/page.${extension})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${asset})
+    file(READ ${asset} digits HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" escapes ${digits})
+    string(APPEND assets_source "const char page_${extension}[] = \"${escapes}\";\n")
+endforeach()
+file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/page_assets.c CONTENT "${assets_source}")
+target_sources(heddle_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_assets.c)
