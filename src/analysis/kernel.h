@@ -1,0 +1,113 @@
+// A kernel as one flat graph of basic blocks, with every function that it calls merged in.
+//
+// What the code generator and the other analyses may rely on:
+//   - No instruction has a guard or is of the control, barrier or hint class; cvta and isspacep
+//     have become arithmetic.
+//   - Calls have become branches. Recursion keeps its frames in each thread's local memory.
+//   - An operand is a sink, a register, an immediate, a special register, an argument, or a
+//     variable, whose index is into the kernel's own variables. Only addresses and variables have
+//     offsets.
+//   - Registers are not in single-assignment form.
+#pragma once
+
+#include "ptx/program.h"
+#include "support/bitset.h"
+
+#include <stdio.h>
+
+#define NO_BLOCK UINT32_MAX
+#define NO_REGISTER UINT32_MAX
+
+enum block_ending {
+    END_JUMP,    // to successors[0]
+    END_BRANCH,  // to successors[0] where `condition` holds, to successors[1] elsewhere
+    END_BARRIER, // waits as `barrier` says, then goes to successors[0]
+    END_EXIT,
+};
+
+struct instruction_list {
+    struct ptx_instruction *items;
+    size_t count, capacity;
+};
+
+struct basic_block {
+    struct instruction_list instructions;
+    enum block_ending ending;
+    uint32_t successors[2];
+    struct ptx_operand condition;
+    struct ptx_instruction barrier; // has no results: a PTX_OP_TALLY after it reads them
+    struct ptx_position position;   // of the ending
+    bool user_branch;               // the program wrote this branch; it is no call or return
+
+    // Filled by kernel_order.
+    LIST_OF(uint32_t) predecessors;
+    uint32_t loop;     // the header of the innermost loop that holds it, or NO_BLOCK
+    uint32_t loop_end; // of a header: its loop's last block; otherwise NO_BLOCK
+    bool polls;        // of a header: the loop may be waiting for another thread
+
+    // Filled by kernel_find_liveness: sets of the registers' `home` numbers.
+    struct bitset live_in;
+};
+
+struct kernel_register {
+    uint8_t bits;
+    uint32_t home; // numbers the registers that live from one block into another; or NO_REGISTER
+};
+
+struct kernel_variable {
+    const struct ptx_variable *declaration;
+    uint32_t index;       // among the program's variables
+    enum ptx_space space; // a device function's parameter whose address is taken is local
+    uint32_t address;     // if shared or local
+};
+
+struct kernel {
+    struct arena arena;
+    const struct ptx_function *function;
+    LIST_OF(struct basic_block *) blocks; // the first is the entry
+    LIST_OF(struct kernel_register) registers;
+    LIST_OF(struct kernel_variable) variables;
+    LIST_OF(uint32_t) homed; // the register of each home number
+    uint32_t local_bytes, dynamic_shared_address;
+    bool has_stack;
+    bool has_windows; // makes generic pointers to shared, local or parameter memory
+};
+
+// The passes, in the order in which they run.
+struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *function,
+                              struct error *error);
+// Puts constants, arguments and special registers in their uses, drops dead arithmetic, and joins
+// blocks that always follow one another.
+void kernel_simplify(struct kernel *kernel);
+// Turns the guards that an instrumenting pass added into selections and branches.
+void kernel_lower_guards(struct kernel *kernel);
+// Starts a block wherever lanes may have to wait for others. With `restartable`, also wherever the
+// fast form may give up, so that giving up never repeats a side effect.
+void kernel_split(struct kernel *kernel, bool restartable);
+// Drops unreachable blocks and sorts the rest: every edge goes forward except a loop's one back
+// edge, from its last block to its first.
+void kernel_order(struct kernel *kernel);
+void kernel_find_liveness(struct kernel *kernel);
+
+void kernel_free(struct kernel *kernel);
+void kernel_dump(const struct kernel *kernel, FILE *file);
+
+static inline unsigned block_successor_count(const struct basic_block *block) {
+    return block->ending == END_EXIT ? 0 : block->ending == END_BRANCH ? 2 : 1;
+}
+
+static inline bool block_only_exits(const struct basic_block *block) {
+    return block->ending == END_EXIT && block->instructions.count == 0;
+}
+
+static inline bool block_needs(const struct kernel *kernel, uint32_t block, uint32_t reg) {
+    uint32_t home = kernel->registers.items[reg].home;
+    return home != NO_REGISTER && bitset_has(kernel->blocks.items[block]->live_in, home);
+}
+
+// The operands that a block's ending reads.
+static inline struct ptx_operand *block_ending_sources(struct basic_block *block, uint32_t *count) {
+    *count =
+        block->ending == END_BARRIER ? block->barrier.source_count : block->ending == END_BRANCH;
+    return block->ending == END_BARRIER ? block->barrier.sources : &block->condition;
+}
