@@ -1,1 +1,1 @@
-heddle_room(ptx LIBRARIES heddle_support zstd lz4)
+heddle_room(ptx LIBRARIES heddle_support heddle_device zstd lz4)

@@ -6,7 +6,7 @@
 
 #define FATBIN_MAGIC UINT32_C(0xba55ed50)
 #define FATBIN_WRAPPER_MAGIC UINT32_C(0x466243b1)
-#define FATBIN_MAX_ENTRY_BYTES (UINT64_C(1) << 30) // after decompression
+#define FATBIN_MAX_ENTRY_BYTES (UINT64_C(1) << 29) // after decompression
 
 enum fatbin_kind { FATBIN_OTHER, FATBIN_PTX, FATBIN_CUBIN };
 enum fatbin_compression { FATBIN_PLAIN, FATBIN_LZ4, FATBIN_ZSTD };

@@ -9,8 +9,9 @@ _Static_assert(PTX_OPCODE_COUNT <= 256 && PTX_MODIFIER_COUNT <= 256, "a form sto
 static const struct {
     const char *spelling;
     enum ptx_class class;
+    const char *operands;
 } opcodes[] = {
-#define OPCODE(name, spelling, class, ...) {spelling, PTX_CLASS_##class},
+#define OPCODE(name, spelling, class, operands, meaning) {spelling, PTX_CLASS_##class, operands},
 #include "ptx/opcodes.def"
 };
 
@@ -39,6 +40,10 @@ enum ptx_class ptx_class_of(const struct ptx_form *form) {
     if (form->opcode == PTX_OP_BAR && ptx_has(form, PTX_MOD_WARP)) return PTX_CLASS_WARP;
     if (form->opcode == PTX_OP_WMMA && !ptx_has(form, PTX_MOD_MMA)) return PTX_CLASS_ENGINE;
     return opcodes[form->opcode].class;
+}
+
+const char *ptx_opcode_operands(enum ptx_opcode opcode) {
+    return opcodes[opcode].operands;
 }
 
 unsigned ptx_type_bits(enum ptx_type type) {

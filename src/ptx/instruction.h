@@ -63,15 +63,34 @@ enum ptx_operand_kind {
 };
 
 struct ptx_operand {
-    uint8_t kind;     // enum ptx_operand_kind
-    uint8_t bits;     // 1 for a predicate, else 8, 16, 32 or 64: a register's declared width, or
-                      // the width at which the instruction reads any other kind
-    uint8_t group;    // its place among the operands as written; members of {a, b} share one
-    uint8_t selector; // a video instruction's .b0, .h1 and so on; 0 if none
-    bool negated;     // !p
+    uint8_t kind;      // enum ptx_operand_kind
+    uint8_t bits;      // 1 for a predicate, else 8, 16, 32 or 64: a register's declared width, or
+                       // the width at which the instruction reads any other kind
+    uint8_t group;     // its place among the operands as written; members of {a, b} share one
+    bool negated;      // !p
+    uint16_t selector; // a video instruction's .b0, .h1 and so on: see ptx_selector; 0 if none
     uint32_t index;
     int64_t value; // of an immediate; otherwise the offset in [base+offset] or variable+offset
 };
+
+// A selector has three bits for each digit, the last digit lowest, and then its shape.
+enum { PTX_SELECTOR_MINUS = 0x8000 }; // vmad's -a
+
+static inline uint16_t ptx_selector(bool halves, unsigned count, unsigned digits) {
+    return (uint16_t)((count + (halves ? 4 : 0)) << 12 | digits);
+}
+
+static inline bool ptx_selects_halves(uint16_t selector) {
+    return (selector >> 12 & 7) > 4;
+}
+
+static inline unsigned ptx_selector_count(uint16_t selector) {
+    return (selector >> 12 & 7) - (ptx_selects_halves(selector) ? 4 : 0);
+}
+
+static inline unsigned ptx_selector_digit(uint16_t selector, unsigned from_last) {
+    return selector >> 3 * from_last & 7;
+}
 
 // The innermost line outside the toolkit's headers, so that atomicAdd is charged to its caller.
 struct ptx_position {
@@ -84,6 +103,8 @@ struct ptx_position {
 // Braces, `d|p` pairs and call lists are flattened. Addresses are sources, even a store's.
 //   call: results are the return parameters; sources are the callee, then the arguments.
 //   brx:  sources are the index, then every label of the table.
+//   tex and its kin: the handle and the coordinates in [a, {x, y}] share a group.
+//   .L2::cache_hint is dropped with its operand.
 //   A .b128 register is two 64-bit registers, low half first.
 //   .cc adds the function's carry predicate as the last result; addc, subc and madc add it as the
 //   last source.
@@ -102,6 +123,8 @@ static inline bool ptx_has(const struct ptx_form *form, enum ptx_modifier modifi
 }
 
 enum ptx_class ptx_class_of(const struct ptx_form *form);
+// The letters of its row in opcodes.def; null if it cannot be written in PTX.
+const char *ptx_opcode_operands(enum ptx_opcode opcode);
 unsigned ptx_type_bits(enum ptx_type type);
 bool ptx_type_is_signed(enum ptx_type type);
 bool ptx_type_is_float(enum ptx_type type);

@@ -18,6 +18,7 @@ struct ptx_text {
 struct ptx_relocation {
     uint64_t offset;
     struct ptx_operand target; // PTX_VARIABLE or PTX_FUNCTION
+    bool generic; // generic(name): a .const variable's generic address, not the one in its space
 };
 
 // Variables of every scope, parameters included. Those at module scope come first, so their
@@ -75,6 +76,12 @@ int64_t ptx_find_variable(const struct ptx_program *program, const char *name);
 
 const struct ptx_body *ptx_body_of(struct ptx_program *program, struct ptx_function *function,
                                    struct error *error);
+
+static inline bool ptx_call_fits(const struct ptx_instruction *call,
+                                 const struct ptx_function *function) {
+    return call->source_count - 1 == function->parameters.count &&
+           call->result_count == function->returns.count;
+}
 
 // What a function pointer holds. No memory lies there.
 static inline uint64_t ptx_function_address(uint32_t function_index) {

@@ -13,8 +13,8 @@ struct ptx_shared_slot {
 
 struct ptx_reach {
     LIST_OF(uint32_t) functions; // defined functions, bodies parsed; the kernel comes first
-    LIST_OF(uint32_t)
-    indirect_targets; // if a call is indirect: all whose address the program takes
+    // Those of them that fit an indirect call, and whose address the program takes.
+    LIST_OF(uint32_t) indirect_targets;
     LIST_OF(struct ptx_shared_slot) shared;
     uint32_t static_shared_bytes; // as ptxas counts them
     uint32_t dynamic_shared_address;
