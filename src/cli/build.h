@@ -2,9 +2,10 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/toolkit.h"
 
 enum build_product {
-    BUILD_PROGRAM, // with -lineinfo -g and the shared runtime; runs under Heddle and on a GPU
+    BUILD_PROGRAM, // with -lineinfo -g, PTX and machine code
     BUILD_FATBIN,  // the device code alone, of one file that needs no main()
 };
 
@@ -13,7 +14,7 @@ struct build_request {
     enum build_product product;
     struct words defines;  // "NAME=VALUE", after those of -D, and overriding as they do
     unsigned architecture; // such as 90
-    bool machine_code;     // beside the PTX: for a GPU, or to count registers. Slower to build.
+    bool machine_code;     // the program must also run on a GPU, so it gets NVIDIA's runtime
 };
 
 // Returns the product's path, good until the command ends. On failure nvcc's own messages have
@@ -21,6 +22,5 @@ struct build_request {
 const char *build_sources(struct invocation *invocation, const struct build_request *request,
                           struct error *error);
 
-// The path of "nvcc", "ptxas" or another of the toolkit's programs. If it is missing, `error` says
-// how to get it.
-const char *toolkit_find(struct arena *arena, const char *tool, struct error *error);
+// Whether a source, or a header of the user's that one includes, has this word in it.
+bool build_mentions(struct invocation *invocation, const char *name);

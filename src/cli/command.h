@@ -11,6 +11,9 @@ struct words {
     size_t count, capacity;
 };
 
+// Appends a word, and keeps the list null-terminated.
+void words_add(struct arena *arena, struct words *words, const char *word);
+
 enum option_type {
     OPTION_FLAG,    // bool
     OPTION_TEXT,    // const char *
@@ -65,6 +68,7 @@ struct invocation {
     const struct heddle_device *device; // from --device, or the default
     struct terminal out;                // stdout
     struct terminal log;                // stderr, or --log-file
+    struct words temporaries;           // folders to remove when the command ends
     struct arena arena;                 // lasts until the command ends
 };
 
@@ -82,6 +86,8 @@ struct command {
 
 extern const struct command run_command, check_command, profile_command, tune_command,
     compare_command, plan_command, devices_command, doctor_command;
+// All of them, null-terminated.
+extern const struct command *const commands[];
 
 // Both print the problem and return the status for it: 2 and 125.
 PRINTF_LIKE(2) int command_misused(struct invocation *invocation, const char *format, ...);

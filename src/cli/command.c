@@ -1,0 +1,37 @@
+#include "cli/command.h"
+
+#include "report/document.h"
+#include "support/file.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+int command_misused(struct invocation *invocation, const char *format, ...) {
+    struct error error;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error.message, sizeof error.message, format, arguments);
+    va_end(arguments);
+    error_help(&error, "see `heddle %s --help`", invocation->command->name);
+    terminal_error(&invocation->log, &error);
+    return STATUS_USAGE;
+}
+
+int command_failed(struct invocation *invocation, const struct error *error) {
+    terminal_error(&invocation->log, error);
+    return STATUS_HEDDLE_FAILED;
+}
+
+bool command_save_json(struct invocation *invocation, const struct json_t *document) {
+    struct error error;
+    const char *path = invocation->options.json;
+    if (!path || document_save(document, path, &error)) return true;
+    command_failed(invocation, &error);
+    return false;
+}
+
+char *command_private_file(struct arena *arena, const char *name) {
+    char self[PATH_MAX];
+    const char *bin = path_folder(arena, realpath("/proc/self/exe", self) ? self : ".");
+    return arena_format(arena, "%s/lib/heddle/%s", path_folder(arena, bin), name);
+}

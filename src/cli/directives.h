@@ -1,0 +1,28 @@
+// Finds the preprocessor's directives in source text, passing over comments and literals.
+#pragma once
+
+#include "support/base.h"
+
+struct span {
+    const char *start, *end;
+};
+
+struct directive {
+    struct span whole;   // from the # to the end of its last line, without the line ending
+    struct span keyword; // "define"
+    struct span operand; // a macro's name, or a header's with its quotes or brackets; may be empty
+};
+
+// Finds the next directive in `rest`, which must begin at the start or the end of a line and be
+// followed by a zero byte, and moves `rest` past it.
+bool directive_next(struct span *rest, struct directive *directive);
+
+bool span_is(struct span span, const char *text);
+// The identifier that begins at `text`; may be empty.
+struct span span_of_identifier(const char *text);
+// Whether `word` stands in the span as a whole identifier.
+bool span_has_word(struct span span, struct span word);
+
+static inline size_t span_length(struct span span) {
+    return (size_t)(span.end - span.start);
+}
