@@ -1,0 +1,1 @@
+heddle_room(profile LIBRARIES heddle_support heddle_device heddle_ptx)

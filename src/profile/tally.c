@@ -1,0 +1,182 @@
+// The observer itself. Once a thread has seen its first block it shares nothing with the others.
+#include "profile/worker.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_WARPS = 32 };
+
+struct block_tally {
+    // The first three are copies of the worker's and the kernel's, one load nearer.
+    struct site_tally **sites;
+    const struct abi_site *first_site;
+    struct basic_block_tally *basic_blocks;
+    struct tally_worker *worker;
+    uint64_t index;
+    uint64_t instructions;              // up to each warp's last barrier
+    uint64_t since_barrier[MOST_WARPS]; // and from there on
+    struct block_tally *next_spare;
+};
+
+static void begin_launch(void *watch, const struct launch *launch,
+                         const struct abi_kernel *kernel) {
+    (void)launch;
+    ((struct tally *)watch)->kernel = kernel;
+}
+
+static struct tally_worker *add_worker(struct tally *tally) {
+    const struct abi_kernel *kernel = tally->kernel;
+    struct tally_worker *worker = allocate_zeroed(1, sizeof *worker);
+    *worker =
+        (struct tally_worker){.tally = tally, .thread = pthread_self(), .next = tally->workers};
+    struct arena *arena = &worker->arena;
+    worker->sites = ARENA_NEW(arena, struct site_tally *, kernel->sites.count);
+    worker->barriers = ARENA_NEW(arena, struct barrier_tally, kernel->sites.count);
+    worker->basic_blocks = ARENA_NEW(arena, struct basic_block_tally, kernel->basic_blocks.count);
+    worker->map = work_map_create(arena, tally->grid);
+
+    const struct abi_basic_block *blocks = ABI_TABLE(kernel, struct abi_basic_block, basic_blocks);
+    for (uint32_t i = 0; i < kernel->basic_blocks.count; i++)
+        worker->basic_blocks[i].conditional = blocks[i].conditional;
+    const struct abi_work *work = ABI_TABLE(kernel, struct abi_work, work);
+    for (uint32_t i = 0; i < kernel->work.count; i++)
+        worker->basic_blocks[work[i].basic_block].instructions += work[i].instructions;
+    return tally->workers = worker;
+}
+
+static struct tally_worker *this_worker(struct tally *tally) {
+    static _Thread_local uint64_t known_serial;
+    static _Thread_local struct tally_worker *known;
+    if (known_serial == tally->serial) return known;
+
+    pthread_mutex_lock(&tally->lock);
+    struct tally_worker *worker = tally->workers;
+    while (worker && !pthread_equal(worker->thread, pthread_self())) worker = worker->next;
+    if (!worker) worker = add_worker(tally);
+    pthread_mutex_unlock(&tally->lock);
+    known_serial = tally->serial;
+    return known = worker;
+}
+
+// The place within each run of blocks varies, lest the sample fall in step with the grid's width.
+static bool is_sampled(const struct tally *tally, uint64_t block) {
+    uint64_t run = block / tally->stride, first = run * tally->stride;
+    uint64_t length = min_u64(tally->stride, shape_count(tally->grid) - first);
+    uint64_t mixed = (run + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    mixed = (mixed ^ mixed >> 31) * UINT64_C(0xbf58476d1ce4e5b9);
+    return block - first == (mixed ^ mixed >> 29) % length;
+}
+
+static void *begin_block(void *watch, uint64_t index) {
+    struct tally *tally = watch;
+    if (tally->stride > 1 && !is_sampled(tally, index)) return NULL;
+    struct tally_worker *worker = this_worker(tally);
+    struct block_tally *block = worker->spare;
+    if (block)
+        worker->spare = block->next_spare;
+    else
+        block = ARENA_NEW(&worker->arena, struct block_tally, 1);
+    *block = (struct block_tally){.sites = worker->sites,
+                                  .first_site = ABI_TABLE(tally->kernel, struct abi_site, sites),
+                                  .basic_blocks = worker->basic_blocks,
+                                  .worker = worker,
+                                  .index = index};
+    return block;
+}
+
+static void end_block(void *state) {
+    struct block_tally *block = state;
+    struct tally_worker *worker = block->worker;
+    for (unsigned warp = 0; warp < MOST_WARPS; warp++)
+        block->instructions += block->since_barrier[warp];
+    size_t cell = work_map_cell(&worker->map, worker->tally->grid, block->index);
+    worker->map.blocks[cell]++;
+    worker->map.instructions[cell] += block->instructions;
+    worker->blocks++;
+    block->next_spare = worker->spare;
+    worker->spare = block;
+}
+
+static uint32_t on_access(void *state, const struct warp_access *access) {
+    struct block_tally *block = state;
+    struct site_tally **site = &block->sites[access->site - block->first_site];
+    while (*site && ((*site)->space != access->space || (*site)->kind != access->kind ||
+                     (*site)->size != access->size))
+        site = &(*site)->next;
+    if (!access->mask) return 0;
+    if (!*site) *site = site_create(&block->worker->arena, access);
+    if (*site) site_count(*site, access, block->index);
+    return access->mask;
+}
+
+static void on_ran(void *state, uint32_t warp, uint32_t mask, uint32_t basic_block,
+                   uint32_t taken) {
+    struct block_tally *block = state;
+    struct basic_block_tally *counts = &block->basic_blocks[basic_block];
+    counts->runs++;
+    block->since_barrier[warp] += counts->instructions;
+    if (mask != ALL_LANES) counts->idle_lanes += (unsigned)__builtin_popcount(~mask);
+    taken &= mask;
+    if (taken && taken != mask && counts->conditional) {
+        counts->divergences++;
+        branch_example_merge(&counts->example,
+                             &(struct branch_example){block->index, warp, mask, taken});
+    }
+}
+
+static void on_barrier(void *state, const struct barrier_meeting *meeting) {
+    struct block_tally *block = state;
+    uint64_t longest = 0;
+    for (uint32_t warp = 0; warp < meeting->warp_count; warp++)
+        if (meeting->arrived[warp]) longest = max_u64(longest, block->since_barrier[warp]);
+
+    for (uint32_t warp = 0; warp < meeting->warp_count; warp++) {
+        uint32_t waiting = meeting->waiting[warp];
+        if (waiting) {
+            const struct abi_site *site = meeting->sites[warp * WARP_SIZE + __builtin_ctz(waiting)];
+            struct barrier_tally *barrier = &block->worker->barriers[site - block->first_site];
+            barrier->warps++;
+            barrier->wait += longest - block->since_barrier[warp];
+            barrier->span += longest;
+        }
+        if (!meeting->arrived[warp]) continue;
+        block->instructions += block->since_barrier[warp];
+        block->since_barrier[warp] = 0;
+    }
+}
+
+static const struct observer observer = {
+    .form = ABI_FORM_TRACED,
+    .begin_launch = begin_launch,
+    .begin_block = begin_block,
+    .end_block = end_block,
+    .access = on_access,
+    .barrier_met = on_barrier,
+    .ran = on_ran,
+};
+
+struct tally *tally_attach(struct launch *launch, uint64_t sample) {
+    static _Atomic uint64_t tallies;
+    struct tally *tally = allocate_zeroed(1, sizeof *tally);
+    tally->name = launch->kernel;
+    memcpy(tally->grid, launch->grid, sizeof tally->grid);
+    memcpy(tally->block, launch->block, sizeof tally->block);
+    tally->serial = atomic_fetch_add(&tallies, 1) + 1;
+    tally->stride = sample ? divide_up(shape_count(launch->grid), sample) : 1;
+    pthread_mutex_init(&tally->lock, NULL);
+    launch->observer = &observer;
+    launch->watch = tally;
+    return tally;
+}
+
+void tally_finish(struct tally *tally, struct arena *arena, struct launch_profile *profile) {
+    tally_sum(tally, arena, profile);
+    for (struct tally_worker *worker = tally->workers, *next; worker; worker = next) {
+        next = worker->next;
+        arena_release(&worker->arena);
+        free(worker);
+    }
+    pthread_mutex_destroy(&tally->lock);
+    free(tally);
+}
