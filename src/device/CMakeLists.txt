@@ -1,4 +1,5 @@
-heddle_room(device)
+heddle_room(device LIBRARIES ${CMAKE_DL_LIBS} m)
+target_link_libraries(heddle_device PRIVATE cuda_headers)
 
 # libheddle is the public part of this room, which needs nothing but the C library.
 add_library(heddle_library STATIC choose.c names.c occupancy.c shape.c table.c validity.c)
