@@ -1,5 +1,6 @@
 #include "cli/guest_environment.h"
 
+#include "device/driver.h"
 #include "support/file.h"
 #include "support/process.h"
 
@@ -9,13 +10,22 @@
 
 #define PRELOAD_NAME "libcudart.so.13"
 
+// A guest cannot ask the driver, so it gets the nearest thing in the table to a GPU that is
+// present.
+static const char *name_in_table(struct arena *arena, const struct heddle_device *device) {
+    struct heddle_device listed;
+    if (strcmp(device->name, DRIVER_DEVICE_NAME) != 0) return device->name;
+    if (heddle_device_find(device->title, &listed)) return listed.name;
+    return arena_format(arena, "sm_%u", heddle_device_architecture(device));
+}
+
 static const char *describe_settings(struct session *session, const char *channel) {
     const struct invocation *invocation = session->invocation;
     const struct options *options = &invocation->options;
     struct settings settings = {
         .command = session->guest_command ? session->guest_command : invocation->command->name,
         .channel = channel,
-        .device = invocation->device->name,
+        .device = name_in_table(&session->arena, invocation->device),
         .compiler = command_private_file(&session->arena, "heddle-compile"),
         .threads = (uint32_t)options->threads,
         .memory = options->memory,

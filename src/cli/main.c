@@ -1,6 +1,7 @@
 // heddle: picks the command, parses its options and runs it.
 #include "cli/help.h"
 #include "cli/options.h"
+#include "device/driver.h"
 #include "report/document.h"
 #include "support/file.h"
 
@@ -41,6 +42,11 @@ static int refuse_command(struct invocation *invocation, const char *name) {
 }
 
 static bool find_device(const char *name, struct heddle_device *device, struct error *error) {
+    if (name && strcasecmp(name, DRIVER_DEVICE_NAME) == 0) {
+        if (driver_devices(device, 1)) return true;
+        error_set(error, "--device local needs an NVIDIA GPU and its driver");
+        return error_help(error, "name a GPU instead; `heddle devices` lists them");
+    }
     if (heddle_device_find(name ? name : DEFAULT_DEVICE, device)) return true;
     const char *nearest[3];
     size_t count = heddle_device_suggest(name, nearest, COUNT_OF(nearest));

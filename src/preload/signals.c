@@ -1,0 +1,92 @@
+#include "preload/signals.h"
+
+#include "cudart/cudart.h"
+#include "support/diagnostic.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+enum { PAGE_FAULT_WRITES = 2, FAULT_REPORT_SECONDS = 10 };
+
+static struct sink *fault_sink;
+
+static void end_by(int number) {
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void on_interrupt(int number, siginfo_t *details, void *context) {
+    (void)details, (void)context;
+    if (!cudart_interrupt(number)) end_by(number);
+}
+
+// The command asks which kernel is running just before it stops the program.
+static void on_question(int number, siginfo_t *details, void *context) {
+    (void)number, (void)context;
+    if (details->si_code == SI_USER && details->si_pid != getpid()) cudart_interrupt(SIGKILL);
+}
+
+// The stack as from the instruction that faulted, which is given as a return address would be.
+static void capture_fault(const ucontext_t *context, struct host_stack *stack) {
+    struct host_stack whole;
+    host_stack_capture(&whole);
+    char *instruction = (char *)context->uc_mcontext.gregs[REG_RIP];
+    *stack = (struct host_stack){.count = 1, .frames = {instruction + 1}};
+    bool is_caller = false;
+    for (uint32_t i = 0; i < whole.count; i++) {
+        if (is_caller) stack->frames[stack->count++] = whole.frames[i];
+        is_caller |= whole.frames[i] == instruction;
+    }
+}
+
+static void report_fault(uint64_t address, const struct allocation *allocation,
+                         const ucontext_t *context) {
+    char message[200];
+    const char *access =
+        context->uc_mcontext.gregs[REG_ERR] & PAGE_FAULT_WRITES ? "writes" : "reads";
+    int length = snprintf(message, sizeof message, "host code %s device memory at %#" PRIx64,
+                          access, address);
+    if (allocation)
+        snprintf(message + length, sizeof message - (size_t)length,
+                 ", byte %" PRIu64 " of a %" PRIu64 "-byte allocation",
+                 address - allocation->address, allocation->size);
+    struct host_stack stack;
+    capture_fault(context, &stack);
+    diagnostic_send(fault_sink,
+                    &(struct diagnostic){.severity = SEVERITY_ERROR,
+                                         .kind = "invalid-pointer",
+                                         .message = message,
+                                         .help = "only kernels can use a pointer from cudaMalloc: "
+                                                 "copy with cudaMemcpy, or use cudaMallocManaged",
+                                         .locations = {{.stack = &stack}}});
+}
+
+static void on_fault(int number, siginfo_t *details, void *context) {
+    struct memory *memory = cudart_memory();
+    uint64_t address = (uintptr_t)details->si_addr;
+    if (details->si_code > 0 && memory && memory_is_device_address(memory, address)) {
+        // The report allocates. Should the fault have struck inside the allocator, do not hang.
+        signal(SIGALRM, SIG_DFL);
+        alarm(FAULT_REPORT_SECONDS);
+        report_fault(address, memory_find(memory, address), context);
+    }
+    end_by(number);
+}
+
+static void handle_if_free(int number, void (*handler)(int, siginfo_t *, void *)) {
+    struct sigaction action;
+    if (sigaction(number, NULL, &action) != 0 || action.sa_handler != SIG_DFL) return;
+    action = (struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigaction(number, &action, NULL);
+}
+
+void signals_install(struct sink *sink) {
+    fault_sink = sink;
+    handle_if_free(SIGINT, on_interrupt);
+    handle_if_free(SIGTERM, on_interrupt);
+    handle_if_free(CHANNEL_SIGNAL, on_question);
+    handle_if_free(SIGSEGV, on_fault);
+}
