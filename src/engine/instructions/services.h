@@ -31,3 +31,10 @@ uint64_t services_add_texture(struct device_services *services, const struct tex
 // Null, and false, for a handle that is not in use.
 const struct texture *services_find_texture(struct device_services *services, uint64_t handle);
 bool services_remove_texture(struct device_services *services, uint64_t handle);
+
+enum heap_place { HEAP_ELSEWHERE, HEAP_IN_BLOCK, HEAP_BETWEEN_BLOCKS };
+
+// Where bytes lie in the heap that kernels' malloc serves from. Unless that is elsewhere, gives the
+// block that holds or just precedes the first of them; its size is 0 if there is none.
+enum heap_place services_find_heap_block(struct device_services *services, uint64_t address,
+                                         uint64_t size, uint64_t *start, uint64_t *block_size);

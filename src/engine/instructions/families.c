@@ -1,0 +1,67 @@
+// Finds the C function that runs an instruction, and holds what those functions have in common.
+#include "engine/instructions/families.h"
+
+#include <inttypes.h>
+
+instruction_handler *instruction_handler_for(const struct abi_site *site) {
+    const struct ptx_form *form = &site->form;
+    switch (form->opcode) {
+    case PTX_OP_PRINTF:
+    case PTX_OP_ASSERTFAIL: return print_handler_for(site);
+    case PTX_OP_MALLOC:
+    case PTX_OP_FREE: return heap_handler_for(site);
+    case PTX_OP_MATCH:
+    case PTX_OP_REDUX:
+    case PTX_OP_ELECT: return collective_handler_for(site);
+    case PTX_OP_MBARRIER: return mbarrier_handler_for(site);
+    case PTX_OP_CP:
+        return ptx_has(form, PTX_MOD_MBARRIER) ? mbarrier_handler_for(site)
+                                               : copy_handler_for(site);
+    case PTX_OP_WMMA:
+        return ptx_has(form, PTX_MOD_MMA) ? multiply_handler_for(site) : fragment_handler_for(site);
+    case PTX_OP_MMA: return multiply_handler_for(site);
+    case PTX_OP_LDMATRIX:
+    case PTX_OP_STMATRIX:
+    case PTX_OP_MOVMATRIX: return fragment_handler_for(site);
+    case PTX_OP_TEX:
+    case PTX_OP_TLD4:
+    case PTX_OP_TXQ:
+    case PTX_OP_SUQ: return texture_handler_for(site);
+    case PTX_OP_SULD:
+    case PTX_OP_SUST:
+    case PTX_OP_SURED: return surface_handler_for(site);
+    default: return NULL;
+    }
+}
+
+static _Noreturn void fault_at(const struct warp_call *call, unsigned lane, const char *verb,
+                               uint64_t address, size_t size) {
+    call_fault(call, lane, LAUNCH_ILLEGAL_ADDRESS,
+               "%s %zu bytes at 0x%" PRIx64 " in %s, outside the memory that it may use", verb,
+               size, address, ptx_form_name(&call->site->form).text);
+}
+
+void call_peek_or_fault(const struct warp_call *call, unsigned lane, enum ptx_space space,
+                        uint64_t address, size_t size, void *data) {
+    if (!call_peek(call, lane, space, address, size, data))
+        fault_at(call, lane, "loads", address, size);
+}
+
+void call_poke_or_fault(const struct warp_call *call, unsigned lane, enum ptx_space space,
+                        uint64_t address, size_t size, const void *data) {
+    if (!call_poke(call, lane, space, address, size, data))
+        fault_at(call, lane, "stores", address, size);
+}
+
+void call_require_alignment(const struct warp_call *call, unsigned lane, uint64_t address,
+                            unsigned alignment) {
+    if (address % alignment)
+        call_fault(call, lane, LAUNCH_MISALIGNED_ADDRESS,
+                   "gives 0x%" PRIx64 " to %s, which needs a multiple of %u", address,
+                   ptx_form_name(&call->site->form).text, alignment);
+}
+
+void call_addresses(const struct warp_call *call, unsigned source, uint64_t addresses[WARP_SIZE]) {
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        addresses[lane] = call_source(call, source, lane);
+}

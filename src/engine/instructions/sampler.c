@@ -1,0 +1,324 @@
+// Addressing and filtering in the hardware's fixed point, as measured on a GPU: positions, levels
+// and weights have 8 fractional bits, and normalised integers are blended to 16 bits.
+#include "engine/instructions/sampler.h"
+#include "engine/instructions/half.h"
+
+#include <math.h>
+#include <string.h>
+
+#define INLINED static inline __attribute__((always_inline))
+
+enum { ONE = 256, OUTSIDE = -1 };
+
+// The two texels along one axis that a position lies between.
+struct span {
+    int32_t indices[2]; // or OUTSIDE
+    int32_t fraction;   // the weight of the second
+};
+
+struct blend {
+    const struct texture *texture;
+    double sums[TEXTURE_CHANNELS];
+};
+
+// Saturates, and takes NaN as 0.
+INLINED int64_t floor_of(double value) {
+    if (!(fabs(value) < 0x1p52))
+        return value > 0 ? INT64_C(1) << 52 : value < 0 ? -(INT64_C(1) << 52) : 0;
+    int64_t whole = (int64_t)value;
+    return whole - ((double)whole > value);
+}
+
+INLINED int64_t clamp(int64_t value, int64_t low, int64_t high) {
+    return value < low ? low : value > high ? high : value;
+}
+
+INLINED int32_t resolve(const struct texture *texture, unsigned axis, int64_t index, int64_t size) {
+    if (index >= 0 && index < size) return index;
+    enum texture_address_mode mode = texture->address_modes[axis];
+    if (mode == TEXTURE_BORDER || texture->is_buffer ||
+        (texture->is_cubemap && texture->seamless_cubemap))
+        return OUTSIDE;
+    if (mode == TEXTURE_CLAMP || !texture->normalized_coordinates) return clamp(index, 0, size - 1);
+    int64_t period = mode == TEXTURE_MIRROR ? 2 * size : size;
+    index = (index % period + period) % period;
+    return index < size ? index : period - 1 - index;
+}
+
+// A coordinate in texels, with eight fractional bits more than positions keep.
+INLINED int64_t fine_position(const struct texture *texture, float coordinate, uint32_t size) {
+    if (fabsf(coordinate) < 0x1p-126F) return 0;
+    if (!texture->normalized_coordinates && !texture->is_cubemap)
+        return floor_of(coordinate * 0x1p16);
+    double unit = size > 8192 ? 0x1p22 : 0x1p21;
+    // Far out, a float is a whole even number, which wraps and mirrors as any other does.
+    double near = coordinate > 0x1p24F ? 0x1p24 : coordinate < -0x1p24F ? -0x1p24 : coordinate;
+    if (fabs(near) > 64) near = fmod(near, 2) + copysign(62, near);
+    return floor_of(near * unit) * size >> (size > 8192 ? 6 : 5);
+}
+
+INLINED int64_t position_of(const struct texture *texture, const struct sample_point *point,
+                            unsigned axis, uint32_t size, bool linear) {
+    int64_t fine = fine_position(texture, point->coordinates[axis], size);
+    int64_t position = linear ? ((fine + ONE / 2) >> 8) - ONE / 2 : fine >> 16;
+    return (linear ? position : position * ONE) + (int64_t)point->offsets[axis] * ONE;
+}
+
+INLINED struct span span_of(const struct texture *texture, const struct sample_point *point,
+                            unsigned axis, uint32_t size, bool linear) {
+    int64_t position = position_of(texture, point, axis, size, linear);
+    int32_t first = resolve(texture, axis, position >> 8, size);
+    int32_t second = linear ? resolve(texture, axis, (position >> 8) + 1, size) : first;
+    return (struct span){{first, second}, position & (ONE - 1)};
+}
+
+// Null for the border.
+INLINED const uint8_t *texel_at(const struct texture *texture, const struct texture_level *level,
+                                int32_t x, int32_t y, int32_t slice) {
+    if ((x | y | slice) < 0) return NULL;
+    return level->texels + slice * level->slice_bytes + y * level->row_bytes +
+           x * texture_texel_bytes(texture);
+}
+
+INLINED bool is_scaled(const struct texture *texture) {
+    return texture->normalized_reads && texture->kind != TEXTURE_FLOAT &&
+           texture->channel_bits < 32;
+}
+
+INLINED int32_t largest_value(const struct texture *texture, unsigned bits) {
+    return (1 << (bits - (texture->kind == TEXTURE_SIGNED))) - 1;
+}
+
+// The border colour is stored in the texture's own format.
+static uint32_t border_bits(const struct texture *texture, unsigned channel) {
+    float value = texture->is_buffer ? 0 : texture->border[channel];
+    unsigned bits = texture->channel_bits;
+    if (texture->kind == TEXTURE_FLOAT && bits == 16)
+        return half_of_float(float_of_bits(bits_of_float(value) & 0xffffe000));
+    if (!is_scaled(texture)) return low_bits(bits_of_float(value), bits);
+    int64_t unit = 16 << bits;
+    int64_t fixed =
+        clamp(floor_of(value * (double)unit), texture->kind == TEXTURE_SIGNED ? -unit : 0, unit);
+    return low_bits((fixed * largest_value(texture, bits) + unit / 2) >> (bits + 4), bits);
+}
+
+// A float's bits, or an integer extended to 32.
+INLINED uint32_t channel_word(const struct texture *texture, const uint8_t *texel, size_t channel) {
+    uint32_t word = 0;
+    uint16_t half;
+    if (!texel) {
+        word = border_bits(texture, channel);
+    } else if (texture->channel_bits == 32) {
+        memcpy(&word, texel + 4 * channel, 4);
+        return word;
+    } else if (texture->channel_bits == 16) {
+        memcpy(&half, texel + 2 * channel, 2);
+        word = half;
+    } else {
+        word = texel[channel];
+    }
+    if (texture->kind == TEXTURE_SIGNED) return sign_extend(word, texture->channel_bits);
+    return texture->kind == TEXTURE_FLOAT && texture->channel_bits == 16
+               ? bits_of_float(float_of_half(word))
+               : word;
+}
+
+INLINED bool is_srgb(const struct texture *texture, unsigned channel) {
+    return texture->srgb && channel < 3 && texture->kind == TEXTURE_UNSIGNED &&
+           texture->channel_bits == 8;
+}
+
+static double decode_srgb(uint32_t word) {
+    double value = word / 255.0;
+    return value <= 0.04045 ? value / 12.92 : pow((value + 0.055) / 1.055, 2.4);
+}
+
+INLINED uint32_t read_channel(const struct texture *texture, const uint8_t *texel,
+                              unsigned channel) {
+    if (channel >= texture->channels) return 0;
+    uint32_t word = channel_word(texture, texel, channel);
+    if (!is_scaled(texture)) return word;
+    if (is_srgb(texture, channel)) return bits_of_float(decode_srgb(word));
+    float value = (float)(int32_t)word / (float)largest_value(texture, texture->channel_bits);
+    return bits_of_float(value < -1 ? -1 : value);
+}
+
+INLINED void read_texel(const struct texture *texture, const uint8_t *texel, uint32_t *words) {
+    memset(words, 0, TEXTURE_CHANNELS * sizeof *words);
+    for (unsigned i = 0; i < texture->channels; i++) words[i] = read_channel(texture, texel, i);
+}
+
+INLINED void add_texel(struct blend *blend, const uint8_t *texel, int32_t weight) {
+    const struct texture *texture = blend->texture;
+    for (unsigned i = 0; weight && i < texture->channels; i++) {
+        uint32_t word = channel_word(texture, texel, i);
+        double value = texture->kind == TEXTURE_FLOAT ? float_of_bits(word)
+                       : is_srgb(texture, i)          ? decode_srgb(word) * 255
+                                                      : (double)(int32_t)word;
+        blend->sums[i] += value * weight;
+    }
+}
+
+// Ties go away from zero.
+INLINED float round_to_precision(double value, unsigned bits) {
+    uint64_t pattern, step = UINT64_C(1) << (53 - bits);
+    if (isnan(value)) return float_of_bits(0x7fffffff);
+    memcpy(&pattern, &value, sizeof value);
+    pattern = (pattern + step / 2) & ~(step - 1);
+    memcpy(&value, &pattern, sizeof value);
+    return (float)value;
+}
+
+INLINED float finish_blend(const struct texture *texture, double sum) {
+    if (texture->kind == TEXTURE_FLOAT)
+        return round_to_precision(sum / ONE, texture->channel_bits == 16 ? 11 : 24);
+    int64_t fixed = (int64_t)sum, largest = largest_value(texture, 16);
+    if (texture->channel_bits == 16)
+        fixed = (fixed + ONE / 2) >> 8;
+    else if (texture->kind == TEXTURE_UNSIGNED)
+        fixed += (fixed + ONE / 2) >> 8;
+    else
+        fixed += (fixed + (fixed >> 12) * 16 + 64) >> 7;
+    return (float)clamp(fixed, -largest, largest) / (float)largest;
+}
+
+// The share of a weight that a fraction takes.
+INLINED int32_t share(int32_t weight, int32_t fraction) {
+    return (weight * fraction + ONE / 2) >> 8;
+}
+
+// For each face, the direction's component along s, along t and outwards: 1 is +x, -3 is -z.
+static const int8_t face_axes[CUBE_FACES][3] = {{-3, -2, 1}, {3, -2, -1}, {1, 3, 2},
+                                                {1, -3, -2}, {1, -2, 3},  {-1, -2, -3}};
+
+unsigned sampler_project(float coordinates[3]) {
+    float x = fabsf(coordinates[0]), y = fabsf(coordinates[1]), z = fabsf(coordinates[2]);
+    unsigned axis = z >= x && z >= y ? 2 : y >= x, face = 2 * axis + (coordinates[axis] < 0);
+    float scale = 1 / fabsf(coordinates[axis]), projected[2];
+    for (unsigned i = 0; i < 2; i++) {
+        int along = face_axes[face][i];
+        float component = along > 0 ? coordinates[along - 1] : -coordinates[-along - 1];
+        projected[i] = (float)((component * scale + 1.0) / 2);
+    }
+    memcpy(coordinates, projected, sizeof projected);
+    return face;
+}
+
+// A texel just off one edge of a face is the nearest one on the face beyond it.
+static const uint8_t *texel_across_seam(const struct texture *texture,
+                                        const struct texture_level *level, int64_t x, int64_t y,
+                                        uint32_t slice) {
+    int64_t size = level->width;
+    float on_face[3] = {(float)(2 * x + 1 - size), (float)(2 * y + 1 - size), (float)size},
+          direction[3] = {0};
+    for (unsigned i = 0; i < 3; i++) {
+        int along = face_axes[slice % CUBE_FACES][i];
+        direction[(along > 0 ? along : -along) - 1] = along > 0 ? on_face[i] : -on_face[i];
+    }
+    slice += sampler_project(direction) - slice % CUBE_FACES;
+    return texel_at(texture, level, clamp(floor_of(direction[0] * (double)size), 0, size - 1),
+                    clamp(floor_of(direction[1] * (double)size), 0, size - 1), slice);
+}
+
+static void add_across_seam(struct blend *blend, const struct texture_level *level,
+                            const struct sample_point *point, unsigned corner, int32_t weight) {
+    const struct texture *texture = blend->texture;
+    int64_t last = level->width - 1;
+    int64_t x = (position_of(texture, point, 0, level->width, true) >> 8) + corner % 2;
+    int64_t y = (position_of(texture, point, 1, level->width, true) >> 8) + corner / 2;
+    int64_t inner_x = clamp(x, 0, last), inner_y = clamp(y, 0, last);
+    if (x != inner_x && y != inner_y) {
+        // Only three texels meet at a corner of the cube, and they share the fourth's weight.
+        int32_t third = (weight + 1) / 3;
+        add_texel(blend, texel_across_seam(texture, level, x, inner_y, point->slice), third);
+        add_texel(blend, texel_across_seam(texture, level, inner_x, y, point->slice), third);
+        x = inner_x, y = inner_y, weight -= 2 * third;
+    }
+    add_texel(blend, texel_across_seam(texture, level, x, y, point->slice), weight);
+}
+
+INLINED void find_spans(const struct texture *texture, const struct texture_level *level,
+                        const struct sample_point *point, bool linear, struct span spans[3]) {
+    spans[0] = span_of(texture, point, 0, level->width, linear);
+    spans[1] =
+        point->axes > 1 ? span_of(texture, point, 1, level->height, linear) : (struct span){{0}, 0};
+    spans[2] = point->axes > 2 ? span_of(texture, point, 2, level->slices, linear)
+                               : (struct span){{point->slice}, 0};
+}
+
+// A weight is split along z, then x, then y, and rounded each time.
+INLINED void add_level(struct blend *blend, const struct texture_level *level,
+                       const struct sample_point *point, int32_t weight) {
+    const struct texture *texture = blend->texture;
+    struct span spans[3];
+    find_spans(texture, level, point, texture->linear_filter, spans);
+    int32_t far = share(weight, spans[2].fraction), y = spans[1].fraction;
+    for (unsigned z = 0; z < (far ? 2 : 1); z++) {
+        int32_t plane = z ? far : weight - far, right = share(plane, spans[0].fraction);
+        int32_t first = share(plane - right, ONE - y), last = share(right, y);
+        int32_t weights[4] = {first, right - last, plane - right - first, last};
+        for (unsigned corner = 0; corner < 4; corner++) {
+            if (!weights[corner]) continue;
+            const uint8_t *texel = texel_at(texture, level, spans[0].indices[corner % 2],
+                                            spans[1].indices[corner / 2], spans[2].indices[z]);
+            if (!texel && texture->is_cubemap && texture->seamless_cubemap)
+                add_across_seam(blend, level, point, corner, weights[corner]);
+            else
+                add_texel(blend, texel, weights[corner]);
+        }
+    }
+}
+
+static int32_t level_of(const struct texture *texture, float wanted) {
+    int64_t level = floor_of(wanted * (double)ONE) + (int64_t)(texture->level_bias * ONE);
+    level = clamp(level, floor_of(texture->min_level * ONE), floor_of(texture->max_level * ONE));
+    level = clamp(level, 0, (texture->level_count - 1) * ONE);
+    return texture->linear_level_filter ? level : (level + ONE / 2) / ONE * ONE;
+}
+
+void sampler_filter(const struct texture *texture, const struct sample_point *point,
+                    uint32_t words[TEXTURE_CHANNELS]) {
+    int32_t level = texture->level_count > 1 ? level_of(texture, point->level) : 0;
+    const struct texture_level *finer = &texture->levels[level / ONE];
+    bool blends = (texture->linear_filter || level % ONE) && !texture->is_buffer &&
+                  (texture->kind == TEXTURE_FLOAT || is_scaled(texture));
+    if (!blends) {
+        struct span spans[3];
+        find_spans(texture, finer, point, false, spans);
+        read_texel(
+            texture,
+            texel_at(texture, finer, spans[0].indices[0], spans[1].indices[0], spans[2].indices[0]),
+            words);
+        return;
+    }
+    struct blend blend = {.texture = texture};
+    for (unsigned i = 0; i < (level % ONE ? 2 : 1); i++)
+        add_level(&blend, finer + i, point, i ? level % ONE : ONE - level % ONE);
+    memset(words, 0, TEXTURE_CHANNELS * sizeof *words);
+    for (unsigned i = 0; i < texture->channels; i++)
+        words[i] = bits_of_float(finish_blend(texture, blend.sums[i]));
+}
+
+void sampler_gather(const struct texture *texture, const struct sample_point *point,
+                    unsigned channel, uint32_t words[TEXTURE_CHANNELS]) {
+    struct span spans[3];
+    find_spans(texture, texture->levels, point, true, spans);
+    for (unsigned i = 0; i < 4; i++) {
+        const uint8_t *texel =
+            texel_at(texture, texture->levels, spans[0].indices[i == 1 || i == 2],
+                     spans[1].indices[i < 2], point->slice);
+        words[i] = read_channel(texture, texel, channel);
+    }
+}
+
+void sampler_fetch(const struct texture *texture, uint32_t level, const int32_t position[3],
+                   uint32_t words[TEXTURE_CHANNELS]) {
+    const struct texture_level *texels =
+        level < texture->level_count ? &texture->levels[level] : NULL;
+    if (texels && (uint32_t)position[0] < texels->width && (uint32_t)position[1] < texels->height &&
+        (uint32_t)position[2] < texels->slices)
+        read_texel(texture, texel_at(texture, texels, position[0], position[1], position[2]),
+                   words);
+    else
+        memset(words, 0, TEXTURE_CHANNELS * sizeof *words);
+}
