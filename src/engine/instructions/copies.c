@@ -16,9 +16,7 @@ static void run_nothing(const struct warp_call *call) {
 // How many of a lane's bytes come from the source; the rest become zeros.
 static uint32_t bytes_taken(const struct warp_call *call, unsigned lane, uint32_t size) {
     const struct abi_site *site = call->site;
-    if (site->source_count == EXTRA ||
-        (site->source_count == EXTRA + 1 && ptx_has(&site->form, PTX_MOD_L2_CACHE_HINT)))
-        return size;
+    if (site->source_count == EXTRA) return size;
     uint32_t extra = call_source(call, EXTRA, lane);
     if (site->form.types[0] == PTX_PRED) return extra ? 0 : size;
     return min_u64(extra, size);
