@@ -50,6 +50,19 @@ unsigned ptx_type_bits(enum ptx_type type) {
     return types[type].bits;
 }
 
+enum ptx_type ptx_type_element(enum ptx_type type) {
+    switch (type) {
+    case PTX_U16X2: return PTX_U16;
+    case PTX_S16X2: return PTX_S16;
+    case PTX_F16X2: return PTX_F16;
+    case PTX_BF16X2: return PTX_BF16;
+    case PTX_F32X2: return PTX_F32;
+    case PTX_E4M3X2: return PTX_E4M3;
+    case PTX_E5M2X2: return PTX_E5M2;
+    default: return type;
+    }
+}
+
 bool ptx_type_is_signed(enum ptx_type type) {
     return types[type].kind == SIGNED;
 }

@@ -126,6 +126,8 @@ enum ptx_class ptx_class_of(const struct ptx_form *form);
 // The letters of its row in opcodes.def; null if it cannot be written in PTX.
 const char *ptx_opcode_operands(enum ptx_opcode opcode);
 unsigned ptx_type_bits(enum ptx_type type);
+// The type of each half of a packed type such as .f16x2; otherwise the type itself.
+enum ptx_type ptx_type_element(enum ptx_type type);
 bool ptx_type_is_signed(enum ptx_type type);
 bool ptx_type_is_float(enum ptx_type type);
 

@@ -1,0 +1,168 @@
+// Conversion between reals and the bits of each floating-point format.
+#include "jit/compute/formats.h"
+
+#include <math.h>
+
+struct format {
+    unsigned exponent_bits, fraction_bits;
+    bool lacks_infinity; // its top exponent holds numbers, and only all ones is NaN
+};
+
+static struct format format_of(enum ptx_type type) {
+    switch (type) {
+    case PTX_E4M3: return (struct format){4, 3, true};
+    case PTX_E5M2: return (struct format){5, 2, false};
+    case PTX_F16: return (struct format){5, 10, false};
+    case PTX_BF16: return (struct format){8, 7, false};
+    case PTX_TF32: return (struct format){8, 10, false};
+    case PTX_F32: return (struct format){8, 23, false};
+    default: return (struct format){11, 52, false};
+    }
+}
+
+static int bias_of(struct format format) {
+    return (1 << (format.exponent_bits - 1)) - 1;
+}
+
+static unsigned sign_position(struct format format) {
+    return format.exponent_bits + format.fraction_bits;
+}
+
+static int64_t nan_of(struct format format) {
+    return (int64_t)low_bits(UINT64_MAX, sign_position(format));
+}
+
+// The first pattern above every number.
+static int64_t infinity_of(struct format format) {
+    if (format.lacks_infinity) return nan_of(format);
+    return (int64_t)(low_bits(UINT64_MAX, format.exponent_bits) << format.fraction_bits);
+}
+
+// Moved into a float's fields, the value is off by a power of two, subnormal or not.
+static LLVMValueRef decode_by_scaling(const struct emit *e, LLVMValueRef bits,
+                                      struct format format) {
+    bits = resize(e, bits, 32, false);
+    LLVMValueRef magnitude = masked(e, bits, nan_of(format));
+    LLVMValueRef moved = up_by(e, magnitude, 23 - format.fraction_bits);
+    LLVMValueRef scaled =
+        real_times(e, as_real(e, moved), real(e, 32, ldexp(1, 127 - bias_of(format))));
+    LLVMValueRef value =
+        choose(e, is(e, magnitude, LLVMIntSLT, infinity_of(format)), as_integer(e, scaled),
+               bit_or(e, moved, integer(e, 32, 0x7f800000)));
+    return as_real(e, bit_or(e, value, up_by(e, down_by(e, bits, sign_position(format)), 31)));
+}
+
+LLVMValueRef decode(const struct emit *e, LLVMValueRef bits, enum ptx_type type) {
+    if (ptx_type_bits(type) >= 32) return as_real(e, bits);
+    if (type == PTX_BF16) return as_real(e, up_by(e, resize(e, bits, 32, false), 16));
+    if (type == PTX_F16 && e->lanes->cpu.f16c) return resize_real(e, as_real(e, bits), 32);
+    return decode_by_scaling(e, bits, format_of(type));
+}
+
+// Where a directed mode rounds away from zero.
+static LLVMValueRef rounds_away(const struct emit *e, LLVMValueRef bits,
+                                enum ptx_modifier rounding) {
+    if (rounding == PTX_MOD_RZ) return integer(e, 1, 0);
+    return is(e, bits, rounding == PTX_MOD_RM ? LLVMIntSLT : LLVMIntSGE, 0);
+}
+
+static bool is_to_nearest(enum ptx_modifier rounding) {
+    return rounding == PTX_MOD_RN || rounding == PTX_MOD_RNA;
+}
+
+static LLVMValueRef shift_and_round(const struct emit *e, LLVMValueRef value, LLVMValueRef shift,
+                                    LLVMValueRef signed_bits, enum ptx_modifier rounding) {
+    LLVMValueRef lost = offset_by(e, shift_left(e, integer_like(e, value, 1), shift), -1),
+                 increment;
+    if (rounding == PTX_MOD_RN)
+        increment = plus(e, down_by(e, lost, 1), masked(e, shift_right(e, value, shift), 1));
+    else if (rounding == PTX_MOD_RNA)
+        increment = offset_by(e, down_by(e, lost, 1), 1);
+    else
+        increment =
+            choose(e, rounds_away(e, signed_bits, rounding), lost, integer_like(e, lost, 0));
+    return shift_right(e, plus(e, value, increment), shift);
+}
+
+// Rounds in integers. A carry out of the fraction moves into the exponent, as it should.
+static LLVMValueRef encode_by_shifting(const struct emit *e, LLVMValueRef value, struct format to,
+                                       enum ptx_modifier rounding, bool finite) {
+    struct format from = format_of(bits_of(value) == 32 ? PTX_F32 : PTX_F64);
+    LLVMValueRef bits = as_integer(e, value), magnitude = masked(e, bits, nan_of(from));
+    LLVMValueRef rebased = magnitude,
+                 shift = integer_like(e, bits, from.fraction_bits - to.fraction_bits);
+    int gap = bias_of(from) - bias_of(to);
+    if (gap) {
+        // The exponent drops by the gap, as far as it can; the rest is a shift to a subnormal.
+        LLVMValueRef exponent = down_by(e, magnitude, from.fraction_bits);
+        LLVMValueRef drop =
+            at_most(e, INTRINSIC(e, "usub.sat", exponent, integer_like(e, bits, 1)), gap);
+        rebased = minus(e, magnitude, up_by(e, drop, from.fraction_bits));
+        shift = at_most(e, minus(e, offset_by(e, shift, gap), drop), from.fraction_bits + 2);
+    }
+    LLVMValueRef limit =
+        integer_like(e, bits, infinity_of(to) - (finite || !is_to_nearest(rounding)));
+    if (!finite && !is_to_nearest(rounding)) {
+        LLVMValueRef unbounded = bit_or(e, rounds_away(e, bits, rounding),
+                                        is(e, magnitude, LLVMIntEQ, infinity_of(from)));
+        limit = choose(e, unbounded, offset_by(e, limit, 1), limit);
+    }
+    LLVMValueRef result =
+        lesser(e, shift_and_round(e, rebased, shift, bits, rounding), limit, false);
+    result = bit_or(e, result, up_by(e, down_by(e, bits, sign_position(from)), sign_position(to)));
+    return choose(e, is_nan(e, value), integer_like(e, bits, nan_of(to)), result);
+}
+
+LLVMValueRef encode(const struct emit *e, LLVMValueRef value, enum ptx_type type,
+                    enum ptx_modifier rounding, bool finite) {
+    unsigned bits = ptx_type_bits(type);
+    if (type == PTX_F32 || type == PTX_F64) {
+        LLVMValueRef nearest = resize_real(e, value, bits);
+        if (bits >= bits_of(value) || rounding == PTX_MOD_RN) return as_integer(e, nearest);
+        LLVMValueRef error = real_minus(e, value, resize_real(e, nearest, 64));
+        return as_integer(e, redirect(e, nearest, error, rounding));
+    }
+    if (type == PTX_F16 && e->lanes->cpu.f16c && bits_of(value) == 32 && rounding == PTX_MOD_RN &&
+        !finite) {
+        LLVMValueRef quiet =
+            choose(e, is_nan(e, value), as_real(e, integer(e, 32, INT32_MAX)), value);
+        // Freezing keeps LLVM from merging this with an earlier conversion into a library call.
+        quiet = LLVMBuildFreeze(e->lanes->builder, quiet, "");
+        return as_integer(e, resize_real(e, quiet, 16));
+    }
+    LLVMValueRef result =
+        resize(e, encode_by_shifting(e, value, format_of(type), rounding, finite), bits, false);
+    return type == PTX_TF32 ? up_by(e, result, 13) : result;
+}
+
+LLVMValueRef flush(const struct emit *e, LLVMValueRef bits, enum ptx_type type) {
+    if (has_fact(e, bits, FACT_FLUSHED)) return bits;
+    struct format format = format_of(type);
+    LLVMValueRef tiny = is(e, masked(e, bits, infinity_of(format)), LLVMIntEQ, 0);
+    LLVMValueRef flushed = choose(e, tiny, masked(e, bits, ~nan_of(format)), bits);
+    if (has_fact(e, bits, FACT_UNIT_RANGE)) note_fact(e, flushed, FACT_UNIT_RANGE);
+    return note_fact(e, flushed, FACT_FLUSHED);
+}
+
+LLVMValueRef saturate(const struct emit *e, LLVMValueRef value) {
+    value = choose(e, real_is(e, value, LLVMRealOGT, 0), value, real_like(e, value, 0));
+    value = choose(e, real_is(e, value, LLVMRealOLT, 1), value, real_like(e, value, 1));
+    return note_fact(e, value, FACT_UNIT_RANGE);
+}
+
+LLVMValueRef rectify(const struct emit *e, LLVMValueRef value) {
+    return choose(e, real_is(e, value, LLVMRealUGT, 0), value, real_like(e, value, 0));
+}
+
+LLVMValueRef real_source(struct emit *e, unsigned index) {
+    LLVMValueRef bits = e->sources[index];
+    if (e->type != PTX_F64 && take(e, PTX_MOD_FTZ)) bits = flush(e, bits, e->type);
+    return decode(e, bits, e->type);
+}
+
+LLVMValueRef real_result(struct emit *e, LLVMValueRef value, enum ptx_modifier rounding) {
+    if (e->bits == 16 && take(e, PTX_MOD_RELU)) value = rectify(e, value);
+    if (e->type != PTX_F64 && take(e, PTX_MOD_SAT)) value = saturate(e, value);
+    LLVMValueRef bits = encode(e, value, e->type, rounding, false);
+    return e->type != PTX_F64 && take(e, PTX_MOD_FTZ) ? flush(e, bits, e->type) : bits;
+}

@@ -1,0 +1,41 @@
+// Floating-point formats and rounding. Private to this folder.
+//
+// A "real" is an LLVM float or double; narrower formats are widened to float for arithmetic.
+// Rounding modes are PTX_MOD_RN, RZ, RM, RP and RNA. The CPU is assumed to round to nearest.
+#pragma once
+
+#include "jit/compute/emit.h"
+
+// The real that the bits of a value of this type stand for.
+LLVMValueRef decode(const struct emit *e, LLVMValueRef bits, enum ptx_type type);
+// Rounds a real to the type and gives its bits. With `finite`, overflow and infinity give the
+// largest number.
+LLVMValueRef encode(const struct emit *e, LLVMValueRef value, enum ptx_type type,
+                    enum ptx_modifier rounding, bool finite);
+
+// The bits with a subnormal number replaced by zero of the same sign.
+LLVMValueRef flush(const struct emit *e, LLVMValueRef bits, enum ptx_type type);
+// Clamps a real to [0, 1], or to [0, infinity]. The first takes NaN to 0, and the second keeps it.
+LLVMValueRef saturate(const struct emit *e, LLVMValueRef value);
+LLVMValueRef rectify(const struct emit *e, LLVMValueRef value);
+
+// A source of the instruction's type, with .ftz applied; and a result, with .relu, .sat and .ftz.
+LLVMValueRef real_source(struct emit *e, unsigned index);
+LLVMValueRef real_result(struct emit *e, LLVMValueRef value, enum ptx_modifier rounding);
+
+// rounding.c
+// Turns a result that was rounded to nearest into one rounded in a direction. Only the sign of
+// `error`, the exact result less `nearest`, matters; NaN counts as no error.
+LLVMValueRef redirect(const struct emit *e, LLVMValueRef nearest, LLVMValueRef error,
+                      enum ptx_modifier rounding);
+LLVMValueRef directed_sum(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
+                          enum ptx_modifier rounding);
+// a + b, with its last bit set if it is inexact, so that rounding it again to a narrower format in
+// the given mode is as rounding once. The sum must not overflow.
+LLVMValueRef sum_for_narrowing(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
+                               enum ptx_modifier rounding);
+// "fmul", "fdiv", "fma" or "sqrt" with the CPU's rounding mode changed around it: slow, but right
+// for doubles, which have no wider format to hold their errors.
+LLVMValueRef with_rounding_mode(const struct emit *e, const char *operation,
+                                const LLVMValueRef *operands, unsigned count,
+                                enum ptx_modifier rounding);

@@ -1,0 +1,187 @@
+// Floating-point arithmetic. A float NaN is left as the CPU makes it: see analysis/quiet.c.
+#include "jit/compute/formats.h"
+
+#include <float.h>
+#include <math.h>
+
+static enum ptx_modifier take_rounding(struct emit *e) {
+    enum ptx_modifier rounding = take_among(e, PTX_MOD_RN, e->bits == 16 ? PTX_MOD_RN : PTX_MOD_RP);
+    return rounding ? rounding : PTX_MOD_RN;
+}
+
+static LLVMValueRef widen(const struct emit *e, LLVMValueRef value) {
+    return resize_real(e, value, 64);
+}
+
+// These return a real that may be wider than the instruction's type, and is then still to be
+// rounded. A format with twice the digits and two more rounds twice as if once.
+static LLVMValueRef product(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
+                            enum ptx_modifier rounding) {
+    if (rounding == PTX_MOD_RN) return real_times(e, a, b);
+    if (e->bits == 64) return with_rounding_mode(e, "fmul", (LLVMValueRef[]){a, b}, 2, rounding);
+    return real_times(e, widen(e, a), widen(e, b));
+}
+
+// NaN if the value is not a constant.
+static double constant_float(const struct emit *e, LLVMValueRef value) {
+    if (!LLVMIsConstant(value)) return NAN;
+    LLVMValueRef first = e->lanes->width == 1 ? value : LLVMGetAggregateElement(value, 0);
+    LLVMBool inexact;
+    if (!first || !LLVMIsAConstantFP(first)) return NAN;
+    double number = LLVMConstRealGetDouble(first, &inexact);
+    return value == real_like(e, value, number) ? number : NAN;
+}
+
+// As in expf: a * b is small beside c, so c - result is exact and a second fma finds the error.
+// A b of 1 or more that is whole keeps the error from underflowing.
+static bool stays_near_addend(const struct emit *e, const LLVMValueRef operands[3]) {
+    double b = fabs(constant_float(e, operands[1])), c = fabs(constant_float(e, operands[2]));
+    return has_fact(e, operands[0], FACT_UNIT_RANGE) && b >= 1 && b == floor(b) && b < c / 4 &&
+           c < FLT_MAX / 2;
+}
+
+static LLVMValueRef multiply_add(const struct emit *e, const LLVMValueRef operands[3],
+                                 enum ptx_modifier rounding) {
+    LLVMValueRef a = operands[0], b = operands[1], c = operands[2];
+    if (e->type == PTX_F16) return sum_for_narrowing(e, real_times(e, a, b), c, rounding);
+    if (e->type != PTX_BF16 && rounding == PTX_MOD_RN) return fused(e, a, b, c);
+    if (e->type == PTX_F64) return with_rounding_mode(e, "fma", operands, 3, rounding);
+    if (e->type == PTX_F32 && stays_near_addend(e, operands)) {
+        LLVMValueRef nearest = fused(e, a, b, c);
+        return redirect(e, nearest, fused(e, a, b, real_minus(e, c, nearest)), rounding);
+    }
+    return sum_for_narrowing(e, real_times(e, widen(e, a), widen(e, b)), widen(e, c), rounding);
+}
+
+LLVMValueRef emit_real_arithmetic(struct emit *e) {
+    enum ptx_modifier rounding = take_rounding(e);
+    LLVMValueRef a = real_source(e, 0), b = real_source(e, 1), result;
+    switch (opcode_of(e)) {
+    case PTX_OP_ADD: result = directed_sum(e, a, b, rounding); break;
+    case PTX_OP_SUB:
+        result = rounding == PTX_MOD_RN ? real_minus(e, a, b)
+                                        : directed_sum(e, a, real_negative(e, b), rounding);
+        break;
+    case PTX_OP_MUL: result = product(e, a, b, rounding); break;
+    default: result = multiply_add(e, (LLVMValueRef[]){a, b, real_source(e, 2)}, rounding);
+    }
+    return real_result(e, result, rounding);
+}
+
+static LLVMValueRef quotient(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
+                             enum ptx_modifier rounding) {
+    if (rounding == PTX_MOD_RN) return real_over(e, a, b);
+    if (e->bits == 64) return with_rounding_mode(e, "fdiv", (LLVMValueRef[]){a, b}, 2, rounding);
+    return real_over(e, widen(e, a), widen(e, b));
+}
+
+static LLVMValueRef square_root(const struct emit *e, LLVMValueRef a, enum ptx_modifier rounding) {
+    if (rounding == PTX_MOD_RN) return INTRINSIC(e, "sqrt", a);
+    if (e->bits == 64) return with_rounding_mode(e, "sqrt", &a, 1, rounding);
+    return INTRINSIC(e, "sqrt", widen(e, a));
+}
+
+// rcp.approx.ftz.f64 and its rsqrt look at the upper word alone, and give only an upper word.
+static LLVMValueRef upper_word_reciprocal(const struct emit *e) {
+    int64_t upper = (int64_t)(UINT64_MAX << 32);
+    LLVMValueRef a = as_real(e, flush(e, masked(e, e->sources[0], upper), PTX_F64));
+    if (opcode_of(e) == PTX_OP_RSQRT) a = INTRINSIC(e, "sqrt", a);
+    LLVMValueRef result = real_over(e, real(e, 64, 1), a);
+    LLVMValueRef bits =
+        choose(e, is_nan(e, result), integer(e, 64, INT64_MAX), as_integer(e, result));
+    return flush(e, masked(e, bits, upper), PTX_F64);
+}
+
+// div, rcp, sqrt and rsqrt. The CPU's exact ones serve as the approximate ones too.
+LLVMValueRef emit_real_quotient(struct emit *e) {
+    bool approximate = take(e, PTX_MOD_APPROX);
+    if (approximate && e->bits == 64 && opcode_of(e) != PTX_OP_DIV && opcode_of(e) != PTX_OP_SQRT &&
+        take(e, PTX_MOD_FTZ))
+        return upper_word_reciprocal(e);
+    enum ptx_modifier rounding =
+        approximate || take(e, PTX_MOD_FULL) ? PTX_MOD_RN : take_rounding(e);
+    LLVMValueRef a = real_source(e, 0), one = real(e, e->bits, 1);
+    switch (opcode_of(e)) {
+    case PTX_OP_RCP: return real_result(e, quotient(e, one, a, rounding), rounding);
+    case PTX_OP_SQRT: return real_result(e, square_root(e, a, rounding), rounding);
+    case PTX_OP_RSQRT:
+        return approximate ? real_result(e, real_over(e, one, INTRINSIC(e, "sqrt", a)), rounding)
+                           : NULL;
+    default: break;
+    }
+    LLVMValueRef b = real_source(e, 1);
+    // div.approx multiplies by a reciprocal, which is zero where it would be subnormal.
+    if (approximate)
+        b = choose(e, real_is(e, real_magnitude(e, b), LLVMRealOGT, 0x1p126),
+                   real_times(e, b, real_like(e, b, INFINITY)), b);
+    return real_result(e, quotient(e, a, b, rounding), rounding);
+}
+
+LLVMValueRef emit_real_sign(struct emit *e) {
+    LLVMValueRef a = real_source(e, 0);
+    a = opcode_of(e) == PTX_OP_NEG ? real_negative(e, a) : real_magnitude(e, a);
+    LLVMValueRef bits = encode(e, a, e->type, PTX_MOD_RN, false);
+    return ptx_has(&e->instruction->form, PTX_MOD_FTZ) ? note_fact(e, bits, FACT_FLUSHED) : bits;
+}
+
+// -0 is less than +0. A NaN loses, unless the instruction says .NaN.
+static LLVMValueRef extremum(struct emit *e, LLVMValueRef a, LLVMValueRef b) {
+    bool least = opcode_of(e) == PTX_OP_MIN;
+    if (LLVMIsConstant(a)) {
+        LLVMValueRef constant = a;
+        a = b;
+        b = constant;
+    }
+    LLVMValueRef result = choose(e, real_compare(e, a, least ? LLVMRealOLT : LLVMRealOGT, b), a, b);
+    double known = constant_float(e, b);
+    bool ties_go_to_b = known != 0 ? !isnan(known) : !signbit(known) != least;
+    if (!ties_go_to_b) {
+        LLVMValueRef tie = (least ? bit_or : bit_and)(e, as_integer(e, a), as_integer(e, b));
+        result = choose(e, real_compare(e, a, LLVMRealOEQ, b), as_real(e, tie), result);
+    }
+    if (e->bits != 64 && take(e, PTX_MOD_NAN)) return choose(e, is_nan(e, a), a, result);
+    return isnan(known) ? choose(e, is_nan(e, b), a, result) : result;
+}
+
+LLVMValueRef emit_real_extremum(struct emit *e) {
+    bool magnitudes = take(e, PTX_MOD_ABS);
+    LLVMValueRef result = NULL, signs = NULL;
+    for (unsigned i = 0; i < e->instruction->source_count; i++) {
+        LLVMValueRef value = real_source(e, i);
+        if (magnitudes) {
+            signs = i ? bit_xor(e, signs, as_integer(e, value)) : as_integer(e, value);
+            value = real_magnitude(e, value);
+        }
+        result = i ? extremum(e, result, value) : value;
+    }
+    if (signs && take(e, PTX_MOD_XORSIGN))
+        result = INTRINSIC(e, "copysign", result, as_real(e, signs));
+    return encode(e, result, e->type, PTX_MOD_RN, false);
+}
+
+LLVMValueRef emit_real_test(struct emit *e) {
+    LLVMValueRef magnitude = real_magnitude(e, as_real(e, e->sources[0]));
+    LLVMValueRef finite = real_is(e, magnitude, LLVMRealOLT, INFINITY);
+    LLVMValueRef subnormal =
+        bit_and(e, real_is(e, magnitude, LLVMRealOGT, 0),
+                real_is(e, magnitude, LLVMRealOLT, e->bits == 32 ? FLT_MIN : DBL_MIN));
+    switch (take_among(e, PTX_MOD_FINITE, PTX_MOD_SUBNORMAL)) {
+    case PTX_MOD_FINITE: return finite;
+    case PTX_MOD_INFINITE: return real_is(e, magnitude, LLVMRealOEQ, INFINITY);
+    case PTX_MOD_NUMBER: return bit_not(e, is_nan(e, magnitude));
+    case PTX_MOD_NOTANUMBER: return is_nan(e, magnitude);
+    case PTX_MOD_NORMAL: return bit_and(e, finite, bit_not(e, subnormal)); // zeros included
+    case PTX_MOD_SUBNORMAL: return subnormal;
+    default: return NULL;
+    }
+}
+
+LLVMValueRef emit_copy_sign(struct emit *e) {
+    return as_integer(
+        e, INTRINSIC(e, "copysign", as_real(e, e->sources[1]), as_real(e, e->sources[0])));
+}
+
+LLVMValueRef emit_quiet(struct emit *e) {
+    LLVMValueRef bits = e->sources[0];
+    return choose(e, is_nan(e, as_real(e, bits)), integer(e, 32, INT32_MAX), bits);
+}
