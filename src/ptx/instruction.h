@@ -104,6 +104,7 @@ struct ptx_position {
 //   call: results are the return parameters; sources are the callee, then the arguments.
 //   brx:  sources are the index, then every label of the table.
 //   tex and its kin: the handle and the coordinates in [a, {x, y}] share a group.
+//   cp.async has the type .pred where its fourth source is a predicate, not a size.
 //   .L2::cache_hint is dropped with its operand.
 //   A .b128 register is two 64-bit registers, low half first.
 //   .cc adds the function's carry predicate as the last result; addc, subc and madc add it as the

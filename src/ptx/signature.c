@@ -128,6 +128,13 @@ static void fit_list(const struct checker *checker, struct written_group group,
             packs ? bits / count : min_u64(bits, 64), !packs && takes_floats(type));
 }
 
+// The width of an operand that its row leaves open, or 0 for its own.
+static unsigned loose_bits(const struct ptx_form *form, const struct written_operand *written) {
+    bool in_words = (form->opcode >= PTX_OP_WMMA && form->opcode <= PTX_OP_STMATRIX) ||
+                    form->opcode == PTX_OP_TEX || form->opcode == PTX_OP_TLD4;
+    return written->operand.kind == PTX_IMMEDIATE && in_words && form->types[0] != PTX_F64 ? 32 : 0;
+}
+
 static void fit_group(const struct checker *checker, char letter) {
     struct written_group group = checker->written->groups[checker->group];
     struct written_operand *members = &checker->written->operands[group.first];
@@ -136,7 +143,8 @@ static void fit_group(const struct checker *checker, char letter) {
         return;
     }
     if (letter == 'x') {
-        for (unsigned i = 0; i < group.count; i++) fit(checker, &members[i], 0, false);
+        for (unsigned i = 0; i < group.count; i++)
+            fit(checker, &members[i], loose_bits(&checker->written->form, &members[i]), false);
         return;
     }
     if (group.shape == SHAPE_ADDRESS) reject(checker, "cannot be an [address]");
@@ -199,6 +207,8 @@ void signature_apply(struct body_parser *parser, struct ptx_instruction *instruc
     bool carries_in = form->opcode >= PTX_OP_ADDC && form->opcode <= PTX_OP_MADC;
 
     instruction->form = *form;
+    if (form->opcode == PTX_OP_CP && sources == 4 && written->operands[3].operand.bits == 1)
+        instruction->form.types[0] = PTX_PRED;
     body_allocate_operands(parser, instruction, results + carries_out, sources + carries_in);
     for (unsigned i = 0; i < results; i++) instruction->results[i] = written->operands[i].operand;
     for (unsigned i = 0; i < sources; i++)
