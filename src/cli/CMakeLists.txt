@@ -1,7 +1,8 @@
 find_library(HEDDLE_XXHASH xxhash REQUIRED)
 heddle_room(cli LIBRARIES heddle_report ${HEDDLE_XXHASH} EXCLUDE main.c)
 target_compile_definitions(heddle_cli PUBLIC HEDDLE_VERSION="${PROJECT_VERSION}"
-                                      PRIVATE HEDDLE_BUILD_NVCC="${HEDDLE_NVCC}")
+                                      PRIVATE HEDDLE_BUILD_NVCC="${HEDDLE_NVCC}"
+                                              HEDDLE_BUILD_COMMAND="${HEDDLE_BIN_DIR}/heddle")
 
 add_executable(heddle main.c $<TARGET_OBJECTS:heddle_cli>)
 target_link_libraries(heddle PRIVATE heddle_cli)

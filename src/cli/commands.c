@@ -7,7 +7,6 @@
 #pragma weak compare_command
 #pragma weak plan_command
 #pragma weak devices_command
-#pragma weak doctor_command
 
 const struct command *const commands[] = {
     &run_command,  &check_command,   &profile_command, &tune_command, &compare_command,

@@ -24,6 +24,7 @@ struct supervisor {
     struct session *session;
     struct terminal *log;
     struct channel channel;
+    struct sink *outer; // that of a heddle which is running this one, with the same command
     struct family family;
     struct map printed; // a diagnostic's identity, to its place in session->diagnostics plus one
     LIST_OF(pid_t) guests;
@@ -94,10 +95,17 @@ static void show_progress(struct terminal *log, const struct record *record, str
                     done ? "left" : "so far");
 }
 
+static void pass_outwards(struct sink *outer, const char *line, size_t length) {
+    struct text copy = {0};
+    text_append(&copy, line, length);
+    sink_send(outer, &copy);
+}
+
 static void receive_line(void *context, const char *line, size_t length) {
     static const char lasting_type[] = "diagnostic\t";
     struct supervisor *supervisor = context;
     struct session *session = supervisor->session;
+    if (supervisor->outer) pass_outwards(supervisor->outer, line, length);
     struct arena scratch = {0};
     bool lasts = length > strlen(lasting_type) && !memcmp(line, lasting_type, strlen(lasting_type));
     struct arena *arena = lasts ? &session->arena : &scratch;
@@ -225,6 +233,15 @@ static bool start(struct supervisor *supervisor, struct error *error) {
                                        environment, session->discard_output, error);
 }
 
+// `heddle check ctest` must not come back clean because each test has a `heddle check` of its own.
+static struct sink *open_outer_sink(struct session *session) {
+    struct settings outer;
+    bool is_nested = settings_from_environment(&session->arena, &outer) &&
+                     strcmp(outer.command, session->invocation->command->name) == 0 &&
+                     access(outer.channel, W_OK) == 0;
+    return is_nested ? sink_open(outer.channel) : NULL;
+}
+
 bool session_run(struct session *session) {
     struct supervisor supervisor = {.session = session, .log = &session->invocation->log};
     struct error error;
@@ -232,7 +249,9 @@ bool session_run(struct session *session) {
     bool connected = channel_create(&supervisor.channel, &error);
     session->started = connected && start(&supervisor, &error);
     if (session->started) {
+        supervisor.outer = open_outer_sink(session);
         supervise(&supervisor);
+        sink_close(supervisor.outer);
         conclude(&supervisor);
         family_release(&supervisor.family);
     } else {

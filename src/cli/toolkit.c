@@ -12,13 +12,20 @@ const char *toolkit_user_folder(struct arena *arena) {
     return data ? arena_format(arena, "%s/toolkit", data) : NULL;
 }
 
+// Only there may the command lean on the toolkit that it was built with.
+static bool is_in_build_tree(void) {
+    char self[PATH_MAX], built[PATH_MAX];
+    return realpath("/proc/self/exe", self) && realpath(HEDDLE_BUILD_COMMAND, built) &&
+           strcmp(self, built) == 0;
+}
+
 static const char *search_for_nvcc(struct arena *arena) {
     const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), toolkit_user_folder(arena),
                            "/usr/local/cuda", "/opt/cuda"};
     const char *nvcc = process_find(arena, "nvcc");
     for (size_t i = 0; !nvcc && i < COUNT_OF(roots); i++)
         if (roots[i]) nvcc = process_find(arena, arena_format(arena, "%s/bin/nvcc", roots[i]));
-    return nvcc ? nvcc : process_find(arena, HEDDLE_BUILD_NVCC);
+    return nvcc || !is_in_build_tree() ? nvcc : process_find(arena, HEDDLE_BUILD_NVCC);
 }
 
 // nvcc looks for its parts beside the name by which it was started, so a link to it must be
