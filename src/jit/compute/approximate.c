@@ -107,7 +107,7 @@ static LLVMValueRef hyperbolic_tangent(const struct emit *e, LLVMValueRef x) {
                      choose(e, real_is(e, magnitude, LLVMRealOLT, 0.125), small, large), x);
 }
 
-LLVMValueRef emit_approximation(struct emit *e) {
+LLVMValueRef compute_approximation(struct emit *e) {
     if (!take(e, PTX_MOD_APPROX)) return NULL;
     if (opcode_of(e) == PTX_OP_EX2 && e->type == PTX_F32 && take(e, PTX_MOD_FTZ))
         return note_fact(e, as_integer(e, normal_power_of_two(e, as_real(e, e->sources[0]))),

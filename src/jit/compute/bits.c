@@ -1,7 +1,7 @@
 // Logic, shifts and bit fields.
 #include "jit/compute/emit.h"
 
-LLVMValueRef emit_logic(struct emit *e) {
+LLVMValueRef compute_logic(struct emit *e) {
     const LLVMValueRef *sources = e->sources;
     switch (opcode_of(e)) {
     case PTX_OP_AND: return bit_and(e, sources[0], sources[1]);
@@ -23,7 +23,7 @@ static LLVMValueRef from_truth_table(const struct emit *e, const LLVMValueRef *i
     return bit_xor(e, base, bit_and(e, inputs[0], change));
 }
 
-LLVMValueRef emit_lookup_logic(struct emit *e) {
+LLVMValueRef compute_lookup_logic(struct emit *e) {
     const struct ptx_operand *table = &e->instruction->sources[3];
     if (table->kind != PTX_IMMEDIATE) return NULL;
     LLVMValueRef result = from_truth_table(e, e->sources, 3, table->value & 0xff);
@@ -53,7 +53,7 @@ static LLVMValueRef shift_any_signed(const struct emit *e, LLVMValueRef value,
     return shift_right_signed(e, value, resize(e, amount, bits, false));
 }
 
-LLVMValueRef emit_shift(struct emit *e) {
+LLVMValueRef compute_shift(struct emit *e) {
     if (type_is_signed(e, 0)) return shift_any_signed(e, e->sources[0], e->sources[1]);
     return shift_any(e, e->sources[0], e->sources[1], opcode_of(e) == PTX_OP_SHL);
 }
@@ -64,7 +64,7 @@ static LLVMValueRef take_amount(struct emit *e, LLVMValueRef amount) {
     return take(e, PTX_MOD_WRAP) ? masked(e, amount, 31) : NULL;
 }
 
-LLVMValueRef emit_funnel_shift(struct emit *e) {
+LLVMValueRef compute_funnel_shift(struct emit *e) {
     LLVMValueRef low = e->sources[0], high = e->sources[1], amount = e->sources[2];
     enum ptx_modifier direction = take_among(e, PTX_MOD_L, PTX_MOD_R);
     enum ptx_modifier mode = take_among(e, PTX_MOD_CLAMP, PTX_MOD_WRAP);
@@ -81,12 +81,12 @@ static LLVMValueRef leading_zeros(const struct emit *e, LLVMValueRef value) {
     return resize(e, INTRINSIC(e, "ctlz", value, zero_is_undefined), 32, false);
 }
 
-LLVMValueRef emit_bit_count(struct emit *e) {
+LLVMValueRef compute_bit_count(struct emit *e) {
     if (opcode_of(e) == PTX_OP_CLZ) return leading_zeros(e, e->sources[0]);
     return resize(e, INTRINSIC(e, "ctpop", e->sources[0]), 32, false);
 }
 
-LLVMValueRef emit_bit_find(struct emit *e) {
+LLVMValueRef compute_bit_find(struct emit *e) {
     LLVMValueRef value = e->sources[0];
     if (type_is_signed(e, 0))
         value = choose(e, is(e, value, LLVMIntSLT, 0), bit_not(e, value), value);
@@ -108,7 +108,7 @@ static LLVMValueRef position_of_set_bit(const struct emit *e, LLVMValueRef bits,
     return position;
 }
 
-LLVMValueRef emit_nth_bit(struct emit *e) {
+LLVMValueRef compute_nth_bit(struct emit *e) {
     LLVMValueRef bits = e->sources[0], base = e->sources[1], offset = e->sources[2];
     // Searching downwards is searching the mirror image upwards.
     LLVMValueRef downwards = is(e, offset, LLVMIntSLT, 0);
@@ -123,7 +123,7 @@ LLVMValueRef emit_nth_bit(struct emit *e) {
                   bit_xor(e, position_of_set_bit(e, bits, n), mirror));
 }
 
-LLVMValueRef emit_bit_reverse(struct emit *e) {
+LLVMValueRef compute_bit_reverse(struct emit *e) {
     return INTRINSIC(e, "bitreverse", e->sources[0]);
 }
 
@@ -142,26 +142,26 @@ static LLVMValueRef field_operand(const struct emit *e, unsigned index) {
     return masked(e, e->sources[index], 0xff);
 }
 
-LLVMValueRef emit_field_extract(struct emit *e) {
+LLVMValueRef compute_field_extract(struct emit *e) {
     LLVMValueRef value = e->sources[0], start = field_operand(e, 1);
     value = type_is_signed(e, 0) ? shift_any_signed(e, value, start)
                                  : shift_any(e, value, start, false);
     return extend_field(e, value, field_operand(e, 2));
 }
 
-LLVMValueRef emit_field_insert(struct emit *e) {
+LLVMValueRef compute_field_insert(struct emit *e) {
     LLVMValueRef start = field_operand(e, 2);
     LLVMValueRef mask = shift_any(e, low_mask(e, field_operand(e, 3)), start, true);
     return bit_or(e, bit_and(e, shift_any(e, e->sources[0], start, true), mask),
                   bit_and(e, e->sources[1], bit_not(e, mask)));
 }
 
-LLVMValueRef emit_field_extend(struct emit *e) {
+LLVMValueRef compute_field_extend(struct emit *e) {
     LLVMValueRef length = take_amount(e, e->sources[1]);
     return length ? extend_field(e, e->sources[0], length) : NULL;
 }
 
-LLVMValueRef emit_field_mask(struct emit *e) {
+LLVMValueRef compute_field_mask(struct emit *e) {
     LLVMValueRef start = take_amount(e, e->sources[0]), length = take_amount(e, e->sources[1]);
     return start ? shift_any(e, low_mask(e, length), start, true) : NULL;
 }
@@ -185,7 +185,7 @@ static LLVMValueRef take_byte_selector(struct emit *e) {
     return selector;
 }
 
-LLVMValueRef emit_permute(struct emit *e) {
+LLVMValueRef compute_permute(struct emit *e) {
     LLVMValueRef selector = take_byte_selector(e), result = integer(e, 32, 0);
     for (unsigned i = 0; i < 4; i++) {
         LLVMValueRef digit = down_by(e, selector, 4 * i);

@@ -57,7 +57,7 @@ static LLVMValueRef combine(struct emit *e, LLVMValueRef truth) {
     }
 }
 
-LLVMValueRef emit_set_predicate(struct emit *e) {
+LLVMValueRef compute_set_predicate(struct emit *e) {
     LLVMValueRef truth = compare_sources(e, e->type, 0);
     if (!truth) return NULL;
     if (e->instruction->result_count == 2) {
@@ -76,7 +76,7 @@ static int64_t number_for_true(enum ptx_type type) {
     }
 }
 
-LLVMValueRef emit_set(struct emit *e) {
+LLVMValueRef compute_set(struct emit *e) {
     enum ptx_type source_type = e->instruction->form.types[1];
     unsigned count = ptx_type_element(source_type) == source_type ? 1 : 2, bits = e->bits / count;
     if (count == 1 && ptx_type_element(e->type) != e->type) return NULL;
@@ -90,11 +90,11 @@ LLVMValueRef emit_set(struct emit *e) {
     return join(e, parts, count);
 }
 
-LLVMValueRef emit_select(struct emit *e) {
+LLVMValueRef compute_select(struct emit *e) {
     return choose(e, e->sources[2], e->sources[0], e->sources[1]);
 }
 
-LLVMValueRef emit_select_by_sign(struct emit *e) {
+LLVMValueRef compute_select_by_sign(struct emit *e) {
     LLVMValueRef sign = e->sources[2], first;
     if (e->instruction->form.types[1] == PTX_S32)
         first = is(e, sign, LLVMIntSGE, 0);
@@ -107,7 +107,7 @@ LLVMValueRef emit_select_by_sign(struct emit *e) {
 }
 
 // Copies, packs several sources into one result, or unpacks one source into several.
-LLVMValueRef emit_move(struct emit *e) {
+LLVMValueRef compute_move(struct emit *e) {
     unsigned sources = e->instruction->source_count, results = e->instruction->result_count;
     for (unsigned i = 0; i < results; i++) {
         if (sources >= results) {
@@ -121,7 +121,7 @@ LLVMValueRef emit_move(struct emit *e) {
 }
 
 // Nothing reads a cache policy, whatever it asks for.
-LLVMValueRef emit_policy(struct emit *e) {
+LLVMValueRef compute_policy(struct emit *e) {
     e->taken = ~0u;
     return integer(e, 64, 0);
 }

@@ -123,7 +123,7 @@ static LLVMValueRef convert(struct emit *e, enum ptx_type from) {
     return between_integers(e, source, ptx_type_is_signed(from));
 }
 
-LLVMValueRef emit_convert(struct emit *e) {
+LLVMValueRef compute_convert(struct emit *e) {
     if (take(e, PTX_MOD_PACK)) return pack_integers(e);
     const struct ptx_instruction *instruction = e->instruction;
     enum ptx_type from = instruction->form.types[1];

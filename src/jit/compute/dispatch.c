@@ -28,73 +28,73 @@ struct meaning {
 static const struct meaning meanings[PTX_OPCODE_COUNT][2] = {
 #define MEANS(function, set, ...)                                                                  \
     { .emit = (function), .types = (set), __VA_ARGS__ }
-    [PTX_OP_ADD] = {MEANS(emit_sum, INTEGERS | INTEGER_PAIRS),
-                    MEANS(emit_real_arithmetic, ALL_REALS)},
-    [PTX_OP_SUB] = {MEANS(emit_sum, INTEGERS), MEANS(emit_real_arithmetic, ALL_REALS)},
-    [PTX_OP_MUL] = {MEANS(emit_product, INTEGERS), MEANS(emit_real_arithmetic, ALL_REALS)},
-    [PTX_OP_MAD] = {MEANS(emit_product, INTEGERS), MEANS(emit_real_arithmetic, REALS)},
-    [PTX_OP_FMA] = {MEANS(emit_real_arithmetic, ALL_REALS)},
-    [PTX_OP_MUL24] = {MEANS(emit_product24, WORDS)},
-    [PTX_OP_MAD24] = {MEANS(emit_product24, WORDS)},
-    [PTX_OP_ADDC] = {MEANS(emit_sum, LONG_INTEGERS)},
-    [PTX_OP_SUBC] = {MEANS(emit_sum, LONG_INTEGERS)},
-    [PTX_OP_MADC] = {MEANS(emit_product, LONG_INTEGERS)},
-    [PTX_OP_SAD] = {MEANS(emit_absolute_difference, INTEGERS)},
-    [PTX_OP_DIV] = {MEANS(emit_division, INTEGERS), MEANS(emit_real_quotient, REALS)},
-    [PTX_OP_REM] = {MEANS(emit_division, INTEGERS)},
-    [PTX_OP_ABS] = {MEANS(emit_sign, SIGNED), MEANS(emit_real_sign, REALS | HALVES)},
-    [PTX_OP_NEG] = {MEANS(emit_sign, SIGNED), MEANS(emit_real_sign, REALS | HALVES)},
-    [PTX_OP_MIN] = {MEANS(emit_extremum, INTEGERS | INTEGER_PAIRS),
-                    MEANS(emit_real_extremum, REALS | HALVES)},
-    [PTX_OP_MAX] = {MEANS(emit_extremum, INTEGERS | INTEGER_PAIRS),
-                    MEANS(emit_real_extremum, REALS | HALVES)},
-    [PTX_OP_DP4A] = {MEANS(emit_dot_product, WORDS, .later_types = 1)},
-    [PTX_OP_DP2A] = {MEANS(emit_dot_product, WORDS, .later_types = 1)},
-    [PTX_OP_RCP] = {MEANS(emit_real_quotient, REALS)},
-    [PTX_OP_SQRT] = {MEANS(emit_real_quotient, REALS)},
-    [PTX_OP_RSQRT] = {MEANS(emit_real_quotient, REALS)},
-    [PTX_OP_SIN] = {MEANS(emit_approximation, ONLY(F32))},
-    [PTX_OP_COS] = {MEANS(emit_approximation, ONLY(F32))},
-    [PTX_OP_LG2] = {MEANS(emit_approximation, ONLY(F32))},
-    [PTX_OP_EX2] = {MEANS(emit_approximation, ONLY(F32) | HALVES)},
-    [PTX_OP_TANH] = {MEANS(emit_approximation, ONLY(F32) | HALVES)},
-    [PTX_OP_TESTP] = {MEANS(emit_real_test, REALS)},
-    [PTX_OP_COPYSIGN] = {MEANS(emit_copy_sign, REALS)},
-    [PTX_OP_QUIET] = {MEANS(emit_quiet, ONLY(F32) | ONLY(F32X2))},
+    [PTX_OP_ADD] = {MEANS(compute_sum, INTEGERS | INTEGER_PAIRS),
+                    MEANS(compute_real_arithmetic, ALL_REALS)},
+    [PTX_OP_SUB] = {MEANS(compute_sum, INTEGERS), MEANS(compute_real_arithmetic, ALL_REALS)},
+    [PTX_OP_MUL] = {MEANS(compute_product, INTEGERS), MEANS(compute_real_arithmetic, ALL_REALS)},
+    [PTX_OP_MAD] = {MEANS(compute_product, INTEGERS), MEANS(compute_real_arithmetic, REALS)},
+    [PTX_OP_FMA] = {MEANS(compute_real_arithmetic, ALL_REALS)},
+    [PTX_OP_MUL24] = {MEANS(compute_product24, WORDS)},
+    [PTX_OP_MAD24] = {MEANS(compute_product24, WORDS)},
+    [PTX_OP_ADDC] = {MEANS(compute_sum, LONG_INTEGERS)},
+    [PTX_OP_SUBC] = {MEANS(compute_sum, LONG_INTEGERS)},
+    [PTX_OP_MADC] = {MEANS(compute_product, LONG_INTEGERS)},
+    [PTX_OP_SAD] = {MEANS(compute_absolute_difference, INTEGERS)},
+    [PTX_OP_DIV] = {MEANS(compute_division, INTEGERS), MEANS(compute_real_quotient, REALS)},
+    [PTX_OP_REM] = {MEANS(compute_division, INTEGERS)},
+    [PTX_OP_ABS] = {MEANS(compute_sign, SIGNED), MEANS(compute_real_sign, REALS | HALVES)},
+    [PTX_OP_NEG] = {MEANS(compute_sign, SIGNED), MEANS(compute_real_sign, REALS | HALVES)},
+    [PTX_OP_MIN] = {MEANS(compute_extremum, INTEGERS | INTEGER_PAIRS),
+                    MEANS(compute_real_extremum, REALS | HALVES)},
+    [PTX_OP_MAX] = {MEANS(compute_extremum, INTEGERS | INTEGER_PAIRS),
+                    MEANS(compute_real_extremum, REALS | HALVES)},
+    [PTX_OP_DP4A] = {MEANS(compute_dot_product, WORDS, .later_types = 1)},
+    [PTX_OP_DP2A] = {MEANS(compute_dot_product, WORDS, .later_types = 1)},
+    [PTX_OP_RCP] = {MEANS(compute_real_quotient, REALS)},
+    [PTX_OP_SQRT] = {MEANS(compute_real_quotient, REALS)},
+    [PTX_OP_RSQRT] = {MEANS(compute_real_quotient, REALS)},
+    [PTX_OP_SIN] = {MEANS(compute_approximation, ONLY(F32))},
+    [PTX_OP_COS] = {MEANS(compute_approximation, ONLY(F32))},
+    [PTX_OP_LG2] = {MEANS(compute_approximation, ONLY(F32))},
+    [PTX_OP_EX2] = {MEANS(compute_approximation, ONLY(F32) | HALVES)},
+    [PTX_OP_TANH] = {MEANS(compute_approximation, ONLY(F32) | HALVES)},
+    [PTX_OP_TESTP] = {MEANS(compute_real_test, REALS)},
+    [PTX_OP_COPYSIGN] = {MEANS(compute_copy_sign, REALS)},
+    [PTX_OP_QUIET] = {MEANS(compute_quiet, ONLY(F32) | ONLY(F32X2))},
 
-    [PTX_OP_AND] = {MEANS(emit_logic, BITS | ONLY(PRED))},
-    [PTX_OP_OR] = {MEANS(emit_logic, BITS | ONLY(PRED))},
-    [PTX_OP_XOR] = {MEANS(emit_logic, BITS | ONLY(PRED))},
-    [PTX_OP_NOT] = {MEANS(emit_logic, BITS | ONLY(PRED))},
-    [PTX_OP_CNOT] = {MEANS(emit_logic, BITS)},
-    [PTX_OP_LOP3] = {MEANS(emit_lookup_logic, ONLY(B32))},
-    [PTX_OP_SHL] = {MEANS(emit_shift, BITS)},
-    [PTX_OP_SHR] = {MEANS(emit_shift, BITS | INTEGERS)},
-    [PTX_OP_SHF] = {MEANS(emit_funnel_shift, ONLY(B32))},
-    [PTX_OP_POPC] = {MEANS(emit_bit_count, LONG_BITS)},
-    [PTX_OP_CLZ] = {MEANS(emit_bit_count, LONG_BITS)},
-    [PTX_OP_BFIND] = {MEANS(emit_bit_find, LONG_INTEGERS)},
-    [PTX_OP_FNS] = {MEANS(emit_nth_bit, ONLY(B32))},
-    [PTX_OP_BREV] = {MEANS(emit_bit_reverse, LONG_BITS)},
-    [PTX_OP_BFE] = {MEANS(emit_field_extract, LONG_INTEGERS)},
-    [PTX_OP_BFI] = {MEANS(emit_field_insert, LONG_BITS)},
-    [PTX_OP_SZEXT] = {MEANS(emit_field_extend, WORDS)},
-    [PTX_OP_BMSK] = {MEANS(emit_field_mask, ONLY(B32))},
-    [PTX_OP_PRMT] = {MEANS(emit_permute, ONLY(B32))},
+    [PTX_OP_AND] = {MEANS(compute_logic, BITS | ONLY(PRED))},
+    [PTX_OP_OR] = {MEANS(compute_logic, BITS | ONLY(PRED))},
+    [PTX_OP_XOR] = {MEANS(compute_logic, BITS | ONLY(PRED))},
+    [PTX_OP_NOT] = {MEANS(compute_logic, BITS | ONLY(PRED))},
+    [PTX_OP_CNOT] = {MEANS(compute_logic, BITS)},
+    [PTX_OP_LOP3] = {MEANS(compute_lookup_logic, ONLY(B32))},
+    [PTX_OP_SHL] = {MEANS(compute_shift, BITS)},
+    [PTX_OP_SHR] = {MEANS(compute_shift, BITS | INTEGERS)},
+    [PTX_OP_SHF] = {MEANS(compute_funnel_shift, ONLY(B32))},
+    [PTX_OP_POPC] = {MEANS(compute_bit_count, LONG_BITS)},
+    [PTX_OP_CLZ] = {MEANS(compute_bit_count, LONG_BITS)},
+    [PTX_OP_BFIND] = {MEANS(compute_bit_find, LONG_INTEGERS)},
+    [PTX_OP_FNS] = {MEANS(compute_nth_bit, ONLY(B32))},
+    [PTX_OP_BREV] = {MEANS(compute_bit_reverse, LONG_BITS)},
+    [PTX_OP_BFE] = {MEANS(compute_field_extract, LONG_INTEGERS)},
+    [PTX_OP_BFI] = {MEANS(compute_field_insert, LONG_BITS)},
+    [PTX_OP_SZEXT] = {MEANS(compute_field_extend, WORDS)},
+    [PTX_OP_BMSK] = {MEANS(compute_field_mask, ONLY(B32))},
+    [PTX_OP_PRMT] = {MEANS(compute_permute, ONLY(B32))},
 
-    [PTX_OP_SET] = {MEANS(emit_set, INTEGERS | ONLY(F32) | HALVES, .later_types = 1,
+    [PTX_OP_SET] = {MEANS(compute_set, INTEGERS | ONLY(F32) | HALVES, .later_types = 1,
                           .whole = true)},
-    [PTX_OP_SETP] = {MEANS(emit_set_predicate, PLAIN | HALVES, .whole = true)},
-    [PTX_OP_SELP] = {MEANS(emit_select, ANY, .whole = true)},
-    [PTX_OP_SLCT] = {MEANS(emit_select_by_sign, PLAIN, .later_types = 1)},
-    [PTX_OP_MOV] = {MEANS(emit_move, ANY, .whole = true)},
-    [PTX_OP_CVT] = {MEANS(emit_convert, ANY, .later_types = 2, .whole = true)},
-    [PTX_OP_CREATEPOLICY] = {MEANS(emit_policy, ONLY(B64))},
+    [PTX_OP_SETP] = {MEANS(compute_set_predicate, PLAIN | HALVES, .whole = true)},
+    [PTX_OP_SELP] = {MEANS(compute_select, ANY, .whole = true)},
+    [PTX_OP_SLCT] = {MEANS(compute_select_by_sign, PLAIN, .later_types = 1)},
+    [PTX_OP_MOV] = {MEANS(compute_move, ANY, .whole = true)},
+    [PTX_OP_CVT] = {MEANS(compute_convert, ANY, .later_types = 2, .whole = true)},
+    [PTX_OP_CREATEPOLICY] = {MEANS(compute_policy, ONLY(B64))},
 
-    [PTX_OP_VADD... PTX_OP_VSHR] = {MEANS(emit_video_scalar, WORDS, .later_types = 2)},
-    [PTX_OP_VSET] = {MEANS(emit_video_scalar, WORDS, .later_types = 1)},
-    [PTX_OP_VMAD] = {MEANS(emit_video_multiply, WORDS, .later_types = 2)},
-    [PTX_OP_VADD2... PTX_OP_VSET4] = {MEANS(emit_video_parallel, WORDS, .later_types = 2)},
+    [PTX_OP_VADD... PTX_OP_VSHR] = {MEANS(compute_video_scalar, WORDS, .later_types = 2)},
+    [PTX_OP_VSET] = {MEANS(compute_video_scalar, WORDS, .later_types = 1)},
+    [PTX_OP_VMAD] = {MEANS(compute_video_multiply, WORDS, .later_types = 2)},
+    [PTX_OP_VADD2... PTX_OP_VSET4] = {MEANS(compute_video_parallel, WORDS, .later_types = 2)},
 #undef MEANS
 };
 
@@ -104,11 +104,12 @@ static const struct meaning *meaning_of(const struct ptx_form *form) {
     if (!(meaning->types >> form->types[0] & 1) || form->types[1 + meaning->later_types])
         return NULL;
     bool plain = form->space == PTX_GENERIC && form->vector <= 1;
-    return plain || meaning->emit == emit_move || meaning->emit == emit_policy ? meaning : NULL;
+    return plain || meaning->emit == compute_move || meaning->emit == compute_policy ? meaning
+                                                                                     : NULL;
 }
 
 // Runs the definition for one element on each half of a packed type.
-static LLVMValueRef emit_both_halves(struct emit *e, emitter *emit) {
+static LLVMValueRef compute_both_halves(struct emit *e, emitter *emit) {
     const LLVMValueRef *packed = e->sources;
     LLVMValueRef sources[3], halves[2];
     if (e->instruction->source_count > COUNT_OF(sources) || take(e, PTX_MOD_CC)) return NULL;
@@ -145,7 +146,7 @@ bool jit_compute(const struct jit_lanes *lanes, const struct ptx_instruction *in
     const struct meaning *meaning = meaning_of(form);
     LLVMValueRef first = NULL;
     if (meaning && !meaning->whole && ptx_type_element(e.type) != e.type)
-        first = emit_both_halves(&e, meaning->emit);
+        first = compute_both_halves(&e, meaning->emit);
     else if (meaning)
         first = meaning->emit(&e);
     if (!first || !took_every_modifier(&e))

@@ -28,11 +28,11 @@ static LLVMTypeRef element_of(LLVMTypeRef type) {
     return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
 }
 
-LLVMTypeRef integer_type(const struct emit *e, unsigned bits) {
+LLVMTypeRef integer_lanes(const struct emit *e, unsigned bits) {
     return for_each_lane(e, LLVMIntTypeInContext(e->lanes->context, bits));
 }
 
-LLVMTypeRef real_type(const struct emit *e, unsigned bits) {
+LLVMTypeRef real_lanes(const struct emit *e, unsigned bits) {
     LLVMContextRef context = e->lanes->context;
     if (bits == 16) return for_each_lane(e, LLVMHalfTypeInContext(context));
     return for_each_lane(e, bits == 32 ? LLVMFloatTypeInContext(context)
@@ -64,7 +64,7 @@ LLVMValueRef integer(const struct emit *e, unsigned bits, int64_t value) {
 }
 
 LLVMValueRef real(const struct emit *e, unsigned bits, double value) {
-    return splat(e, LLVMConstReal(element_of(real_type(e, bits)), value));
+    return splat(e, LLVMConstReal(element_of(real_lanes(e, bits)), value));
 }
 
 LLVMValueRef integer_like(const struct emit *e, LLVMValueRef model, int64_t value) {
@@ -82,31 +82,31 @@ static LLVMValueRef reinterpret(const struct emit *e, LLVMValueRef value, LLVMTy
 }
 
 LLVMValueRef as_real(const struct emit *e, LLVMValueRef value) {
-    return reinterpret(e, value, real_type(e, bits_of(value)));
+    return reinterpret(e, value, real_lanes(e, bits_of(value)));
 }
 
 LLVMValueRef as_integer(const struct emit *e, LLVMValueRef value) {
-    return reinterpret(e, value, integer_type(e, bits_of(value)));
+    return reinterpret(e, value, integer_lanes(e, bits_of(value)));
 }
 
 LLVMValueRef resize(const struct emit *e, LLVMValueRef value, unsigned bits, bool is_signed) {
-    return LLVMBuildIntCast2(e->lanes->builder, value, integer_type(e, bits), is_signed, "");
+    return LLVMBuildIntCast2(e->lanes->builder, value, integer_lanes(e, bits), is_signed, "");
 }
 
 LLVMValueRef resize_real(const struct emit *e, LLVMValueRef value, unsigned bits) {
-    return LLVMBuildFPCast(e->lanes->builder, value, real_type(e, bits), "");
+    return LLVMBuildFPCast(e->lanes->builder, value, real_lanes(e, bits), "");
 }
 
 LLVMValueRef real_from_integer(const struct emit *e, LLVMValueRef value, unsigned bits,
                                bool is_signed) {
     return LLVMBuildCast(e->lanes->builder, is_signed ? LLVMSIToFP : LLVMUIToFP, value,
-                         real_type(e, bits), "");
+                         real_lanes(e, bits), "");
 }
 
 LLVMValueRef integer_from_real(const struct emit *e, LLVMValueRef value, unsigned bits,
                                bool is_signed) {
     return LLVMBuildCast(e->lanes->builder, is_signed ? LLVMFPToSI : LLVMFPToUI, value,
-                         integer_type(e, bits), "");
+                         integer_lanes(e, bits), "");
 }
 
 LLVMValueRef part_of(const struct emit *e, LLVMValueRef value, unsigned bits, unsigned index) {

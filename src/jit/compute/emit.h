@@ -23,8 +23,8 @@ bool take(struct emit *e, enum ptx_modifier modifier);
 // Takes the first of the instruction's modifiers that lies in a range, or returns PTX_MOD_NONE.
 enum ptx_modifier take_among(struct emit *e, enum ptx_modifier first, enum ptx_modifier last);
 
-LLVMTypeRef integer_type(const struct emit *e, unsigned bits);
-LLVMTypeRef real_type(const struct emit *e, unsigned bits);
+LLVMTypeRef integer_lanes(const struct emit *e, unsigned bits);
+LLVMTypeRef real_lanes(const struct emit *e, unsigned bits);
 unsigned bits_of(LLVMValueRef value);
 
 LLVMValueRef integer(const struct emit *e, unsigned bits, int64_t value);
@@ -162,22 +162,23 @@ static inline enum ptx_opcode opcode_of(const struct emit *e) {
 }
 
 // integer.c
-emitter emit_sum, emit_product, emit_product24, emit_absolute_difference, emit_division, emit_sign,
-    emit_extremum, emit_dot_product;
+emitter compute_sum, compute_product, compute_product24, compute_absolute_difference,
+    compute_division, compute_sign, compute_extremum, compute_dot_product;
 // bits.c
-emitter emit_logic, emit_lookup_logic, emit_shift, emit_funnel_shift, emit_bit_count, emit_bit_find,
-    emit_nth_bit, emit_bit_reverse, emit_field_extract, emit_field_insert, emit_field_extend,
-    emit_field_mask, emit_permute;
+emitter compute_logic, compute_lookup_logic, compute_shift, compute_funnel_shift, compute_bit_count,
+    compute_bit_find, compute_nth_bit, compute_bit_reverse, compute_field_extract,
+    compute_field_insert, compute_field_extend, compute_field_mask, compute_permute;
 // choice.c
-emitter emit_set, emit_set_predicate, emit_select, emit_select_by_sign, emit_move, emit_policy;
+emitter compute_set, compute_set_predicate, compute_select, compute_select_by_sign, compute_move,
+    compute_policy;
 // The comparison that the instruction names, or null.
 LLVMValueRef compare_integers(struct emit *e, LLVMValueRef a, LLVMValueRef b, bool is_signed);
 // real.c
-emitter emit_real_arithmetic, emit_real_quotient, emit_real_sign, emit_real_extremum,
-    emit_real_test, emit_copy_sign, emit_quiet;
+emitter compute_real_arithmetic, compute_real_quotient, compute_real_sign, compute_real_extremum,
+    compute_real_test, compute_copy_sign, compute_quiet;
 // approximate.c
-emitter emit_approximation;
+emitter compute_approximation;
 // convert.c
-emitter emit_convert;
+emitter compute_convert;
 // video.c
-emitter emit_video_scalar, emit_video_multiply, emit_video_parallel;
+emitter compute_video_scalar, compute_video_multiply, compute_video_parallel;

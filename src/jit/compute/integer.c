@@ -29,7 +29,7 @@ static bool take_saturation(struct emit *e) {
     return e->type == PTX_S32 && !carries_in(e) && take(e, PTX_MOD_SAT);
 }
 
-LLVMValueRef emit_sum(struct emit *e) {
+LLVMValueRef compute_sum(struct emit *e) {
     LLVMValueRef a = e->sources[0], b = e->sources[1];
     bool subtracts = opcode_of(e) == PTX_OP_SUB || opcode_of(e) == PTX_OP_SUBC;
     if (!take_saturation(e)) return add_with_carry(e, a, b, subtracts);
@@ -69,7 +69,7 @@ static LLVMValueRef add_addend(struct emit *e, LLVMValueRef product, bool may_sa
     return add_with_carry(e, product, e->sources[2], false);
 }
 
-LLVMValueRef emit_product(struct emit *e) {
+LLVMValueRef compute_product(struct emit *e) {
     LLVMValueRef a = e->sources[0], b = e->sources[1];
     bool is_signed = type_is_signed(e, 0);
     switch (take_among(e, PTX_MOD_LO, PTX_MOD_WIDE)) {
@@ -86,7 +86,7 @@ static LLVMValueRef low_24_bits(const struct emit *e, LLVMValueRef value) {
     return shift_right_signed(e, up_by(e, value, 8), integer(e, 32, 8));
 }
 
-LLVMValueRef emit_product24(struct emit *e) {
+LLVMValueRef compute_product24(struct emit *e) {
     LLVMValueRef a = low_24_bits(e, e->sources[0]), b = low_24_bits(e, e->sources[1]);
     if (take(e, PTX_MOD_LO)) return add_addend(e, times(e, a, b), false);
     if (!take(e, PTX_MOD_HI)) return NULL;
@@ -94,7 +94,7 @@ LLVMValueRef emit_product24(struct emit *e) {
     return add_addend(e, resize(e, down_by(e, product, 16), 32, false), true);
 }
 
-LLVMValueRef emit_absolute_difference(struct emit *e) {
+LLVMValueRef compute_absolute_difference(struct emit *e) {
     LLVMValueRef a = e->sources[0], b = e->sources[1];
     bool is_signed = type_is_signed(e, 0);
     return plus(e, e->sources[2],
@@ -124,7 +124,7 @@ static LLVMValueRef divide(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
 }
 
 // PTX leaves division by zero open. The GPU answers with every bit set.
-LLVMValueRef emit_division(struct emit *e) {
+LLVMValueRef compute_division(struct emit *e) {
     LLVMValueRef a = e->sources[0], b = e->sources[1];
     bool is_signed = type_is_signed(e, 0);
     if (!LLVMIsConstant(b) || LLVMIsUndef(b)) b = LLVMBuildFreeze(e->lanes->builder, b, "");
@@ -137,12 +137,12 @@ LLVMValueRef emit_division(struct emit *e) {
     return choose(e, by_zero, integer_like(e, a, -1), result);
 }
 
-LLVMValueRef emit_sign(struct emit *e) {
+LLVMValueRef compute_sign(struct emit *e) {
     LLVMValueRef a = e->sources[0];
     return opcode_of(e) == PTX_OP_NEG ? negative(e, a) : greater(e, a, negative(e, a), true);
 }
 
-LLVMValueRef emit_extremum(struct emit *e) {
+LLVMValueRef compute_extremum(struct emit *e) {
     if (e->instruction->source_count != 2) return NULL;
     bool is_signed = type_is_signed(e, 0);
     LLVMValueRef result =
@@ -152,7 +152,7 @@ LLVMValueRef emit_extremum(struct emit *e) {
     return result;
 }
 
-LLVMValueRef emit_dot_product(struct emit *e) {
+LLVMValueRef compute_dot_product(struct emit *e) {
     unsigned count = opcode_of(e) == PTX_OP_DP4A ? 4 : 2, first_byte = 0;
     if (count == 2 && take(e, PTX_MOD_HI))
         first_byte = 2;

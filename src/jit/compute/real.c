@@ -53,7 +53,7 @@ static LLVMValueRef multiply_add(const struct emit *e, const LLVMValueRef operan
     return sum_for_narrowing(e, real_times(e, widen(e, a), widen(e, b)), widen(e, c), rounding);
 }
 
-LLVMValueRef emit_real_arithmetic(struct emit *e) {
+LLVMValueRef compute_real_arithmetic(struct emit *e) {
     enum ptx_modifier rounding = take_rounding(e);
     LLVMValueRef a = real_source(e, 0), b = real_source(e, 1), result;
     switch (opcode_of(e)) {
@@ -93,7 +93,7 @@ static LLVMValueRef upper_word_reciprocal(const struct emit *e) {
 }
 
 // div, rcp, sqrt and rsqrt. The CPU's exact ones serve as the approximate ones too.
-LLVMValueRef emit_real_quotient(struct emit *e) {
+LLVMValueRef compute_real_quotient(struct emit *e) {
     bool approximate = take(e, PTX_MOD_APPROX);
     if (approximate && e->bits == 64 && opcode_of(e) != PTX_OP_DIV && opcode_of(e) != PTX_OP_SQRT &&
         take(e, PTX_MOD_FTZ))
@@ -117,7 +117,7 @@ LLVMValueRef emit_real_quotient(struct emit *e) {
     return real_result(e, quotient(e, a, b, rounding), rounding);
 }
 
-LLVMValueRef emit_real_sign(struct emit *e) {
+LLVMValueRef compute_real_sign(struct emit *e) {
     LLVMValueRef a = real_source(e, 0);
     a = opcode_of(e) == PTX_OP_NEG ? real_negative(e, a) : real_magnitude(e, a);
     LLVMValueRef bits = encode(e, a, e->type, PTX_MOD_RN, false);
@@ -143,7 +143,7 @@ static LLVMValueRef extremum(struct emit *e, LLVMValueRef a, LLVMValueRef b) {
     return isnan(known) ? choose(e, is_nan(e, b), a, result) : result;
 }
 
-LLVMValueRef emit_real_extremum(struct emit *e) {
+LLVMValueRef compute_real_extremum(struct emit *e) {
     bool magnitudes = take(e, PTX_MOD_ABS);
     LLVMValueRef result = NULL, signs = NULL;
     for (unsigned i = 0; i < e->instruction->source_count; i++) {
@@ -159,7 +159,7 @@ LLVMValueRef emit_real_extremum(struct emit *e) {
     return encode(e, result, e->type, PTX_MOD_RN, false);
 }
 
-LLVMValueRef emit_real_test(struct emit *e) {
+LLVMValueRef compute_real_test(struct emit *e) {
     LLVMValueRef magnitude = real_magnitude(e, as_real(e, e->sources[0]));
     LLVMValueRef finite = real_is(e, magnitude, LLVMRealOLT, INFINITY);
     LLVMValueRef subnormal =
@@ -176,12 +176,12 @@ LLVMValueRef emit_real_test(struct emit *e) {
     }
 }
 
-LLVMValueRef emit_copy_sign(struct emit *e) {
+LLVMValueRef compute_copy_sign(struct emit *e) {
     return as_integer(
         e, INTRINSIC(e, "copysign", as_real(e, e->sources[1]), as_real(e, e->sources[0])));
 }
 
-LLVMValueRef emit_quiet(struct emit *e) {
+LLVMValueRef compute_quiet(struct emit *e) {
     LLVMValueRef bits = e->sources[0];
     return choose(e, is_nan(e, as_real(e, bits)), integer(e, 32, INT32_MAX), bits);
 }

@@ -120,7 +120,7 @@ LLVMValueRef with_rounding_mode(const struct emit *e, const char *operation,
     char name[64];
     snprintf(name, sizeof name, "%s.%s.x%u", operation, ptx_modifier_name(rounding),
              e->lanes->width);
-    LLVMTypeRef real = real_type(e, 64);
+    LLVMTypeRef real = real_lanes(e, 64);
     LLVMTypeRef type = LLVMFunctionType(real, (LLVMTypeRef[]){real, real, real}, count, false);
     LLVMValueRef function = LLVMGetNamedFunction(e->lanes->module, name);
     if (!function) {

@@ -83,7 +83,7 @@ static LLVMValueRef merge(const struct emit *e, LLVMValueRef word, LLVMValueRef 
                   masked(e, up_by(e, resize(e, value, 32, false), shift), mask));
 }
 
-LLVMValueRef emit_video_scalar(struct emit *e) {
+LLVMValueRef compute_video_scalar(struct emit *e) {
     if (!has_scalar_selectors(e->instruction)) return NULL;
     LLVMValueRef result = operate(e, scalar_source(e, 0, 64), scalar_source(e, 1, 64));
     if (!result) return NULL;
@@ -102,7 +102,7 @@ LLVMValueRef emit_video_scalar(struct emit *e) {
     return merge(e, e->sources[2], result, target);
 }
 
-LLVMValueRef emit_video_multiply(struct emit *e) {
+LLVMValueRef compute_video_multiply(struct emit *e) {
     if (!has_scalar_selectors(e->instruction)) return NULL;
     const struct ptx_operand *operands = e->instruction->sources;
     bool negates_product = (operands[0].selector ^ operands[1].selector) & PTX_SELECTOR_MINUS;
@@ -137,7 +137,7 @@ static bool is_written(const struct emit *e, unsigned field) {
     return !selector;
 }
 
-LLVMValueRef emit_video_parallel(struct emit *e) {
+LLVMValueRef compute_video_parallel(struct emit *e) {
     struct field field = {.bits = opcode_of(e) <= PTX_OP_VSET2 ? 16 : 8};
     bool accumulates = take(e, PTX_MOD_ADD), saturates = take(e, PTX_MOD_SAT);
     LLVMValueRef result = e->sources[2];
