@@ -91,6 +91,16 @@ uint32_t cubin_architecture(struct cubin cubin) {
     return (header.e_ident[EI_ABIVERSION] >= 8 ? header.e_flags >> 8 : header.e_flags) & 0xff;
 }
 
+bool cubin_runs_on(struct cubin cubin, uint32_t device) {
+    uint32_t code = cubin_architecture(cubin);
+    return code / 10 == device / 10 && code <= device;
+}
+
+bool cubin_is_linked(struct cubin cubin) {
+    Elf64_Ehdr header;
+    return read_header(cubin, &header) && header.e_type != ET_REL;
+}
+
 static bool next_attribute(const struct elf *elf, const Elf64_Shdr *section, uint64_t *at,
                            struct attribute *attribute) {
     *attribute = (struct attribute){0};

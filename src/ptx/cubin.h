@@ -17,6 +17,10 @@ struct cubin_kernel {
 
 // 90 for sm_90; 0 if this is no cubin.
 uint32_t cubin_architecture(struct cubin cubin);
+// Whether a device of this architecture can run it.
+bool cubin_runs_on(struct cubin cubin, uint32_t device);
+// False for an object that -rdc=true has yet to link, whose figures leave out what it calls.
+bool cubin_is_linked(struct cubin cubin);
 // Lists the kernels. Start with `*cursor` at 0. False after the last.
 bool cubin_next_kernel(struct cubin cubin, size_t *cursor, struct cubin_kernel *kernel);
 bool cubin_find_kernel(struct cubin cubin, const char *name, struct cubin_kernel *kernel);

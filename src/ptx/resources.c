@@ -32,20 +32,18 @@ static bool from_cubin(struct cubin cubin, const char *name, struct kernel_resou
     return true;
 }
 
-// Machine code runs on its own major version, from its own minor version on.
-static bool runs_on(uint32_t code, uint32_t device) {
-    return code / 10 == device / 10 && code <= device;
-}
-
 // Takes the cubin that the device would run, failing that the one of the nearest architecture.
 static bool from_nearest_cubin(const struct resources_query *query,
                                struct kernel_resources *resources) {
     uint32_t device = heddle_device_architecture(query->device), nearest = UINT32_MAX;
     for (size_t i = 0; i < query->cubin_count; i++) {
-        uint32_t code = cubin_architecture(query->cubins[i]);
-        uint32_t distance = (uint32_t)abs((int)code - (int)device) + 10 * !runs_on(code, device);
-        if (distance < nearest && from_cubin(query->cubins[i], query->kernel, resources))
-            nearest = distance;
+        struct cubin cubin = query->cubins[i];
+        bool runs = cubin_runs_on(cubin, device);
+        uint32_t apart = (uint32_t)abs((int)cubin_architecture(cubin) - (int)device) + 10 * !runs;
+        uint32_t distance = 2 * apart + !cubin_is_linked(cubin);
+        if (distance >= nearest || !from_cubin(cubin, query->kernel, resources)) continue;
+        nearest = distance;
+        resources->origin = runs ? RESOURCES_MACHINE_CODE : RESOURCES_ESTIMATE;
     }
     return nearest != UINT32_MAX;
 }
@@ -67,17 +65,13 @@ static const char *target_option(struct arena *arena, struct ptx_text text, uint
     return arena_format(arena, "--gpu-name=sm_%u", architecture);
 }
 
-static bool assemble(struct arena *arena, const char *folder, struct ptx_text text,
-                     const char *kernel, uint32_t architecture, struct text *cubin) {
+static bool run_ptxas(struct arena *arena, const char *folder, struct ptx_text text,
+                      const char *kernel, uint32_t architecture, struct text *cubin) {
     const char *input = arena_format(arena, "%s/kernel.ptx", folder);
     const char *output = arena_format(arena, "%s/kernel.cubin", folder);
-    const char *arguments[] = {find_ptxas(arena),
-                               target_option(arena, text, architecture),
-                               arena_format(arena, "--entry=%s", kernel),
-                               "--output-file",
-                               output,
-                               input,
-                               NULL};
+    const char *target = target_option(arena, text, architecture);
+    const char *entry = kernel ? arena_format(arena, "--entry=%s", kernel) : NULL;
+    const char *arguments[] = {find_ptxas(arena), target, "-o", output, input, entry, NULL};
     struct text messages = {0};
     struct process ptxas = {.arguments = arguments, .output = &messages, .errors = &messages};
     struct error ignored;
@@ -89,20 +83,25 @@ static bool assemble(struct arena *arena, const char *folder, struct ptx_text te
     return done;
 }
 
+bool resources_assemble(struct ptx_text text, const char *kernel, uint32_t architecture,
+                        struct text *cubin) {
+    struct arena arena = {0};
+    struct error ignored;
+    const char *folder = folder_temporary(&arena, &ignored);
+    bool done = folder && run_ptxas(&arena, folder, text, kernel, architecture, cubin);
+    if (folder) path_remove(folder);
+    arena_release(&arena);
+    return done;
+}
+
 static bool from_ptxas(const struct resources_query *query, const struct ptx_function *kernel,
                        uint32_t architecture, struct kernel_resources *resources) {
     if (!kernel || !query->may_run_ptxas || architecture < query->program->target) return false;
-    struct arena arena = {0};
     struct text cubin = {0};
-    struct error ignored;
-    const char *folder = folder_temporary(&arena, &ignored);
-    bool found = folder &&
-                 assemble(&arena, folder, query->program->texts.items[kernel->module],
-                          query->kernel, architecture, &cubin) &&
+    bool found = resources_assemble(query->program->texts.items[kernel->module], query->kernel,
+                                    architecture, &cubin) &&
                  from_cubin((struct cubin){cubin.bytes, cubin.length}, query->kernel, resources);
-    if (folder) path_remove(folder);
     text_release(&cubin);
-    arena_release(&arena);
     return found;
 }
 
@@ -190,9 +189,9 @@ static void fit_estimate(const struct heddle_device *device, struct heddle_kerne
 bool resources_find(const struct resources_query *query, struct kernel_resources *resources,
                     struct error *error) {
     uint32_t device = heddle_device_architecture(query->device);
-    *resources = (struct kernel_resources){.origin = RESOURCES_MACHINE_CODE};
+    *resources = (struct kernel_resources){0};
     bool found = from_nearest_cubin(query, resources);
-    if (found && runs_on(resources->architecture, device)) return true;
+    if (found && resources->origin == RESOURCES_MACHINE_CODE) return true;
 
     struct ptx_function *kernel =
         query->program ? ptx_find_kernel(query->program, query->kernel) : NULL;

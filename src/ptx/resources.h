@@ -8,6 +8,7 @@
 #include "device/heddle.h"
 #include "ptx/cubin.h"
 #include "ptx/program.h"
+#include "support/text.h"
 
 enum resources_origin { RESOURCES_MACHINE_CODE, RESOURCES_PTXAS, RESOURCES_ESTIMATE };
 
@@ -32,5 +33,8 @@ struct resources_query {
 // Fails only if neither the machine code nor the PTX holds the kernel in a form that can be read.
 bool resources_find(const struct resources_query *query, struct kernel_resources *resources,
                     struct error *error);
+// Has ptxas make a cubin of one kernel, or of all if `kernel` is null. False if it cannot.
+bool resources_assemble(struct ptx_text text, const char *kernel, uint32_t architecture,
+                        struct text *cubin);
 // "machine-code", "ptxas" or "estimate".
 const char *resources_origin_name(enum resources_origin origin);

@@ -1,0 +1,200 @@
+#include "cli/plan/kernels.h"
+
+#include "cli/build.h"
+#include "ptx/fatbin.h"
+#include "ptx/resources.h"
+#include "support/demangle.h"
+#include "support/file.h"
+#include "support/map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LARGEST_FILE (UINT64_C(4) << 30)
+
+struct sighting {
+    const char *name;
+    struct kernel_resources resources;
+    bool linked;
+};
+
+struct search {
+    struct invocation *invocation;
+    const struct words *patterns;
+    struct found_kernels *found;
+    LIST_OF(struct sighting *) sightings;
+    struct map by_symbol;
+    struct error *error;
+};
+
+// One translation unit's device code. Either part may be missing.
+struct unit {
+    struct cubin cubin;
+    struct ptx_text ptx;
+};
+
+static bool is_selected(const struct search *search, const char *symbol, const char *name) {
+    FOR_EACH_ITEM (pattern, search->patterns)
+        if (strcmp(*pattern, symbol) == 0 || settings_kernel_matches(*pattern, name)) return true;
+    return search->patterns->count == 0;
+}
+
+// With -rdc=true a program holds each kernel twice, before linking and after.
+static void record(struct search *search, const char *symbol, struct sighting sighting) {
+    struct arena *arena = &search->invocation->arena;
+    struct sighting **known = (void *)map_slot(arena, &search->by_symbol, symbol, strlen(symbol));
+    enum resources_origin origin = sighting.resources.origin;
+    if (!*known) {
+        *known = arena_copy(arena, &sighting, 1, sizeof sighting);
+        LIST_PUSH(arena, &search->sightings, *known);
+    } else if (origin < (*known)->resources.origin ||
+               (origin == (*known)->resources.origin && sighting.linked)) {
+        **known = sighting;
+    }
+}
+
+static bool consider(struct search *search, const struct resources_query *query, bool assembled) {
+    struct arena *arena = &search->invocation->arena;
+    struct sighting sighting = {.name = demangle_kernel(arena, query->kernel),
+                                .linked = cubin_is_linked(query->cubins[0])};
+    if (!is_selected(search, query->kernel, sighting.name)) {
+        words_add(arena, &search->found->passed_over, sighting.name);
+        return true;
+    }
+    if (!resources_find(query, &sighting.resources, search->error)) return false;
+    if (assembled && sighting.resources.origin == RESOURCES_MACHINE_CODE)
+        sighting.resources.origin = RESOURCES_PTXAS;
+    record(search, query->kernel, sighting);
+    return true;
+}
+
+static bool search_cubin(struct search *search, struct cubin cubin, bool assembled) {
+    struct resources_query query = {search->invocation->device, .cubins = &cubin, .cubin_count = 1};
+    struct cubin_kernel kernel;
+    for (size_t cursor = 0; cubin_next_kernel(cubin, &cursor, &kernel);) {
+        query.kernel = kernel.name;
+        if (!consider(search, &query, assembled)) return false;
+    }
+    return true;
+}
+
+static bool search_program(struct search *search, struct ptx_program *program, struct cubin cubin) {
+    struct resources_query query = {search->invocation->device, .cubins = &cubin, .cubin_count = 1,
+                                    .program = program, .may_run_ptxas = true};
+    FOR_EACH_ITEM (function, &program->functions) {
+        query.kernel = (*function)->name;
+        if ((*function)->is_kernel && (*function)->defined && !consider(search, &query, false))
+            return false;
+    }
+    return true;
+}
+
+static bool search_unit(struct search *search, struct unit unit) {
+    uint32_t device = heddle_device_architecture(search->invocation->device);
+    if (!unit.ptx.bytes || cubin_runs_on(unit.cubin, device))
+        return search_cubin(search, unit.cubin, false);
+    // For all the kernels, one run of ptxas is much quicker than one for each.
+    struct text assembled = {0};
+    bool done;
+    if (!search->patterns->count && resources_assemble(unit.ptx, NULL, device, &assembled)) {
+        done = search_cubin(search, (struct cubin){assembled.bytes, assembled.length}, true);
+    } else {
+        struct ptx_program *program = ptx_program_read(&unit.ptx, 1, search->error);
+        done = program && search_program(search, program, unit.cubin);
+        if (program) ptx_program_free(program);
+    }
+    text_release(&assembled);
+    return done;
+}
+
+static const struct fatbin_entry *nearest_cubin(const struct fatbin *fatbin, int device) {
+    const struct fatbin_entry *nearest = fatbin_choose_cubin(fatbin, device);
+    if (nearest) return nearest;
+    FOR_EACH_ITEM (entry, &fatbin->entries)
+        if (entry->kind == FATBIN_CUBIN &&
+            (!nearest ||
+             abs((int)entry->architecture - device) < abs((int)nearest->architecture - device)))
+            nearest = entry;
+    return nearest;
+}
+
+static bool search_fatbin(struct search *search, const struct fatbin *fatbin) {
+    uint32_t device = heddle_device_architecture(search->invocation->device);
+    const struct fatbin_entry *cubin = nearest_cubin(fatbin, (int)device);
+    const struct fatbin_entry *ptx = fatbin_choose_ptx(fatbin, device);
+    struct unit unit = {0};
+    bool done =
+        (!cubin || (unit.cubin.bytes = fatbin_extract(cubin, &unit.cubin.length, search->error))) &&
+        (!ptx || (unit.ptx.bytes = fatbin_extract(ptx, &unit.ptx.length, search->error))) &&
+        search_unit(search, unit);
+    free((void *)unit.cubin.bytes);
+    free((void *)unit.ptx.bytes);
+    return done;
+}
+
+// Looking for the containers' mark serves programs, libraries, archives and objects alike.
+static bool search_fatbins(struct search *search, struct text file) {
+    const uint32_t mark = FATBIN_MAGIC;
+    const char *at = text_string(&file), *end = at + file.length;
+    while ((at = memmem(at, end - at, &mark, sizeof mark))) {
+        struct fatbin fatbin;
+        struct error not_one;
+        bool is_one = fatbin_read(&search->invocation->arena, at, end - at, &fatbin, &not_one);
+        if (is_one && !search_fatbin(search, &fatbin)) return false;
+        at += is_one ? fatbin.size : sizeof mark;
+    }
+    return true;
+}
+
+static bool has_suffix(const char *path, const char *suffix) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcmp(dot, suffix) == 0;
+}
+
+static bool search_file(struct search *search, const char *path) {
+    if (has_suffix(path, ".cu")) {
+        path = build_sources(search->invocation, &(struct build_request){.product = BUILD_FATBIN},
+                             search->error);
+        if (!path) return false;
+    }
+    struct text file = {0};
+    bool done = file_read(path, LARGEST_FILE, &file, search->error);
+    struct cubin cubin = {file.bytes, file.length};
+    if (done && has_suffix(path, ".ptx")) {
+        size_t mark = strncmp(text_string(&file), "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+        done = search_unit(search,
+                           (struct unit){.ptx = {text_string(&file) + mark, file.length - mark}});
+    } else if (done) {
+        done = cubin_architecture(cubin) ? search_cubin(search, cubin, false)
+                                         : search_fatbins(search, file);
+    }
+    text_release(&file);
+    return done;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const struct plan_kernel *)a)->name, ((const struct plan_kernel *)b)->name);
+}
+
+bool kernels_find(struct invocation *invocation, const char *path, const struct words *patterns,
+                  struct found_kernels *found, struct error *error) {
+    struct search search = {invocation, patterns, found, .error = error};
+    const char *ptxas = toolkit_find(&invocation->arena, "ptxas", error);
+    if (ptxas) setenv("HEDDLE_PTXAS", ptxas, false);
+    if (!search_file(&search, path)) return false;
+    FOR_EACH_ITEM (sighting, &search.sightings) {
+        const struct kernel_resources *resources = &(*sighting)->resources;
+        LIST_PUSH(&invocation->arena, &found->list,
+                  (struct plan_kernel){(*sighting)->name, resources->kernel, resources->local_bytes,
+                                       resources_origin_name(resources->origin),
+                                       resources->architecture});
+    }
+    if (found->list.count)
+        qsort(found->list.items, found->list.count, sizeof *found->list.items, compare_names);
+    if (found->list.count || found->passed_over.count) return true;
+    error_set(error, "%s holds no CUDA kernels", path);
+    return error_help(error, "%s",
+                      has_suffix(path, ".cu")
+                          ? "a template kernel exists only where it is launched or instantiated"
+                          : "name a .cu, .ptx or .cubin file, or a program that nvcc built");
+}

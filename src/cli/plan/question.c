@@ -1,0 +1,126 @@
+#include "cli/plan/question.h"
+
+#include "device/saturate.h"
+#include "report/plan/words.h"
+
+#include <inttypes.h>
+
+// Without a size, shapes are ranked for a row long enough that edges and waves do not matter.
+#define LARGE_SIZE heddle_shape_make(1 << 28, 1, 1)
+
+static bool is_given(struct heddle_shape shape) {
+    return shape.x != 0;
+}
+
+static struct heddle_shape span_of(struct heddle_shape grid, struct heddle_shape block) {
+    return heddle_shape_make(saturating_multiply(grid.x, block.x),
+                             saturating_multiply(grid.y, block.y),
+                             saturating_multiply(grid.z, block.z));
+}
+
+static struct heddle_plan judge(const struct plan_report *report, struct heddle_shape size,
+                                struct heddle_shape grid, struct heddle_shape block) {
+    return heddle_judge(report->device, &report->kernel.needs,
+                        is_given(size) ? size : span_of(grid, block), grid, block);
+}
+
+static struct heddle_shape one_wave(const struct plan_report *report, struct heddle_shape block) {
+    struct heddle_occupancy occupancy =
+        heddle_occupancy_of(report->device, &report->kernel.needs, heddle_shape_count(block));
+    return heddle_shape_make(
+        max_u64((uint64_t)occupancy.blocks_per_sm * report->device->sm_count, 1), 1, 1);
+}
+
+static struct heddle_shape block_for(const struct question *question,
+                                     const struct plan_report *report) {
+    if (is_given(question->block)) return question->block;
+    if (is_given(question->grid)) return heddle_grid_for(question->size, question->grid);
+    // If no shape is valid, the smallest shows why.
+    return report->ranked ? report->ranking[0].block : heddle_shape_make(HEDDLE_WARP_SIZE, 1, 1);
+}
+
+static struct heddle_shape grid_for(const struct question *question,
+                                    const struct plan_report *report, struct heddle_shape block) {
+    if (is_given(question->grid)) return question->grid;
+    if (!report->sized) return one_wave(report, block);
+    struct heddle_shape grid = heddle_grid_for(question->size, block);
+    struct heddle_shape most = report->device->limits.grid;
+    if (!report->chosen) return grid;
+    return heddle_shape_make(min_u64(grid.x, most.x), min_u64(grid.y, most.y),
+                             min_u64(grid.z, most.z));
+}
+
+static void find_nearest(struct plan_report *report) {
+    struct heddle_shape grid = report->plan.grid, block = report->plan.block;
+    struct heddle_shape size = report->plan.size;
+    if (!heddle_nearest_valid(report->device, &report->kernel.needs, &grid, &block)) return;
+    struct heddle_shape enough = heddle_grid_for(size, block);
+    grid = heddle_shape_make(min_u64(grid.x, enough.x), min_u64(grid.y, enough.y),
+                             min_u64(grid.z, enough.z));
+    report->nearest = judge(report, size, grid, block);
+}
+
+static bool require_within(const struct plan_report *report, const char *option,
+                           struct heddle_shape position, const char *what,
+                           struct heddle_shape extent, struct error *error) {
+    if (position.x < extent.x && position.y < extent.y && position.z < extent.z) return true;
+    error_set(error, "%s %" PRIu64 ",%" PRIu64 ",%" PRIu64 " lies outside %s of %s", option,
+              position.x, position.y, position.z, what, plan_shape_text(report->arena, extent));
+    return error_help(error, "positions count from 0");
+}
+
+static bool locate_element(struct plan_report *report, struct heddle_shape element,
+                           struct error *error) {
+    const struct heddle_plan *plan = &report->plan;
+    struct heddle_shape span = span_of(plan->grid, plan->block);
+    if (report->sized) {
+        if (!require_within(report, "--element", element, "the size", plan->size, error))
+            return false;
+        // In a grid-stride loop, a thread comes back after each whole grid.
+        struct heddle_shape first = {element.x % span.x, element.y % span.y, element.z % span.z};
+        report->place = heddle_place_of_element(plan->block, first);
+        report->place.element = element;
+    } else {
+        report->place = heddle_place_of_element(plan->block, element);
+    }
+    return true;
+}
+
+static bool locate(const struct question *question, struct plan_report *report,
+                   struct error *error) {
+    const struct heddle_plan *plan = &report->plan;
+    const struct heddle_place *asked = &question->place;
+    if (question->locate == LOCATE_ELEMENT) return locate_element(report, asked->element, error);
+    struct heddle_shape grid = report->sized ? plan->grid : report->device->limits.grid;
+    if (!require_within(report, "--block-index", asked->block, "a grid", grid, error)) return false;
+    if (question->locate == LOCATE_THREAD) {
+        report->place = heddle_place_of_thread(plan->block, asked->block, asked->thread);
+        return require_within(report, "--thread-index", asked->thread, "a block", plan->block,
+                              error);
+    }
+    report->place = heddle_place_of_lane(plan->block, asked->block, asked->warp, asked->lane);
+    if (report->place.thread.z < plan->block.z) return true;
+    return error_set(error, "--warp %u --lane %u lies outside a block of %" PRIu64 " threads",
+                     asked->warp, asked->lane, heddle_shape_count(plan->block));
+}
+
+bool question_answer(const struct question *question, struct plan_report *report,
+                     struct error *error) {
+    report->sized = is_given(question->size) || is_given(question->grid);
+    report->chosen = !is_given(question->block) && !is_given(question->grid);
+    if (is_given(question->size) || report->chosen)
+        report->ranked = heddle_choose(report->device, &report->kernel.needs,
+                                       report->sized ? question->size : LARGE_SIZE, report->ranking,
+                                       PLAN_RANKED);
+    struct heddle_shape block = block_for(question, report);
+    report->plan = judge(report, question->size, grid_for(question, report, block), block);
+    for (size_t i = 0; i < report->ranked && !report->sized; i++) {
+        struct heddle_plan *ranked = &report->ranking[i];
+        ranked->grid = one_wave(report, ranked->block);
+        ranked->waves =
+            heddle_waves_of(report->device, ranked->occupancy.blocks_per_sm, ranked->grid.x);
+    }
+    if (!report->plan.valid) find_nearest(report);
+    report->located = question->locate != LOCATE_NOTHING && report->plan.valid;
+    return !report->located || locate(question, report, error);
+}

@@ -1,0 +1,107 @@
+// A plan as JSON. docs/plan.md lists the fields.
+#include "report/document.h"
+#include "report/plan/words.h"
+
+static json_t *count_of(uint64_t count) {
+    return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
+}
+
+static json_t *shape_of(struct heddle_shape shape) {
+    return json_pack("[ooo]", count_of(shape.x), count_of(shape.y), count_of(shape.z));
+}
+
+static json_t *launch_of(const struct heddle_plan *plan) {
+    json_t *limiters = json_array();
+    for (unsigned resource = 0; resource < HEDDLE_RESOURCE_COUNT; resource++)
+        if (plan->occupancy.limiters >> resource & 1)
+            json_array_append_new(limiters, json_string(heddle_resource_name(resource)));
+    return json_pack("{sb so so si sf so sf sb}", "valid", plan->valid, "grid",
+                     shape_of(plan->grid), "block", shape_of(plan->block), "blocks_per_sm",
+                     plan->occupancy.blocks_per_sm, "occupancy", plan->occupancy.fraction,
+                     "limiters", limiters, "waves", plan->waves.count, "covers", plan->covers);
+}
+
+static json_t *details_of(const struct plan_report *report) {
+    const struct heddle_plan *plan = &report->plan;
+    const struct heddle_warp_layout *layout = &plan->layout;
+    json_t *allowed = json_object();
+    for (unsigned resource = 0; plan->valid && resource < HEDDLE_RESOURCE_COUNT; resource++)
+        if (plan->occupancy.allowed[resource] != HEDDLE_UNLIMITED)
+            json_object_set_new(allowed, heddle_resource_name(resource),
+                                count_of(plan->occupancy.allowed[resource]));
+    return json_pack("{so? so si si sf sf si so so sf sb}", "size",
+                     report->sized ? shape_of(plan->size) : NULL, "threads_past_edge",
+                     count_of(plan->threads_past_edge), "idle_lanes", layout->idle_lanes,
+                     "rows_per_warp", layout->rows, "sectors_per_request", layout->sectors,
+                     "ideal_sectors_per_request", layout->ideal_sectors, "warps_per_sm",
+                     plan->occupancy.warps_per_sm, "blocks_allowed", allowed, "blocks_per_wave",
+                     count_of(plan->waves.blocks_per_wave), "last_wave_fill", plan->waves.last_fill,
+                     "wide_indices", plan->wide_indices);
+}
+
+static json_t *kernel_of(const struct plan_kernel *kernel) {
+    const struct heddle_kernel *needs = &kernel->needs;
+    return json_pack("{so so ss so so si so si}", "kernel", document_string(kernel->name),
+                     "registers", count_of(needs->registers), "registers_from", kernel->origin,
+                     "static_shared", count_of(needs->static_shared), "dynamic_shared",
+                     count_of(needs->dynamic_shared), "barriers", needs->barriers, "max_threads",
+                     needs->max_threads ? count_of(needs->max_threads) : json_null(), "local_bytes",
+                     kernel->local_bytes);
+}
+
+static json_t *violations_of(const struct plan_report *report) {
+    json_t *violations = json_array();
+    for (size_t i = 0; i < report->plan.validity.count; i++) {
+        const struct heddle_violation *violation = &report->plan.validity.violations[i];
+        json_array_append_new(violations,
+                              json_pack("{ss so so ss}", "rule", heddle_rule_name(violation->rule),
+                                        "asked", count_of(violation->asked), "limit",
+                                        count_of(violation->limit), "message",
+                                        plan_violation_text(report->arena, violation)));
+    }
+    return violations;
+}
+
+static json_t *candidates_of(const struct plan_report *report) {
+    json_t *candidates = json_array();
+    for (size_t i = 0; report->chosen && i < report->ranked; i++) {
+        json_t *candidate = launch_of(&report->ranking[i]);
+        json_object_set_new(candidate, "reason",
+                            json_string(plan_reason_text(report, &report->ranking[i])));
+        json_array_append_new(candidates, candidate);
+    }
+    return candidates;
+}
+
+static json_t *place_of(const struct heddle_place *place) {
+    return json_pack("{so so so si si}", "element", shape_of(place->element), "block",
+                     shape_of(place->block), "thread", shape_of(place->thread), "warp", place->warp,
+                     "lane", place->lane);
+}
+
+static json_t *report_of(const struct plan_report *report) {
+    json_t *result = launch_of(&report->plan), *advice = json_array();
+    struct plan_rows rows = plan_advice(report);
+    FOR_EACH_ITEM (row, &rows.list) json_array_append_new(advice, json_string(row->cells[1]));
+    json_object_update_new(result, details_of(report));
+    json_object_update_new(result, kernel_of(&report->kernel));
+    json_object_update_new(
+        result,
+        json_pack("{so so? so so? so ss?}", "violations", violations_of(report), "nearest",
+                  report->nearest.valid ? launch_of(&report->nearest) : NULL, "candidates",
+                  candidates_of(report), "place", report->located ? place_of(&report->place) : NULL,
+                  "advice", advice, "code", plan_code(report)));
+    return result;
+}
+
+json_t *plan_document(const struct plan_report *reports, size_t count) {
+    size_t shown = 0;
+    while (shown < count && reports[shown].plan.valid) shown++;
+    json_t *document = document_create("plan", reports->device->name);
+    json_object_update_new(document, report_of(&reports[shown < count ? shown : 0]));
+    json_t *kernels = json_array();
+    for (size_t i = 0; i < count && reports[i].kernel.name; i++)
+        json_array_append_new(kernels, report_of(&reports[i]));
+    json_object_set_new(document, "kernels", kernels);
+    return document;
+}
