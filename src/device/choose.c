@@ -48,7 +48,7 @@ static double uneven_waves(const struct heddle_device *device, const struct hedd
     double even = (double)blocks / device->sm_count * threads;
     double imbalance = above_one(busiest / larger(even, BUSY_SM_THREADS));
     double tail = plan->waves.whole > 1 ? (double)plan->waves.whole / plan->waves.count : 1;
-    return 0.25 * imbalance + 0.1 * above_one(tail);
+    return 0.15 * imbalance + 0.05 * above_one(tail);
 }
 
 // Registers and barriers are the only signs here of a kernel that does more than copy.
@@ -135,12 +135,18 @@ static void offer(struct ranking *ranking, struct heddle_shape block) {
 }
 
 // Offers the shapes of so many threads, flat before deep and square before wide. The height and
-// depth are powers of two, and no larger than the array needs.
+// depth are powers of two, no larger than the array needs. No warp straddles the end of a row,
+// unless that is the array's own.
 static void offer_shapes(struct ranking *ranking, uint64_t threads) {
     struct heddle_shape size = ranking->size;
-    for (uint64_t z = 1; threads % z == 0 && z / 2 < size.z; z *= 2)
-        for (uint64_t y = (threads / z) & -(threads / z); y > 0; y /= 2)
-            if (y / 2 < size.y) offer(ranking, heddle_shape_make(threads / z / y, y, z));
+    for (uint64_t z = 1; threads % z == 0 && z / 2 < size.z; z *= 2) {
+        for (uint64_t y = (threads / z) & -(threads / z); y > 0; y /= 2) {
+            uint64_t x = threads / z / y;
+            bool tidy = x % HEDDLE_WARP_SIZE == 0 || HEDDLE_WARP_SIZE % x == 0 || x == size.x ||
+                        threads < HEDDLE_WARP_SIZE;
+            if (tidy && y / 2 < size.y) offer(ranking, heddle_shape_make(x, y, z));
+        }
+    }
 }
 
 size_t heddle_choose(const struct heddle_device *device, const struct heddle_kernel *kernel,

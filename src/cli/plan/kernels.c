@@ -33,10 +33,9 @@ struct unit {
     struct ptx_text ptx;
 };
 
-static bool is_selected(const struct search *search, const char *symbol, const char *name) {
-    FOR_EACH_ITEM (pattern, search->patterns)
-        if (strcmp(*pattern, symbol) == 0 || settings_kernel_matches(*pattern, name)) return true;
-    return search->patterns->count == 0;
+static bool is_selected(const struct search *search, const char *symbol) {
+    struct settings settings = {.kernels = {search->patterns->items, search->patterns->count}};
+    return settings_match_kernel(&settings, symbol);
 }
 
 // With -rdc=true a program holds each kernel twice, before linking and after.
@@ -57,7 +56,7 @@ static bool consider(struct search *search, const struct resources_query *query,
     struct arena *arena = &search->invocation->arena;
     struct sighting sighting = {.name = demangle_kernel(arena, query->kernel),
                                 .linked = cubin_is_linked(query->cubins[0])};
-    if (!is_selected(search, query->kernel, sighting.name)) {
+    if (!is_selected(search, query->kernel)) {
         words_add(arena, &search->found->passed_over, sighting.name);
         return true;
     }

@@ -187,8 +187,9 @@ struct plan_rows plan_resource_rows(const struct plan_report *report) {
         [HEDDLE_BLOCKS] = {"blocks", 1, limits->blocks_per_sm},
         [HEDDLE_REGISTERS] = {"registers", occupancy->registers_per_block,
                               limits->registers_per_sm},
-        [HEDDLE_SHARED_MEMORY] = {"shared memory", occupancy->shared_per_block,
-                                  limits->shared_per_sm},
+        [HEDDLE_SHARED_MEMORY] = {limits->shared_reserved ? "shared memory + 1 KB"
+                                                          : "shared memory",
+                                  occupancy->shared_per_block, limits->shared_per_sm},
         [HEDDLE_BARRIERS] = {"barriers", report->kernel.needs.barriers, limits->barriers_per_sm},
     };
     struct plan_rows rows = {0};
@@ -252,8 +253,8 @@ struct plan_rows plan_advice(const struct plan_report *report) {
                                        needs->dynamic_shared)});
     if (report->chosen && report->kernel.name && (needs->static_shared || needs->barriers))
         ADD_ROW(arena, &rows,
-                .cells = {"warning", "a kernel with shared memory or barriers is often right for "
-                                     "one block shape only; if so, give that as --block"});
+                .cells = {"note", "a kernel with shared memory or barriers is often right for "
+                                  "one block shape only; if so, give that as --block"});
     advise_saving(&rows, report, CURVE_REGISTERS, "registers a thread");
     advise_saving(&rows, report, CURVE_SHARED, "bytes of shared memory");
     ADD_ROW(arena, &rows,

@@ -155,6 +155,7 @@ void plan_print(struct terminal *terminal, const struct plan_report *reports, si
     for (size_t i = 0; i < count; i++) print_summary(terminal, &reports[i]);
     terminal_print(terminal, "\n");
     print_labelled(terminal, "note",
-                   "--kernel NAME shows one kernel's reasons, pictures and code. Full occupancy is "
-                   "not top speed: `heddle tune` measures.");
+                   "--kernel NAME shows one kernel's reasons, pictures and code. A kernel with "
+                   "shared memory is often right for one block shape only; if so, give that as "
+                   "--block. Full occupancy is not top speed: `heddle tune` measures.");
 }

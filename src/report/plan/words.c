@@ -120,17 +120,18 @@ bool plan_needs_opt_in(const struct plan_report *report) {
 }
 
 static const char *merits(const struct plan_report *report, const struct heddle_plan *plan) {
-    struct arena *arena = report->arena;
-    const char *warps =
-        plan->block.x % HEDDLE_WARP_SIZE == 0 ? "whole warps along x" : "fits the short rows";
-    const char *waves = plan->waves.whole <= 1 ? "spread over the SMs in one wave"
-                        : plan->concerns[HEDDLE_UNEVEN_WAVES] < 0.02
-                            ? "even waves"
-                            : "least lost to the last wave";
-    return arena_format(arena, "%s, %s%s", warps, waves,
-                        report->kernel.needs.barriers && plan->occupancy.blocks_per_sm > 2
-                            ? ", other blocks to run during barriers"
-                            : "");
+    const char *warps = plan->block.x % HEDDLE_WARP_SIZE == 0 ? "whole warps along x"
+                                                              : "few idle lanes at the edge";
+    const char *filling = "least lost to uneven waves";
+    if (report->kernel.needs.barriers && plan->occupancy.blocks_per_sm > 2)
+        filling = "other blocks run while one waits at a barrier";
+    else if (!report->sized)
+        filling = "blocks neither small nor large";
+    else if (plan->waves.whole <= 1)
+        filling = "spread over the SMs in one wave";
+    else if (plan->concerns[HEDDLE_UNEVEN_WAVES] < 0.01)
+        filling = "fills the SMs evenly";
+    return arena_format(report->arena, "%s; %s", warps, filling);
 }
 
 static const char *concern_text(const struct plan_report *report, const struct heddle_plan *plan,
