@@ -109,7 +109,7 @@ static void run_free(const struct warp_call *call) {
         bool released = release(&services->heap, address);
         pthread_mutex_unlock(&services->lock);
         if (!released)
-            call_fault(call, lane, LAUNCH_ILLEGAL_ADDRESS,
+            call_fault(call, lane, LAUNCH_TRAPPED,
                        "frees 0x%" PRIx64 ", which is already free or not from a kernel's malloc",
                        address);
     }

@@ -8,7 +8,7 @@
 
 #define INLINED static inline __attribute__((always_inline))
 
-enum { ONE = 256, OUTSIDE = -1 };
+enum { ONE = 256, OUTSIDE = -1, MAX_TAPS = 6 };
 
 // The two texels along one axis that a position lies between.
 struct span {
@@ -19,6 +19,10 @@ struct span {
 struct blend {
     const struct texture *texture;
     double sums[TEXTURE_CHANNELS];
+    // The texels of one plane that have a weight, not yet added.
+    const uint8_t *texels[MAX_TAPS];
+    int32_t weights[MAX_TAPS];
+    unsigned count;
 };
 
 // Saturates, and takes NaN as 0.
@@ -33,13 +37,19 @@ INLINED int64_t clamp(int64_t value, int64_t low, int64_t high) {
     return value < low ? low : value > high ? high : value;
 }
 
+// Wrapping and mirroring need normalised coordinates.
+INLINED bool clamps(const struct texture *texture, unsigned axis) {
+    enum texture_address_mode mode = texture->address_modes[axis];
+    return mode == TEXTURE_CLAMP || (mode != TEXTURE_BORDER && !texture->normalized_coordinates);
+}
+
 INLINED int32_t resolve(const struct texture *texture, unsigned axis, int64_t index, int64_t size) {
     if (index >= 0 && index < size) return index;
     enum texture_address_mode mode = texture->address_modes[axis];
     if (mode == TEXTURE_BORDER || texture->is_buffer ||
         (texture->is_cubemap && texture->seamless_cubemap))
         return OUTSIDE;
-    if (mode == TEXTURE_CLAMP || !texture->normalized_coordinates) return clamp(index, 0, size - 1);
+    if (clamps(texture, axis)) return clamp(index, 0, size - 1);
     int64_t period = mode == TEXTURE_MIRROR ? 2 * size : size;
     index = (index % period + period) % period;
     return index < size ? index : period - 1 - index;
@@ -69,7 +79,8 @@ INLINED struct span span_of(const struct texture *texture, const struct sample_p
     int64_t position = position_of(texture, point, axis, size, linear);
     int32_t first = resolve(texture, axis, position >> 8, size);
     int32_t second = linear ? resolve(texture, axis, (position >> 8) + 1, size) : first;
-    return (struct span){{first, second}, position & (ONE - 1)};
+    bool clamped = first == second && clamps(texture, axis);
+    return (struct span){{first, second}, clamped ? 0 : position & (ONE - 1)};
 }
 
 // Null for the border.
@@ -149,14 +160,41 @@ INLINED void read_texel(const struct texture *texture, const uint8_t *texel, uin
 }
 
 INLINED void add_texel(struct blend *blend, const uint8_t *texel, int32_t weight) {
-    const struct texture *texture = blend->texture;
-    for (unsigned i = 0; weight && i < texture->channels; i++) {
-        uint32_t word = channel_word(texture, texel, i);
-        double value = texture->kind == TEXTURE_FLOAT ? float_of_bits(word)
-                       : is_srgb(texture, i)          ? decode_srgb(word) * 255
-                                                      : (double)(int32_t)word;
-        blend->sums[i] += value * weight;
+    blend->texels[blend->count] = texel;
+    blend->weights[blend->count++] = weight;
+}
+
+INLINED unsigned precision_of(const struct texture *texture) {
+    return texture->channel_bits == 16 ? 11 : 24;
+}
+
+// Floats are lined up with the largest, and cut off four bits below its last.
+INLINED double sum_floats(const struct blend *blend, const uint32_t *words) {
+    int top = 0;
+    for (unsigned i = 0; i < blend->count; i++) top = max_u64(top, words[i] >> 23 & 0xff);
+    int kept_to = top - (int)precision_of(blend->texture) + 20;
+    double sum = 0;
+    for (unsigned i = 0; i < blend->count; i++) {
+        int exponent = words[i] >> 23 & 0xff, dropped = clamp(kept_to - exponent, 0, 24);
+        if (exponent && dropped < 24)
+            sum += (double)float_of_bits(words[i] >> dropped << dropped) * blend->weights[i];
     }
+    return sum;
+}
+
+INLINED void sum_plane(struct blend *blend) {
+    const struct texture *texture = blend->texture;
+    for (unsigned channel = 0; channel < texture->channels; channel++) {
+        uint32_t words[MAX_TAPS];
+        for (unsigned i = 0; i < blend->count; i++)
+            words[i] = channel_word(texture, blend->texels[i], channel);
+        if (texture->kind == TEXTURE_FLOAT) blend->sums[channel] += sum_floats(blend, words);
+        for (unsigned i = 0; texture->kind != TEXTURE_FLOAT && i < blend->count; i++)
+            blend->sums[channel] +=
+                blend->weights[i] *
+                (is_srgb(texture, channel) ? decode_srgb(words[i]) * 255 : (int32_t)words[i]);
+    }
+    blend->count = 0;
 }
 
 // Ties go away from zero.
@@ -170,8 +208,7 @@ INLINED float round_to_precision(double value, unsigned bits) {
 }
 
 INLINED float finish_blend(const struct texture *texture, double sum) {
-    if (texture->kind == TEXTURE_FLOAT)
-        return round_to_precision(sum / ONE, texture->channel_bits == 16 ? 11 : 24);
+    if (texture->kind == TEXTURE_FLOAT) return round_to_precision(sum / ONE, precision_of(texture));
     int64_t fixed = (int64_t)sum, largest = largest_value(texture, 16);
     if (texture->channel_bits == 16)
         fixed = (fixed + ONE / 2) >> 8;
@@ -240,8 +277,10 @@ static void add_across_seam(struct blend *blend, const struct texture_level *lev
 INLINED void find_spans(const struct texture *texture, const struct texture_level *level,
                         const struct sample_point *point, bool linear, struct span spans[3]) {
     spans[0] = span_of(texture, point, 0, level->width, linear);
-    spans[1] =
-        point->axes > 1 ? span_of(texture, point, 1, level->height, linear) : (struct span){{0}, 0};
+    // A row that is not a layer is sampled as a plane at y = 0, so it blends with the border.
+    spans[1] = point->axes > 1 || !texture->is_layered
+                   ? span_of(texture, point, 1, level->height, linear)
+                   : (struct span){{0}, 0};
     spans[2] = point->axes > 2 ? span_of(texture, point, 2, level->slices, linear)
                                : (struct span){{point->slice}, 0};
 }
@@ -252,7 +291,7 @@ INLINED void add_level(struct blend *blend, const struct texture_level *level,
     const struct texture *texture = blend->texture;
     struct span spans[3];
     find_spans(texture, level, point, texture->linear_filter, spans);
-    int32_t far = share(weight, spans[2].fraction), y = spans[1].fraction;
+    int32_t far = weight - share(weight, ONE - spans[2].fraction), y = spans[1].fraction;
     for (unsigned z = 0; z < (far ? 2 : 1); z++) {
         int32_t plane = z ? far : weight - far, right = share(plane, spans[0].fraction);
         int32_t first = share(plane - right, ONE - y), last = share(right, y);
@@ -266,6 +305,7 @@ INLINED void add_level(struct blend *blend, const struct texture_level *level,
             else
                 add_texel(blend, texel, weights[corner]);
         }
+        sum_plane(blend);
     }
 }
 
