@@ -9,7 +9,8 @@
 struct work_order {
     uint32_t stream;   // 0 is the default stream; a graph's branches count as streams
     uint64_t position; // within its stream, from 1
-    // By stream: this work starts after that stream's work up to this position has ended.
+    // By stream: this work starts after that stream's work up to this position has ended. Its own
+    // stream has its own position, which the steps of a conditional graph node share.
     uint64_t *follows;
     uint32_t stream_count;
 };

@@ -1,0 +1,86 @@
+// A handle is a slot's index and the number of times that the slot has been used.
+#include "cudart/handles.h"
+
+#include <string.h>
+
+struct slot {
+    void *object; // null while unused
+    uint32_t uses;
+    enum handle_kind kind;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_OF(struct slot) slots;
+static LIST_OF(uint32_t) unused;
+
+static const struct {
+    const char *noun;
+    cudaError_t code;
+} kinds[] = {
+    [HANDLE_STREAM] = {"stream", cudaErrorInvalidResourceHandle},
+    [HANDLE_EVENT] = {"event", cudaErrorInvalidResourceHandle},
+    [HANDLE_ARRAY] = {"array", cudaErrorInvalidResourceHandle},
+    [HANDLE_MIPMAPPED_ARRAY] = {"mipmapped array", cudaErrorInvalidResourceHandle},
+    [HANDLE_POOL] = {"memory pool", cudaErrorInvalidValue},
+    [HANDLE_GRAPH] = {"graph", cudaErrorInvalidValue},
+    [HANDLE_NODE] = {"graph node", cudaErrorInvalidValue},
+    [HANDLE_EXECUTABLE] = {"executable graph", cudaErrorInvalidValue},
+    [HANDLE_USER_OBJECT] = {"user object", cudaErrorInvalidValue},
+};
+
+void *handle_create(enum handle_kind kind, void *object) {
+    pthread_mutex_lock(&lock);
+    if (!unused.count) {
+        LIST_PUSH(NULL, &unused, (uint32_t)slots.count);
+        LIST_PUSH(NULL, &slots, (struct slot){0});
+    }
+    uint32_t index = unused.items[--unused.count];
+    uint32_t uses = slots.items[index].uses % UINT32_MAX + 1;
+    slots.items[index] = (struct slot){object, uses, kind};
+    pthread_mutex_unlock(&lock);
+    return (void *)((uint64_t)uses << 32 | index);
+}
+
+static struct slot *slot_of(const void *handle) {
+    uint32_t index = (uint32_t)(uint64_t)handle;
+    struct slot *slot = index < slots.count ? &slots.items[index] : NULL;
+    return slot && slot->object && slot->uses == (uint64_t)handle >> 32 ? slot : NULL;
+}
+
+void handle_destroy(const void *handle) {
+    pthread_mutex_lock(&lock);
+    struct slot *slot = slot_of(handle);
+    if (slot) {
+        slot->object = NULL;
+        LIST_PUSH(NULL, &unused, (uint32_t)(slot - slots.items));
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void *handle_find(enum handle_kind kind, const void *handle) {
+    pthread_mutex_lock(&lock);
+    struct slot *slot = slot_of(handle);
+    void *object = slot && slot->kind == kind ? slot->object : NULL;
+    pthread_mutex_unlock(&lock);
+    return object;
+}
+
+cudaError_t handle_get(enum handle_kind kind, const void *handle, void *object) {
+    void *found = handle_find(kind, handle);
+    memcpy(object, &found, sizeof found);
+    if (found) return cudaSuccess;
+    return fail(kinds[kind].code, "the %s was never created, or has been destroyed",
+                kinds[kind].noun);
+}
+
+void handles_visit(enum handle_kind kind, void (*visit)(void *object)) {
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < slots.count; i++) {
+        struct slot slot = slots.items[i];
+        if (!slot.object || slot.kind != kind) continue;
+        pthread_mutex_unlock(&lock);
+        visit(slot.object);
+        pthread_mutex_lock(&lock);
+    }
+    pthread_mutex_unlock(&lock);
+}

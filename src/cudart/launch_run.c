@@ -1,0 +1,147 @@
+// Runs a launch operation, and judges whether its caller may as well run it itself.
+#include "cudart/launch.h"
+
+#include "engine/instructions/services.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+// Handing work to another thread and back takes about this long.
+enum { QUICK_NS = 40000, QUICK_STRAIGHT_THREADS = 4096, WORKSPACE_BYTES = 256 };
+
+uint64_t launch_next_serial(void) {
+    static _Atomic uint64_t next;
+    return runtime.observed ? next++ : 0;
+}
+
+struct host_launch launch_describe(struct launch_operation *operation,
+                                   const struct work_order *order) {
+    operation->launch.arguments = operation->arguments;
+    operation->launch.services = runtime.services;
+    return (struct host_launch){.call = &operation->operation.call,
+                                .kernel = &operation->kernel->host,
+                                .launch = &operation->launch,
+                                .resources = &operation->resources,
+                                .order = order,
+                                .serial = operation->serial,
+                                .cooperative = operation->cooperative};
+}
+
+static uint64_t blocks_of(const struct launch *launch) {
+    return (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+}
+
+static uint64_t threads_of(const struct launch *launch) {
+    return min_u64(blocks_of(launch), UINT32_MAX) * launch->block[0] * launch->block[1] *
+           launch->block[2];
+}
+
+static void show_progress(const struct launch *launch, uint64_t blocks_done, uint64_t elapsed_ns) {
+    char *operation = (char *)launch - offsetof(struct launch_operation, launch);
+    ((struct launch_operation *)operation)->showed_progress = true;
+    progress_send(runtime.sink, launch->kernel, blocks_done, blocks_of(launch), elapsed_ns);
+}
+
+// If the kernel cannot be compiled, launch_run says why.
+static void learn_nature(struct kernel *kernel, const struct launch *launch) {
+    if (kernel->nature != KERNEL_UNKNOWN) return;
+    struct error error;
+    const struct abi_kernel *code = launch_prepare(launch, &error);
+    if (!code) return;
+    bool repeats = code->has_loops || code->has_stack;
+    kernel->nature = code->polls ? KERNEL_POLLS : repeats ? KERNEL_LOOPS : KERNEL_STRAIGHT;
+}
+
+static void learn_speed(struct kernel *kernel, uint64_t threads, uint64_t elapsed_ns) {
+    bool quick = elapsed_ns < QUICK_NS;
+    if (quick != (threads <= kernel->quick_threads))
+        kernel->quick_threads = quick ? threads : threads / 2;
+}
+
+static enum work_pace launch_pace(struct operation *base) {
+    struct launch_operation *operation = (struct launch_operation *)base;
+    const struct kernel *kernel = operation->kernel;
+    operation->serial = launch_next_serial();
+    uint64_t threads = threads_of(&operation->launch);
+    switch (kernel->nature) {
+    case KERNEL_STRAIGHT:
+        if (threads <= QUICK_STRAIGHT_THREADS) return WORK_QUICK;
+        // fall through
+    case KERNEL_LOOPS: return threads <= kernel->quick_threads ? WORK_QUICK : WORK_SLOW;
+    default: return WORK_SLOW;
+    }
+}
+
+// Cooperative groups find their barrier's address in two %envreg registers.
+static struct allocation *give_workspace(struct launch *launch) {
+    struct allocation *workspace = memory_allocate(
+        runtime.memory, &(struct allocation){.size = WORKSPACE_BYTES, .kind = MEMORY_INTERNAL});
+    if (!workspace) return NULL;
+    memset(memory_translate(runtime.memory, workspace->address, WORKSPACE_BYTES), 0,
+           WORKSPACE_BYTES);
+    launch->environment[1] = (uint32_t)(workspace->address >> 32);
+    launch->environment[2] = (uint32_t)workspace->address;
+    return workspace;
+}
+
+static _Noreturn void die_of(int number) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, number);
+    signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    raise(number);
+    _exit(128 + number);
+}
+
+static void end_launch(const struct launch_operation *operation, enum launch_outcome outcome,
+                       const struct launch_fault *fault) {
+    if (operation->showed_progress) progress_end(runtime.sink);
+    int signal = runtime.interrupting_signal;
+    if (outcome != LAUNCH_DONE) {
+        cudaError_t none = cudaSuccess;
+        if (atomic_compare_exchange_strong(&runtime.fault, &none, launch_error_of(outcome)) ||
+            signal) {
+            if (signal) services_flush(runtime.services);
+            launch_report_fault(operation, outcome, fault);
+        }
+    }
+    if (signal) die_of(signal);
+}
+
+static void run_launch(struct operation *base, const struct work_order *order) {
+    struct launch_operation *operation = (struct launch_operation *)base;
+    const struct host_observer *observer = &runtime.observer;
+    struct host_launch described = launch_describe(operation, order);
+    struct launch *launch = &operation->launch;
+    launch->observer = NULL;
+    launch->progress = runtime.settings->progress ? show_progress : NULL;
+    struct allocation *workspace = operation->cooperative ? give_workspace(launch) : NULL;
+    if (observer->launching) observer->launching(observer->context, &described);
+    learn_nature(operation->kernel, launch);
+
+    bool polls = operation->kernel->nature == KERNEL_POLLS;
+    struct launch_fault fault;
+    fault.error.message[0] = fault.error.help[0] = '\0';
+    memset(&fault.file, 0, sizeof fault - offsetof(struct launch_fault, file));
+    runtime.launches_running++;
+    if (polls) runtime.launches_polling++;
+    uint64_t start = now_ns();
+    enum launch_outcome outcome =
+        observer->run_launch
+            ? observer->run_launch(observer->context, runtime.workers, &described, &fault)
+            : launch_run(runtime.workers, launch, &fault);
+    uint64_t elapsed = now_ns() - start;
+    if (polls) runtime.launches_polling--;
+    runtime.launches_running--;
+
+    learn_speed(operation->kernel, threads_of(launch), elapsed);
+    if (observer->launched)
+        observer->launched(observer->context, &described, outcome, &fault, elapsed);
+    if (workspace) memory_free(runtime.memory, workspace);
+    end_launch(operation, outcome, &fault);
+}
+
+const struct operation_kind launch_kind = {cudaGraphNodeTypeKernel, run_launch,
+                                           .pace = launch_pace};

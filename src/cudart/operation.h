@@ -1,0 +1,43 @@
+// An operation is a call's work, checked and ready: a stream runs it, or a graph keeps it.
+//
+// Each kind begins with this header and is one heap block with no pointer into itself, so that a
+// graph can submit a copy.
+#pragma once
+
+#include "cudart/runtime.h"
+
+struct operation;
+
+struct operation_kind {
+    enum cudaGraphNodeType node_type;
+    void (*run)(struct operation *operation, const struct work_order *order);
+    // Called as the operation is submitted. Null stands for WORK_QUICK.
+    enum work_pace (*pace)(struct operation *operation);
+    bool runs_after_fault;
+};
+
+struct operation {
+    struct work work;
+    const struct operation_kind *kind;
+    size_t size;
+    struct host_call call;
+};
+
+// Zeroed but for the header, which describes the current call.
+void *operation_create(const struct operation_kind *kind, size_t size);
+struct operation *operation_copy(const struct operation *operation);
+// Takes the operation.
+void operation_submit(struct stream *stream, struct operation *operation, bool blocking);
+// Runs it here and now, as part of other work.
+void operation_run(struct operation *operation, const struct work_order *order);
+
+// A call of the program's own code.
+struct callback {
+    struct operation operation;
+    cudaHostFn_t function; // or else `stream_function`
+    cudaStreamCallback_t stream_function;
+    cudaStream_t stream;
+    void *argument;
+};
+
+cudaError_t callback_prepare(cudaHostFn_t function, void *argument, struct operation **operation);

@@ -1,0 +1,263 @@
+// The calls on texture and surface objects.
+#include "cudart/arrays.h"
+#include "cudart/device.h"
+#include "cudart/handles.h"
+#include "cudart/memory.h"
+#include "engine/instructions/services.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// CUDA 12's structures end where CUDA 13's padding begins, so only this much of each is touched.
+enum {
+    RESOURCE_BYTES = offsetof(struct cudaResourceDesc, res.pitch2D.pitchInBytes) + sizeof(size_t),
+    VIEW_BYTES = offsetof(struct cudaResourceViewDesc, reserved),
+};
+
+// What the program gave, for it to ask back.
+struct descriptions {
+    struct cudaResourceDesc resource;
+    struct cudaTextureDesc sampling;
+    struct cudaResourceViewDesc view;
+};
+
+static cudaError_t add_array(struct texture *texture, const struct array *array) {
+    TRY(format_read(&array->format, texture));
+    REQUIRE(!texture->is_surface || array->flags & cudaArraySurfaceLoadStore,
+            "the array was not allocated with cudaArraySurfaceLoadStore");
+    struct cudaPitchedPtr layout = array_layout(array);
+    texture->is_layered = array->flags & cudaArrayLayered;
+    texture->is_cubemap = array->flags & cudaArrayCubemap;
+    texture->levels[texture->level_count++] = (struct texture_level){
+        memory_translate(runtime.memory, array->allocation->address, array->allocation->size),
+        (uint32_t)layout.xsize,
+        (uint32_t)layout.ysize,
+        (uint32_t)array_slices(array),
+        layout.pitch,
+        layout.pitch * layout.ysize};
+    return cudaSuccess;
+}
+
+static cudaError_t add_memory(struct texture *texture, struct cudaPitchedPtr memory) {
+    size_t alignment = (size_t)device_attribute(cudaDevAttrTextureAlignment);
+    REQUIRE((uintptr_t)memory.ptr % alignment == 0, "%p is not a multiple of %zu", memory.ptr,
+            alignment);
+    size_t size = memory.pitch * (memory.ysize - 1) + memory.xsize * texel_bytes(texture);
+    struct allocation *allocation;
+    TRY(allocation_of_bytes((uint64_t)memory.ptr, 1, "texture", &allocation));
+    uint8_t *texels = memory_translate(runtime.memory, (uint64_t)memory.ptr, size);
+    REQUIRE(allocation && texels, "the %zu bytes at %p are not device memory", size, memory.ptr);
+    texture->levels[texture->level_count++] = (struct texture_level){
+        texels, (uint32_t)memory.xsize, (uint32_t)memory.ysize, 1, memory.pitch, size};
+    return cudaSuccess;
+}
+
+static cudaError_t add_linear(struct texture *texture, const struct cudaResourceDesc *resource) {
+    TRY(format_read(&resource->res.linear.desc, texture));
+    size_t size = resource->res.linear.sizeInBytes, width = size / texel_bytes(texture);
+    REQUIRE(width && width <= (size_t)device_attribute(cudaDevAttrMaxTexture1DLinearWidth),
+            "a texture cannot have %zu elements", width);
+    texture->is_buffer = true;
+    return add_memory(texture,
+                      (struct cudaPitchedPtr){resource->res.linear.devPtr, size, width, 1});
+}
+
+static cudaError_t add_pitched(struct texture *texture, const struct cudaResourceDesc *resource) {
+    TRY(format_read(&resource->res.pitch2D.desc, texture));
+    struct cudaPitchedPtr memory = {resource->res.pitch2D.devPtr,
+                                    resource->res.pitch2D.pitchInBytes, resource->res.pitch2D.width,
+                                    resource->res.pitch2D.height};
+    size_t alignment = (size_t)device_attribute(cudaDevAttrTexturePitchAlignment);
+    REQUIRE(memory.pitch % alignment == 0, "the pitch of %zu is not a multiple of %zu",
+            memory.pitch, alignment);
+    REQUIRE(memory.xsize && memory.ysize && memory.xsize <= memory.pitch / texel_bytes(texture) &&
+                memory.pitch <= (size_t)device_attribute(cudaDevAttrMaxTexture2DLinearPitch) &&
+                memory.ysize <= (size_t)device_attribute(cudaDevAttrMaxTexture2DLinearHeight),
+            "a texture cannot be %zu by %zu elements with a pitch of %zu bytes", memory.xsize,
+            memory.ysize, memory.pitch);
+    return add_memory(texture, memory);
+}
+
+static cudaError_t add_resource(struct texture *texture, const struct cudaResourceDesc *resource) {
+    struct array *array;
+    struct mipmapped_array *mipmapped;
+    REQUIRE_POINTER(resource);
+    REQUIRE(!texture->is_surface || resource->resType == cudaResourceTypeArray,
+            "a surface's resource must be an array");
+    switch (resource->resType) {
+    case cudaResourceTypeArray:
+        TRY(array_get(resource->res.array.array, &array));
+        return add_array(texture, array);
+    case cudaResourceTypeMipmappedArray:
+        TRY(handle_get(HANDLE_MIPMAPPED_ARRAY, resource->res.mipmap.mipmap, &mipmapped));
+        for (unsigned i = 0; i < mipmapped->level_count; i++)
+            TRY(add_array(texture, mipmapped->levels[i]));
+        return cudaSuccess;
+    case cudaResourceTypeLinear: return add_linear(texture, resource);
+    case cudaResourceTypePitch2D: return add_pitched(texture, resource);
+    }
+    return fail(cudaErrorInvalidValue, "%d is not a cudaResourceType", resource->resType);
+}
+
+// The view formats come in threes, of 1, 2 and 4 channels.
+static cudaError_t reinterpret(struct texture *texture, enum cudaResourceViewFormat format) {
+    static const struct {
+        uint8_t bits;
+        enum texture_kind kind;
+    } channels[] = {{8, TEXTURE_UNSIGNED}, {8, TEXTURE_SIGNED},    {16, TEXTURE_UNSIGNED},
+                    {16, TEXTURE_SIGNED},  {32, TEXTURE_UNSIGNED}, {32, TEXTURE_SIGNED},
+                    {16, TEXTURE_FLOAT},   {32, TEXTURE_FLOAT}};
+    if (format == cudaResViewFormatNone) return cudaSuccess;
+    if (format > cudaResViewFormatFloat4)
+        return fail_unsupported("block-compressed views", "decompress the texture first");
+    size_t bytes = texel_bytes(texture);
+    texture->channels = 1 << (format - 1) % 3;
+    texture->channel_bits = channels[(format - 1) / 3].bits;
+    texture->kind = channels[(format - 1) / 3].kind;
+    REQUIRE(texel_bytes(texture) == bytes,
+            "the view's elements have %zu bytes, and the array's %zu", texel_bytes(texture), bytes);
+    return cudaSuccess;
+}
+
+static cudaError_t apply_view(struct texture *texture, const struct cudaResourceViewDesc *view) {
+    TRY(reinterpret(texture, view->format));
+    unsigned first = view->firstMipmapLevel, last = view->lastMipmapLevel;
+    REQUIRE(first <= last && last < texture->level_count, "the array has no levels %u to %u", first,
+            last);
+    texture->level_count = last - first + 1;
+    memmove(texture->levels, texture->levels + first,
+            texture->level_count * sizeof *texture->levels);
+    if (!texture->is_layered) return cudaSuccess;
+    unsigned faces = texture->is_cubemap ? 6 : 1;
+    REQUIRE(view->firstLayer <= view->lastLayer &&
+                view->lastLayer < texture->levels[0].slices / faces,
+            "the array has no layers %u to %u", view->firstLayer, view->lastLayer);
+    for (unsigned i = 0; i < texture->level_count; i++) {
+        struct texture_level *level = &texture->levels[i];
+        level->texels += level->slice_bytes * view->firstLayer * faces;
+        level->slices = (view->lastLayer - view->firstLayer + 1) * faces;
+    }
+    return cudaSuccess;
+}
+
+static cudaError_t apply_sampling(struct texture *texture, const struct cudaTextureDesc *sampling) {
+    REQUIRE_POINTER(sampling);
+    bool is_integer = texture->kind != TEXTURE_FLOAT;
+    if (sampling->readMode == cudaReadModeNormalizedFloat) {
+        if (!is_integer || texture->channel_bits == 32)
+            return fail(cudaErrorInvalidNormSetting,
+                        "only integers of 8 or 16 bits can be read as normalised floats");
+        texture->normalized_reads = true;
+    }
+    texture->linear_filter = sampling->filterMode == cudaFilterModeLinear;
+    if (texture->linear_filter && is_integer && !texture->normalized_reads)
+        return fail(cudaErrorInvalidFilterSetting, "only a texture that gives floats can filter");
+    for (size_t i = 0; i < COUNT_OF(texture->address_modes); i++)
+        texture->address_modes[i] = (enum texture_address_mode)(sampling->addressMode[i] % 4);
+    texture->linear_level_filter = sampling->mipmapFilterMode == cudaFilterModeLinear;
+    texture->normalized_coordinates = sampling->normalizedCoords;
+    texture->srgb = sampling->sRGB;
+    texture->seamless_cubemap = sampling->seamlessCubemap;
+    memcpy(texture->border, sampling->borderColor, sizeof texture->border);
+    texture->level_bias = sampling->mipmapLevelBias;
+    texture->min_level = sampling->minMipmapLevelClamp;
+    texture->max_level = sampling->maxMipmapLevelClamp;
+    return cudaSuccess;
+}
+
+static cudaError_t publish(unsigned long long *result, struct texture *texture,
+                           const struct cudaResourceDesc *resource,
+                           const struct cudaTextureDesc *sampling,
+                           const struct cudaResourceViewDesc *view) {
+    REQUIRE_POINTER(result);
+    struct descriptions *descriptions = texture->owner = allocate_zeroed(1, sizeof *descriptions);
+    memcpy(&descriptions->resource, resource, RESOURCE_BYTES);
+    if (sampling) descriptions->sampling = *sampling;
+    if (view) memcpy(&descriptions->view, view, VIEW_BYTES);
+    *result = services_add_texture(runtime.services, texture);
+    if (*result) return cudaSuccess;
+    free(descriptions);
+    return fail(cudaErrorMemoryAllocation, "the device has no room for more texture objects");
+}
+
+cudaError_t api_cudaCreateTextureObject(cudaTextureObject_t *result,
+                                        const struct cudaResourceDesc *resource,
+                                        const struct cudaTextureDesc *sampling,
+                                        const struct cudaResourceViewDesc *view) {
+    ENTER();
+    struct texture texture = {0};
+    TRY(add_resource(&texture, resource));
+    if (view) TRY(apply_view(&texture, view));
+    TRY(apply_sampling(&texture, sampling));
+    return publish(result, &texture, resource, sampling, view);
+}
+
+cudaError_t api_cudaCreateSurfaceObject(cudaSurfaceObject_t *result,
+                                        const struct cudaResourceDesc *resource) {
+    ENTER();
+    struct texture texture = {.is_surface = true};
+    TRY(add_resource(&texture, resource));
+    texture.normalized_reads = false;
+    return publish(result, &texture, resource, NULL, NULL);
+}
+
+static cudaError_t find(uint64_t handle, bool is_surface, struct descriptions **descriptions) {
+    const struct texture *texture = services_find_texture(runtime.services, handle);
+    REQUIRE(texture && texture->is_surface == is_surface,
+            "the object was never created, or has been destroyed");
+    *descriptions = texture->owner;
+    return cudaSuccess;
+}
+
+// Programs destroy objects that a launch still uses, and a GPU lets them.
+static cudaError_t destroy(uint64_t handle, bool is_surface) {
+    if (!handle) return cudaSuccess;
+    struct descriptions *descriptions;
+    TRY(find(handle, is_surface, &descriptions));
+    while (!streams_drain(runtime.streams, 10000000) && !runtime.launches_polling) continue;
+    if (services_remove_texture(runtime.services, handle)) free(descriptions);
+    return cudaSuccess;
+}
+
+cudaError_t api_cudaDestroyTextureObject(cudaTextureObject_t handle) {
+    ENTER();
+    return destroy(handle, false);
+}
+
+cudaError_t api_cudaDestroySurfaceObject(cudaSurfaceObject_t handle) {
+    ENTER();
+    return destroy(handle, true);
+}
+
+static cudaError_t describe(void *result, uint64_t handle, bool is_surface, size_t offset,
+                            size_t size) {
+    struct descriptions *descriptions;
+    REQUIRE_POINTER(result);
+    TRY(find(handle, is_surface, &descriptions));
+    memcpy(result, (char *)descriptions + offset, size);
+    return cudaSuccess;
+}
+
+cudaError_t api_cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *result,
+                                                 cudaTextureObject_t handle) {
+    ENTER();
+    return describe(result, handle, false, offsetof(struct descriptions, resource), RESOURCE_BYTES);
+}
+
+cudaError_t api_cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *result,
+                                                 cudaSurfaceObject_t handle) {
+    ENTER();
+    return describe(result, handle, true, offsetof(struct descriptions, resource), RESOURCE_BYTES);
+}
+
+cudaError_t api_cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *result,
+                                                cudaTextureObject_t handle) {
+    ENTER();
+    return describe(result, handle, false, offsetof(struct descriptions, sampling), sizeof *result);
+}
+
+cudaError_t api_cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc *result,
+                                                     cudaTextureObject_t handle) {
+    ENTER();
+    return describe(result, handle, false, offsetof(struct descriptions, view), VIEW_BYTES);
+}

@@ -1,0 +1,466 @@
+// Schedules streams' work under one lock, which is never held while work runs.
+//
+// A stream's record is reused but never freed, and its positions only grow, so a place in a stream
+// stays meaningful after the stream is destroyed.
+#include "engine/streams.h"
+
+#include "support/list.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+// As on a GPU, which queues about a thousand launches and runs 128 at once.
+enum { QUEUE_DEPTH = 1024, MAX_EXECUTORS = 128 };
+
+struct stream_point {
+    struct stream *stream;
+    uint64_t position;
+};
+
+struct stream {
+    struct streams *streams;
+    struct work *first, *last; // those that have not started
+    uint64_t completed;
+    struct work_order clock; // of the latest work submitted
+    bool blocking, running, destroyed;
+    struct stream *next_busy;
+};
+
+struct stream_mark {
+    _Atomic unsigned references;
+    struct stream *stream;
+    struct work_order clock;
+    uint64_t time_ns;
+};
+
+struct sleeper {
+    struct stream_point until;
+    pthread_cond_t woken;
+    struct sleeper *next;
+};
+
+struct streams {
+    pthread_mutex_t lock;
+    pthread_cond_t work_arrived, all_idle;
+    struct streams_settings settings;
+    LIST_OF(struct stream *) all;
+    struct stream *default_stream;
+    struct stream *busy; // those with work that has not ended
+    struct sleeper *sleepers;
+    struct work_order known; // what the host has waited for
+    LIST_OF(pthread_t) executors;
+    unsigned idle_executors;
+    unsigned summoned; // executors that were woken or started, and have not yet looked for work
+    bool closing;
+};
+
+static void join_clock(struct work_order *clock, const struct work_order *other) {
+    if (other->stream_count > clock->stream_count) {
+        clock->follows = reallocate(clock->follows, other->stream_count, sizeof *clock->follows);
+        while (clock->stream_count < other->stream_count) clock->follows[clock->stream_count++] = 0;
+    }
+    for (uint32_t i = 0; i < other->stream_count; i++)
+        clock->follows[i] = max_u64(clock->follows[i], other->follows[i]);
+}
+
+static struct work_order copy_clock(const struct work_order *clock) {
+    struct work_order copy = {.stream = clock->stream, .position = clock->position};
+    join_clock(&copy, clock);
+    return copy;
+}
+
+static void learn(struct streams *streams, const struct work_order *clock) {
+    if (!streams->settings.keeps_order) return;
+    join_clock(&streams->known, clock);
+    if (streams->settings.synchronized)
+        streams->settings.synchronized(streams->settings.context, &streams->known);
+}
+
+static struct stream_point end_of(struct stream *stream) {
+    return (struct stream_point){stream, stream->clock.position};
+}
+
+static bool reached(struct stream_point point) {
+    return point.stream->completed >= point.position;
+}
+
+// What keeps the stream's next work from starting, or null.
+static const struct stream_point *obstacle(const struct stream *stream) {
+    for (size_t i = 0; i < stream->first->awaited_count; i++)
+        if (!reached(stream->first->awaited[i])) return &stream->first->awaited[i];
+    return NULL;
+}
+
+static bool can_start(const struct stream *stream) {
+    return stream->first && !stream->running && !obstacle(stream);
+}
+
+static void *execute(void *argument);
+
+// The program's signals are for the program's threads.
+static bool start_executor(struct streams *streams) {
+    if (streams->executors.count == MAX_EXECUTORS) return false;
+    sigset_t blocked, old;
+    sigfillset(&blocked);
+    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &old);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, execute, streams) == 0;
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    if (started) LIST_PUSH(NULL, &streams->executors, thread);
+    return started;
+}
+
+// Sees that an executor is on its way for each stream that can go on.
+static void summon_executors(struct streams *streams) {
+    unsigned wanted = 0;
+    for (struct stream *stream = streams->busy; stream; stream = stream->next_busy)
+        wanted += can_start(stream);
+    for (; streams->summoned < wanted; streams->summoned++) {
+        if (streams->summoned < streams->idle_executors)
+            pthread_cond_signal(&streams->work_arrived);
+        else if (start_executor(streams))
+            streams->idle_executors++;
+        else
+            break;
+    }
+}
+
+static void retire(struct stream *stream) {
+    struct streams *streams = stream->streams;
+    struct stream **link = &streams->busy;
+    while (*link != stream) link = &(*link)->next_busy;
+    *link = stream->next_busy;
+    if (!streams->busy) pthread_cond_broadcast(&streams->all_idle);
+}
+
+// Before it unlocks, the caller must run more work or summon executors.
+static void run_first(struct stream *stream) {
+    struct streams *streams = stream->streams;
+    struct work *work = stream->first;
+    stream->first = work->next;
+    stream->running = true;
+    summon_executors(streams);
+
+    pthread_mutex_unlock(&streams->lock);
+    if (work->run) work->run(work);
+    free(work->awaited);
+    free(work->order.follows);
+    free(work);
+    pthread_mutex_lock(&streams->lock);
+
+    stream->running = false;
+    stream->completed++;
+    if (!stream->first) retire(stream);
+    for (struct sleeper *sleeper = streams->sleepers; sleeper; sleeper = sleeper->next)
+        if (reached(sleeper->until)) pthread_cond_signal(&sleeper->woken);
+}
+
+static void *execute(void *argument) {
+    struct streams *streams = argument;
+    pthread_mutex_lock(&streams->lock);
+    while (!streams->closing) {
+        if (!streams->summoned) {
+            pthread_cond_wait(&streams->work_arrived, &streams->lock);
+            continue;
+        }
+        streams->summoned--;
+        streams->idle_executors--;
+        for (struct stream *stream = streams->busy; stream;) {
+            bool ready = can_start(stream);
+            if (ready) run_first(stream);
+            stream = ready ? streams->busy : stream->next_busy;
+        }
+        streams->idle_executors++;
+    }
+    pthread_mutex_unlock(&streams->lock);
+    return NULL;
+}
+
+static void sleep_until(struct streams *streams, struct stream_point point) {
+    struct sleeper sleeper = {point, PTHREAD_COND_INITIALIZER, streams->sleepers};
+    streams->sleepers = &sleeper;
+    while (!reached(point)) pthread_cond_wait(&sleeper.woken, &streams->lock);
+    struct sleeper **link = &streams->sleepers;
+    while (*link != &sleeper) link = &(*link)->next;
+    *link = sleeper.next;
+    pthread_cond_destroy(&sleeper.woken);
+}
+
+// A stream whose next work the caller could run, and which this stream cannot go on without.
+static struct stream *stream_to_help(struct stream *stream) {
+    for (const struct stream_point *point; !stream->running; stream = point->stream)
+        if (!(point = obstacle(stream))) return stream->first->needs_own_thread ? NULL : stream;
+    return NULL;
+}
+
+static void wait_until(struct stream_point point) {
+    for (struct stream *stream; !reached(point) && (stream = stream_to_help(point.stream));)
+        run_first(stream);
+    summon_executors(point.stream->streams);
+    if (!reached(point)) sleep_until(point.stream->streams, point);
+}
+
+static bool orders_implicitly(const struct stream *stream, const struct stream *other) {
+    const struct stream *default_stream = stream->streams->default_stream;
+    return stream == default_stream ? other->blocking : stream->blocking && other == default_stream;
+}
+
+static bool is_idle(const struct stream *stream) {
+    for (const struct stream *busy = stream->streams->busy; busy; busy = busy->next_busy)
+        if (busy == stream || orders_implicitly(stream, busy)) return false;
+    return true;
+}
+
+static void join_implicit_clocks(struct stream *stream) {
+    struct streams *streams = stream->streams;
+    join_clock(&stream->clock, &streams->known);
+    FOR_EACH_ITEM (other, &streams->all)
+        if (orders_implicitly(stream, *other)) join_clock(&stream->clock, &(*other)->clock);
+}
+
+static void await_point(struct work *work, struct stream_point point) {
+    if (reached(point)) return;
+    work->awaited = reallocate(work->awaited, work->awaited_count + 1, sizeof *work->awaited);
+    work->awaited[work->awaited_count++] = point;
+}
+
+static void enqueue(struct stream *stream, struct work *work) {
+    struct streams *streams = stream->streams;
+    for (struct stream *busy = streams->busy; busy; busy = busy->next_busy)
+        if (orders_implicitly(stream, busy)) await_point(work, end_of(busy));
+    if (reached(end_of(stream))) {
+        stream->next_busy = streams->busy;
+        streams->busy = stream;
+    }
+    stream->clock.position++;
+    if (streams->settings.keeps_order) {
+        join_implicit_clocks(stream);
+        stream->clock.follows[stream->clock.stream] = stream->clock.position;
+    }
+    work->order = copy_clock(&stream->clock);
+    *(stream->first ? &stream->last->next : &stream->first) = work;
+    stream->last = work;
+}
+
+static void lock_with_room(struct stream *stream) {
+    pthread_mutex_lock(&stream->streams->lock);
+    if (stream->clock.position - stream->completed >= QUEUE_DEPTH)
+        wait_until((struct stream_point){stream, stream->clock.position - QUEUE_DEPTH / 2});
+}
+
+static void start_and_unlock(struct stream *stream, const struct work *work, enum work_pace pace) {
+    struct streams *streams = stream->streams;
+    if (pace == WORK_BLOCKING) {
+        struct work_order clock = copy_clock(&stream->clock);
+        wait_until(end_of(stream));
+        learn(streams, &clock);
+        free(clock.follows);
+    } else {
+        if (pace == WORK_QUICK && stream->first == work && can_start(stream)) run_first(stream);
+        summon_executors(streams);
+    }
+    pthread_mutex_unlock(&streams->lock);
+}
+
+void stream_submit(struct stream *stream, struct work *work, enum work_pace pace) {
+    *work = (struct work){.run = work->run, .needs_own_thread = pace == WORK_CALLBACK};
+    lock_with_room(stream);
+    enqueue(stream, work);
+    start_and_unlock(stream, work, pace);
+}
+
+bool stream_is_idle(struct stream *stream) {
+    pthread_mutex_lock(&stream->streams->lock);
+    bool idle = is_idle(stream);
+    pthread_mutex_unlock(&stream->streams->lock);
+    return idle;
+}
+
+bool stream_query(struct stream *stream) {
+    struct streams *streams = stream->streams;
+    pthread_mutex_lock(&streams->lock);
+    bool idle = is_idle(stream);
+    if (idle && streams->settings.keeps_order) {
+        join_implicit_clocks(stream);
+        learn(streams, &stream->clock);
+    }
+    pthread_mutex_unlock(&streams->lock);
+    return idle;
+}
+
+void stream_synchronize(struct stream *stream) {
+    if (!stream_query(stream))
+        stream_submit(stream, allocate_zeroed(1, sizeof(struct work)), WORK_BLOCKING);
+}
+
+void streams_synchronize(struct streams *streams) {
+    struct work ends = {0};
+    pthread_mutex_lock(&streams->lock);
+    if (streams->settings.keeps_order)
+        FOR_EACH_ITEM (stream, &streams->all) join_clock(&ends.order, &(*stream)->clock);
+    for (struct stream *busy = streams->busy; busy; busy = busy->next_busy)
+        await_point(&ends, end_of(busy));
+    for (size_t i = 0; i < ends.awaited_count; i++) wait_until(ends.awaited[i]);
+    learn(streams, &ends.order);
+    pthread_mutex_unlock(&streams->lock);
+    free(ends.awaited);
+    free(ends.order.follows);
+}
+
+bool streams_drain(struct streams *streams, uint64_t timeout_ns) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    timeout_ns += (uint64_t)deadline.tv_nsec;
+    deadline.tv_sec += (time_t)(timeout_ns / 1000000000);
+    deadline.tv_nsec = (long)(timeout_ns % 1000000000);
+    pthread_mutex_lock(&streams->lock);
+    for (int late = 0; streams->busy && !late;)
+        late = pthread_cond_timedwait(&streams->all_idle, &streams->lock, &deadline);
+    bool drained = !streams->busy;
+    pthread_mutex_unlock(&streams->lock);
+    return drained;
+}
+
+// Reusing a record orders the new stream after the old, so the host must have done that already.
+static bool is_reusable(struct stream *stream) {
+    const struct streams *streams = stream->streams;
+    return stream->destroyed && reached(end_of(stream)) &&
+           (!streams->settings.keeps_order || !stream->clock.position ||
+            work_follows(&streams->known, stream->clock.stream, stream->clock.position));
+}
+
+static struct stream *unused_stream(struct streams *streams) {
+    FOR_EACH_ITEM (stream, &streams->all)
+        if (is_reusable(*stream)) return *stream;
+    struct stream *stream = allocate_zeroed(1, sizeof *stream);
+    stream->streams = streams;
+    stream->clock.stream = (uint32_t)streams->all.count;
+    LIST_PUSH(NULL, &streams->all, stream);
+    if (streams->settings.keeps_order) {
+        stream->clock.stream_count = (uint32_t)streams->all.count;
+        stream->clock.follows = allocate_zeroed(streams->all.count, sizeof(uint64_t));
+    }
+    return stream;
+}
+
+struct stream *stream_create(struct streams *streams, bool blocking) {
+    pthread_mutex_lock(&streams->lock);
+    struct stream *stream = unused_stream(streams);
+    stream->destroyed = false;
+    stream->blocking = blocking;
+    pthread_mutex_unlock(&streams->lock);
+    return stream;
+}
+
+void stream_destroy(struct stream *stream) {
+    pthread_mutex_lock(&stream->streams->lock);
+    stream->destroyed = true;
+    pthread_mutex_unlock(&stream->streams->lock);
+}
+
+struct streams *streams_create(const struct streams_settings *settings) {
+    struct streams *streams = allocate_zeroed(1, sizeof *streams);
+    pthread_mutex_init(&streams->lock, NULL);
+    pthread_cond_init(&streams->work_arrived, NULL);
+    pthread_cond_init(&streams->all_idle, NULL);
+    streams->settings = *settings;
+    streams->default_stream = stream_create(streams, false);
+    return streams;
+}
+
+struct stream *streams_default(struct streams *streams) {
+    return streams->default_stream;
+}
+
+void streams_destroy(struct streams *streams) {
+    streams_synchronize(streams);
+    pthread_mutex_lock(&streams->lock);
+    streams->closing = true;
+    pthread_cond_broadcast(&streams->work_arrived);
+    pthread_mutex_unlock(&streams->lock);
+    FOR_EACH_ITEM (thread, &streams->executors) pthread_join(*thread, NULL);
+    FOR_EACH_ITEM (stream, &streams->all) {
+        free((*stream)->clock.follows);
+        free(*stream);
+    }
+    free(streams->all.items);
+    free(streams->executors.items);
+    free(streams->known.follows);
+    free(streams);
+}
+
+struct marking {
+    struct work work;
+    struct stream_mark *mark;
+};
+
+static void reach_mark(struct work *work) {
+    struct stream_mark *mark = ((struct marking *)work)->mark;
+    mark->time_ns = now_ns();
+    mark_release(mark);
+}
+
+struct stream_mark *stream_mark(struct stream *stream) {
+    struct stream_mark *mark = allocate_zeroed(1, sizeof *mark);
+    mark->references = 2;
+    mark->stream = stream;
+    struct marking *marking = allocate_zeroed(1, sizeof *marking);
+    *marking = (struct marking){{.run = reach_mark}, mark};
+    lock_with_room(stream);
+    enqueue(stream, &marking->work);
+    mark->clock = copy_clock(&stream->clock);
+    start_and_unlock(stream, &marking->work, WORK_QUICK);
+    return mark;
+}
+
+struct stream_mark *mark_retain(struct stream_mark *mark) {
+    mark->references++;
+    return mark;
+}
+
+void mark_release(struct stream_mark *mark) {
+    if (!mark || --mark->references) return;
+    free(mark->clock.follows);
+    free(mark);
+}
+
+static struct stream_point point_of(const struct stream_mark *mark) {
+    return (struct stream_point){mark->stream, mark->clock.position};
+}
+
+void stream_await(struct stream *stream, const struct stream_mark *mark) {
+    struct work *work = allocate_zeroed(1, sizeof *work);
+    lock_with_room(stream);
+    join_clock(&stream->clock, &mark->clock);
+    await_point(work, point_of(mark));
+    enqueue(stream, work);
+    start_and_unlock(stream, work, WORK_QUICK);
+}
+
+static bool check_mark(const struct stream_mark *mark, bool waits) {
+    struct streams *streams = mark->stream->streams;
+    pthread_mutex_lock(&streams->lock);
+    if (waits) wait_until(point_of(mark));
+    bool done = reached(point_of(mark));
+    if (done) learn(streams, &mark->clock);
+    pthread_mutex_unlock(&streams->lock);
+    return done;
+}
+
+void mark_synchronize(const struct stream_mark *mark) {
+    check_mark(mark, true);
+}
+
+bool mark_query(const struct stream_mark *mark) {
+    return check_mark(mark, false);
+}
+
+uint64_t mark_time(const struct stream_mark *mark) {
+    return mark->time_ns;
+}

@@ -1,0 +1,66 @@
+// Streams: queues of work that run in order, beside each other and beside the host.
+//
+// Work runs on threads that are started as streams need them. To spare a thread switch, a caller
+// runs quick work itself when nothing is ahead of it, and a caller that waits runs what it is
+// waiting for. Every function is thread-safe; work may not call them.
+#pragma once
+
+#include "engine/order.h"
+
+struct streams;
+struct stream;
+// A place in a stream, as an event records it. Counts its references.
+struct stream_mark;
+
+// The first member of a heap block, which the stream frees once it has run.
+struct work {
+    void (*run)(struct work *work);
+    struct work_order order; // set by the stream; has a clock only if the streams keep order
+    struct work *next;
+    struct stream_point *awaited;
+    size_t awaited_count;
+    bool needs_own_thread;
+};
+
+enum work_pace {
+    WORK_QUICK,    // ends soon, whatever the host does next
+    WORK_SLOW,     // may take long, or wait for the host
+    WORK_BLOCKING, // the caller waits for it
+    WORK_CALLBACK, // the program's own code, which never runs on one of the program's threads
+};
+
+struct streams_settings {
+    bool keeps_order; // give each piece of work its vector clock
+    void (*synchronized)(void *context, const struct work_order *known); // may be null
+    void *context;
+};
+
+struct streams *streams_create(const struct streams_settings *settings);
+// Waits for all work.
+void streams_destroy(struct streams *streams);
+void streams_synchronize(struct streams *streams);
+// Waits without synchronising, and runs nothing. False if work is left when the time is up.
+bool streams_drain(struct streams *streams, uint64_t timeout_ns);
+
+// Work in the default stream follows all earlier work in blocking streams, and theirs follows its.
+struct stream *streams_default(struct streams *streams);
+struct stream *stream_create(struct streams *streams, bool blocking);
+// Its work still runs.
+void stream_destroy(struct stream *stream);
+
+// Waits first if the stream's queue is full, which keeps memory flat.
+void stream_submit(struct stream *stream, struct work *work, enum work_pace pace);
+void stream_synchronize(struct stream *stream);
+// Whether work could start at once. A query that finds so counts as a synchronisation.
+bool stream_is_idle(struct stream *stream);
+bool stream_query(struct stream *stream);
+
+struct stream_mark *stream_mark(struct stream *stream);
+struct stream_mark *mark_retain(struct stream_mark *mark);
+void mark_release(struct stream_mark *mark); // null is allowed
+// The stream's later work follows the mark.
+void stream_await(struct stream *stream, const struct stream_mark *mark);
+void mark_synchronize(const struct stream_mark *mark);
+bool mark_query(const struct stream_mark *mark);
+// When the stream reached the mark, on the clock of now_ns. It must have been reached.
+uint64_t mark_time(const struct stream_mark *mark);
