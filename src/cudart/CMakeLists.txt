@@ -1,1 +1,3 @@
-heddle_room(cudart LIBRARIES heddle_engine heddle_cache heddle_ptx heddle_device cuda_headers)
+if(TARGET heddle_engine)
+    heddle_room(cudart LIBRARIES heddle_engine heddle_cache heddle_ptx heddle_device cuda_headers)
+endif()

@@ -47,7 +47,7 @@ static void show_progress(const struct launch *launch, uint64_t blocks_done, uin
 static void learn_nature(struct kernel *kernel, const struct launch *launch) {
     if (kernel->nature != KERNEL_UNKNOWN) return;
     struct error error;
-    const struct abi_kernel *code = launch_prepare(launch, &error);
+    const struct abi_kernel *code = launch_prepare(runtime.workers, launch, &error);
     if (!code) return;
     bool repeats = code->has_loops || code->has_stack;
     kernel->nature = code->polls ? KERNEL_POLLS : repeats ? KERNEL_LOOPS : KERNEL_STRAIGHT;
