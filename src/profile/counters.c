@@ -56,6 +56,11 @@ double counters_lane_use(const struct counters *counters) {
     return work->instructions ? (double)work->lanes / work->instructions / WARP_SIZE : 1;
 }
 
+double counters_barrier_imbalance(const struct counters *counters) {
+    const struct work_counts *work = &counters->work;
+    return work->barrier_span ? (double)work->barrier_wait / work->barrier_span : 0;
+}
+
 unsigned request_waste(enum traffic traffic, struct request_cost cost) {
     return cost.units - cost.ideal + (traffic_is_atomic(traffic) ? WARP_SIZE * cost.collisions : 0);
 }

@@ -75,12 +75,15 @@ uint64_t counters_operations(const struct counters *counters);
 // Each from 0 to 1, and 1 where there is nothing to count.
 double traffic_efficiency(const struct traffic_counts *counts);
 double counters_lane_use(const struct counters *counters);
+// From 0, where all warps reach each barrier together, towards 1.
+double counters_barrier_imbalance(const struct counters *counters);
 
 // The request of a line that wasted most. Of equals it is the first in the lowest block, so it does
 // not depend on the workers.
 struct request_example {
     uint64_t block;
     uint32_t warp, mask, size;
+    uint8_t type; // enum ptx_type
     struct request_cost cost;
     uint64_t addresses[WARP_SIZE]; // global ones count from the cache line of the lowest
 };
@@ -118,6 +121,7 @@ struct launch_profile {
     struct kernel_resources resources;
     uint64_t count, failed; // launches, and those of them that ended early
     uint64_t blocks, watched_blocks;
+    bool sampled; // the counts are scaled up from the watched blocks
     // Bytes of global memory that the launch spans; an upper bound on those that it touches.
     uint64_t footprint;
     struct counters total;

@@ -54,7 +54,8 @@ static void copying(void *context, const struct host_transfer *transfer) {
                        !to_device    ? COPY_TO_HOST
                        : from_device ? COPY_ON_DEVICE
                                      : COPY_TO_DEVICE,
-                       transfer->row_bytes * transfer->rows * transfer->slices);
+                       transfer->row_bytes * transfer->rows * transfer->slices,
+                       transfer->source.allocation && transfer->target.allocation);
     sink_send(profiler->sink, &line);
 }
 

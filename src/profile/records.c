@@ -7,7 +7,7 @@
     record_add_numbers(line, key, (uint64_t[]){__VA_ARGS__},                                       \
                        sizeof(uint64_t[]){__VA_ARGS__} / sizeof(uint64_t))
 
-enum { EXAMPLE_HEAD = 9 };
+enum { EXAMPLE_HEAD = 10 };
 
 static void write_resources(struct text *line, const struct kernel_resources *resources) {
     const struct heddle_kernel *kernel = &resources->kernel;
@@ -39,9 +39,9 @@ static struct kernel_resources read_resources(const struct record *record) {
 static void write_example(struct text *line, enum traffic traffic,
                           const struct request_example *example) {
     struct request_cost cost = example->cost;
-    uint64_t words[EXAMPLE_HEAD + WARP_SIZE] = {traffic,       example->block, example->warp,
-                                                example->mask, example->size,  cost.units,
-                                                cost.ideal,    cost.lines,     cost.collisions};
+    uint64_t words[EXAMPLE_HEAD + WARP_SIZE] = {
+        traffic,    example->block, example->warp, example->mask,   example->size,
+        cost.units, cost.ideal,     cost.lines,    cost.collisions, example->type};
     memcpy(words + EXAMPLE_HEAD, example->addresses, sizeof example->addresses);
     record_add_numbers(line, "example", words, COUNT_OF(words));
 }
@@ -53,6 +53,7 @@ static void read_example(struct arena *arena, struct line_profile *line, const c
                                       .warp = words[2],
                                       .mask = words[3],
                                       .size = words[4],
+                                      .type = words[9],
                                       .cost = {words[5], words[6], words[7], words[8]}};
     memcpy(example.addresses, words + EXAMPLE_HEAD, sizeof example.addresses);
     if (words[0] < TRAFFIC_COUNT && example.mask && example.size)
@@ -103,6 +104,7 @@ void records_write_launch(struct text *line, const struct launch_profile *profil
     record_add_shape(line, "block", profile->block);
     write_resources(line, &profile->resources);
     record_add_number(line, "failed", profile->failed);
+    record_add_number(line, "sampled", profile->sampled);
     record_add_number(line, "watched", profile->watched_blocks);
     record_add_number(line, "footprint", profile->footprint);
     size_t cells = profile->map.columns * profile->map.rows;
@@ -155,6 +157,7 @@ static void add_launch(struct program_profile *program, const struct record *rec
     program->profiled++;
     group->count++;
     group->failed += record_number(record, "failed");
+    group->sampled |= record_number(record, "sampled") != 0;
     group->blocks += shape_count(group->grid);
     group->watched_blocks += record_number(record, "watched");
     group->footprint += record_number(record, "footprint");
@@ -181,16 +184,19 @@ void records_write_passed_over(struct text *line) {
     record_begin(line, "profile-passed-over");
 }
 
-void records_write_copy(struct text *line, enum copy_direction direction, uint64_t bytes) {
+void records_write_copy(struct text *line, enum copy_direction direction, uint64_t bytes,
+                        bool pinned) {
     record_begin(line, "profile-copy");
     record_add_number(line, "direction", direction);
     record_add_number(line, "bytes", bytes);
+    record_add_number(line, "pinned", pinned);
 }
 
 static void add_copy(struct program_profile *program, const struct record *record) {
     uint64_t direction = record_number(record, "direction");
     if (direction >= COPY_DIRECTION_COUNT) return;
     program->copies[direction].count++;
+    program->copies[direction].pinned += record_number(record, "pinned");
     program->copies[direction].bytes += record_number(record, "bytes");
 }
 

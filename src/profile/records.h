@@ -11,6 +11,7 @@ enum copy_direction { COPY_TO_DEVICE, COPY_TO_HOST, COPY_ON_DEVICE, COPY_DIRECTI
 
 struct copy_counts {
     uint64_t count, bytes;
+    uint64_t pinned; // how many of them began or ended in pinned memory
 };
 
 // A zeroed one is empty.
@@ -24,7 +25,8 @@ struct program_profile {
 
 void records_write_launch(struct text *line, const struct launch_profile *profile);
 void records_write_passed_over(struct text *line);
-void records_write_copy(struct text *line, enum copy_direction direction, uint64_t bytes);
+void records_write_copy(struct text *line, enum copy_direction direction, uint64_t bytes,
+                        bool pinned);
 
 // Ignores records of any other type.
 void program_profile_add(struct program_profile *program, const struct record *record);

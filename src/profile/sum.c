@@ -127,6 +127,7 @@ static void add_blocks(struct sum *sum) {
 void tally_sum(const struct tally *tally, struct arena *arena, struct launch_profile *profile) {
     *profile = (struct launch_profile){.kernel = tally->name,
                                        .count = 1,
+                                       .sampled = tally->stride > 1,
                                        .blocks = shape_count(tally->grid),
                                        .map = work_map_create(arena, tally->grid)};
     memcpy(profile->grid, tally->grid, sizeof profile->grid);

@@ -54,3 +54,13 @@ struct quantity units_shape(const uint32_t shape[3]) {
                            shape[i]);
     return result;
 }
+
+struct quantity units_average(uint64_t total, uint64_t count) {
+    return units_brief(count ? round(10.0 * total / count) / 10 : 0);
+}
+
+struct quantity units_gain(double factor) {
+    struct quantity result;
+    snprintf(result.text, sizeof result.text, "%.*f", factor < 1.095 ? 2 : factor < 9.95, factor);
+    return result;
+}

@@ -14,3 +14,5 @@ struct quantity units_duration(double seconds); // "3.2 µs", "1.25 s"
 struct quantity units_of(uint64_t count,
                          const char *noun);           // "1 block", "2,048 blocks", "2 launches"
 struct quantity units_shape(const uint32_t shape[3]); // "256", "16×16", "8×8×4"
+struct quantity units_average(uint64_t total, uint64_t count); // "4", "12.5"
+struct quantity units_gain(double factor);                     // "1.04", "2.5", "30"

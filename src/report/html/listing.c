@@ -36,9 +36,11 @@ void listing_draw(struct page *page, const char *path, const struct listing_mark
                   size_t count, uint32_t context) {
     struct arena arena = {0};
     struct source_file file = {0};
-    bool readable = source_read(&arena, path, &file);
-    page_write(page, "<div class=\"listing\"><p class=\"file\">%s%s</p>\n",
-               source_display_path(path), readable ? "" : " (cannot be read)");
+    bool readable = path && source_read(&arena, path, &file);
+    page_write(page, "<div class=\"listing\">");
+    if (path)
+        page_write(page, "<p class=\"file\">%s%s</p>\n", source_display_path(path),
+                   readable ? "" : " (cannot be read)");
     uint64_t next = 1;
     for (size_t i = 0; i < count; i++) {
         uint64_t line = marks[i].line;

@@ -12,6 +12,6 @@ struct listing_mark {
 };
 
 // Shows the marked lines, which must be in increasing order, and `context` lines around each. If
-// the file cannot be read, only their numbers and notes.
+// `path` is null or cannot be read, only their numbers and notes.
 void listing_draw(struct page *page, const char *path, const struct listing_mark *marks,
                   size_t count, uint32_t context);

@@ -1,0 +1,195 @@
+#include "profile/assessment.h"
+
+#include "device/cost.h"
+
+#include <math.h>
+
+// Rules of thumb, in cycles of one SM: for a sector, wavefront or address, and for a collision.
+// Loads are cheap because the first cache serves many; every store travels on to the second.
+static const struct {
+    double unit, collision;
+} prices[TRAFFIC_COUNT] = {
+    [GLOBAL_LOAD] = {0.5, 0}, [GLOBAL_STORE] = {2, 0}, [GLOBAL_ATOMIC] = {4, 8},
+    [SHARED_LOAD] = {1, 0},   [SHARED_STORE] = {1, 0}, [SHARED_ATOMIC] = {2, 1},
+    [LOCAL_LOAD] = {0.5, 0},  [LOCAL_STORE] = {1, 0},  [CONSTANT_LOAD] = {0.5, 0},
+};
+
+// Copies that take this many times as long as the kernels leave little for a GPU to gain.
+enum { DOMINANT_COPY_FACTOR = 5 };
+
+static double sm_cycles_a_second(const struct heddle_device *device) {
+    return 1e3 * device->clock_khz * device->sm_count;
+}
+
+static struct traffic_counts all_global(const struct counters *counters) {
+    struct traffic_counts sum = counters_global(counters);
+    traffic_counts_add(&sum, &counters->traffic[GLOBAL_ATOMIC]);
+    return sum;
+}
+
+static struct roofline roofline_of(const struct heddle_device *device,
+                                   const struct launch_profile *profile) {
+    const struct work_counts *work = &profile->total.work;
+    double lane_peak = 2 * sm_cycles_a_second(device); // a fused multiply-add counts twice
+    double single_peak = lane_peak * device->limits.fp32_lanes;
+    struct roofline choices[] = {
+        {.precision = "single", .operations = work->float_operations, .peak = single_peak},
+        {.precision = "double",
+         .operations = work->double_operations,
+         .peak = lane_peak * device->limits.fp64_lanes},
+        {.precision = "half", .operations = work->half_operations, .peak = 2 * single_peak},
+    };
+    struct roofline roofline = choices[0];
+    for (size_t i = 1; i < COUNT_OF(choices); i++)
+        if (choices[i].operations / choices[i].peak > roofline.operations / roofline.peak)
+            roofline = choices[i];
+
+    roofline.ridge = roofline.peak / device->bandwidth;
+    roofline.attainable = roofline.operations ? roofline.peak : 0;
+    if (!profile->footprint) return roofline;
+    roofline.intensity = roofline.operations / profile->footprint;
+    roofline.uncached_intensity =
+        roofline.operations / SECTOR_BYTES / max_u64(all_global(&profile->total).units, 1);
+    roofline.attainable = fmin(roofline.peak, roofline.intensity * device->bandwidth);
+    roofline.memory_bound = roofline.intensity < roofline.ridge;
+    return roofline;
+}
+
+// Reuse within a block is not counted, so the first cache is taken to serve three loads in four of
+// those that read a sector again.
+static struct cost_work work_of(const struct assessment *assessment) {
+    const struct counters *total = &assessment->profile->total;
+    struct traffic_counts loads = total->traffic[GLOBAL_LOAD],
+                          stores = total->traffic[GLOBAL_STORE];
+    traffic_counts_add(&stores, &total->traffic[GLOBAL_ATOMIC]);
+    double first_reads = fmin(loads.units, (double)assessment->profile->footprint / SECTOR_BYTES);
+    double fetched = (first_reads + (loads.units - first_reads) / 4) / fmax(loads.units, 1);
+    double warps = divide_up(assessment->block_threads, WARP_SIZE);
+    return (struct cost_work){
+        .instructions = total->work.instructions,
+        .lane_instructions = total->work.lanes,
+        .double_operations = total->work.double_operations / (2.0 * WARP_SIZE),
+        .load_requests = loads.requests,
+        .load_lines = loads.lines,
+        .load_sectors = loads.units,
+        .fetched_lines = fetched * loads.lines,
+        .fetched_sectors = fetched * loads.units,
+        .store_requests = stores.requests,
+        .store_lines = stores.lines,
+        .store_sectors = stores.units,
+        .partial_sectors = stores.units - stores.ideal,
+        .written_sectors = stores.ideal,
+        .atomic_operations = total->traffic[GLOBAL_ATOMIC].lanes,
+        .shared_wavefronts = counters_shared(total).units + total->traffic[SHARED_ATOMIC].units,
+        .barriers = total->work.barriers / warps,
+        .path_instructions = total->work.instructions / warps,
+        .path_loads = loads.requests / warps / 4, // compilers issue several before waiting
+    };
+}
+
+static void estimate_time(struct assessment *assessment) {
+    const struct launch_profile *profile = assessment->profile;
+    struct cost_launch launch = {
+        .kernel = &profile->resources.kernel, .blocks = 1, .block_threads = 1};
+    assessment->fixed_seconds = cost_launch_us(assessment->device, &launch) / 1e6;
+
+    struct cost_work work = work_of(assessment);
+    cost_work_add(&launch.work, &work, 1.0 / profile->count);
+    launch.blocks = assessment->grid_blocks;
+    launch.block_threads = assessment->block_threads;
+    launch.footprint_bytes = (double)profile->footprint / profile->count;
+    assessment->seconds = cost_launch_us(assessment->device, &launch) / 1e6;
+}
+
+static void price_memory(struct assessment *assessment) {
+    const struct launch_profile *profile = assessment->profile;
+    double byte_price = sm_cycles_a_second(assessment->device) / assessment->device->bandwidth;
+    struct traffic_counts global = all_global(&profile->total);
+    if (!global.units) return;
+    assessment->memory_price = byte_price * profile->footprint / global.units;
+    double unused = (double)profile->footprint - (double)global.ideal * SECTOR_BYTES;
+    if (unused > 0 && global.units > global.ideal)
+        assessment->waste_memory_price = byte_price * unused / (global.units - global.ideal);
+}
+
+struct assessment assess_launch(const struct heddle_device *device,
+                                const struct launch_profile *profile) {
+    struct assessment assessment = {.device = device,
+                                    .profile = profile,
+                                    .block_threads = shape_count(profile->block),
+                                    .grid_blocks = shape_count(profile->grid),
+                                    .roofline = roofline_of(device, profile)};
+    assessment.occupancy =
+        heddle_occupancy_of(device, &profile->resources.kernel, assessment.block_threads);
+    assessment.waves =
+        heddle_waves_of(device, assessment.occupancy.blocks_per_sm, assessment.grid_blocks);
+    estimate_time(&assessment);
+    price_memory(&assessment);
+    assessment.cost = assessment_cost(&assessment, &profile->total);
+    return assessment;
+}
+
+double assessment_instruction_cost(const struct assessment *assessment, double instructions) {
+    return instructions / assessment->device->limits.schedulers;
+}
+
+double assessment_double_cost(const struct assessment *assessment, const struct work_counts *work) {
+    return work->double_operations / 2.0 / assessment->device->limits.fp64_lanes;
+}
+
+double assessment_traffic_cost(const struct assessment *assessment, enum traffic traffic,
+                               const struct traffic_counts *counts) {
+    if (traffic_is_local(traffic)) {
+        // Without a stack frame, ptxas has found registers for what the PTX keeps in local memory.
+        bool kept = assessment->profile->resources.local_bytes != 0;
+        return kept ? prices[traffic].unit * counts->bytes / SECTOR_BYTES : 0;
+    }
+    double unit =
+        prices[traffic].unit + (traffic_is_global(traffic) ? assessment->memory_price : 0);
+    return unit * counts->units + prices[traffic].collision * counts->collisions;
+}
+
+double assessment_waste(const struct assessment *assessment, enum traffic traffic,
+                        const struct traffic_counts *counts) {
+    double unit =
+        prices[traffic].unit + (traffic_is_global(traffic) ? assessment->waste_memory_price : 0);
+    return unit * (counts->units - counts->ideal) + prices[traffic].collision * counts->collisions;
+}
+
+double assessment_cost(const struct assessment *assessment, const struct counters *counters) {
+    double cost = assessment_instruction_cost(assessment, counters->work.instructions) +
+                  assessment_double_cost(assessment, &counters->work);
+    for (enum traffic traffic = 0; traffic < TRAFFIC_COUNT; traffic++)
+        cost += assessment_traffic_cost(assessment, traffic, &counters->traffic[traffic]);
+    return cost;
+}
+
+static double copy_seconds(const struct heddle_device *device, enum copy_direction direction,
+                           const struct copy_counts *copies) {
+    if (!copies->count) return 0;
+    if (direction == COPY_ON_DEVICE) return 2.0 * copies->bytes / device->bandwidth;
+    uint64_t each = copies->bytes / copies->count;
+    bool to_device = direction == COPY_TO_DEVICE;
+    return (copies->pinned * cost_copy_us(device, each, to_device, true) +
+            (copies->count - copies->pinned) * cost_copy_us(device, each, to_device, false)) /
+           1e6;
+}
+
+struct balance assess_program(const struct heddle_device *device,
+                              const struct program_profile *program) {
+    struct balance balance = {0};
+    for (enum copy_direction way = 0; way < COPY_DIRECTION_COUNT; way++)
+        balance.copy_seconds[way] = copy_seconds(device, way, &program->copies[way]);
+    balance.transfer_seconds =
+        balance.copy_seconds[COPY_TO_DEVICE] + balance.copy_seconds[COPY_TO_HOST];
+    FOR_EACH_ITEM (item, &program->launches) {
+        const struct launch_profile *profile = *item;
+        balance.kernel_seconds += profile->count * assess_launch(device, profile).seconds;
+        balance.operations += counters_operations(&profile->total);
+        balance.bytes_used += all_global(&profile->total).bytes;
+    }
+    balance.copies_dominate =
+        program->profiled && !program->passed_over &&
+        balance.transfer_seconds > DOMINANT_COPY_FACTOR * balance.kernel_seconds;
+    return balance;
+}
