@@ -102,12 +102,12 @@ static int conclude(struct session *session, const struct program_profile *progr
                                     .subject = path_name(target->items[0]),
                                     .processes = session->processes};
     profile_report_review(&report);
-    if (!options->quiet) profile_report_print(&report, &invocation->log);
+    profile_report_print(&report, &invocation->log);
     if (session->started && !session->failed && !session->stopped && !program->profiled)
         fail_for_lack_of_launches(session, program);
     bool met = meets_thresholds(&report, thresholds, &invocation->log);
     bool saved = save_reports(invocation, &report);
-    if (session->started && !options->quiet)
+    if (session->started)
         terminal_print(&invocation->log, "heddle: profiled %s%s in %s\n",
                        program->passed_over ? arena_format(&report.arena, "%s of ",
                                                            units_count(program->profiled).text)
