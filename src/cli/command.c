@@ -3,8 +3,11 @@
 #include "report/document.h"
 #include "support/file.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 int command_misused(struct invocation *invocation, const char *format, ...) {
     struct error error;
@@ -20,6 +23,18 @@ int command_misused(struct invocation *invocation, const char *format, ...) {
 int command_failed(struct invocation *invocation, const struct error *error) {
     terminal_error(&invocation->log, error);
     return STATUS_HEDDLE_FAILED;
+}
+
+bool command_check_report_path(struct invocation *invocation, const char *path,
+                               struct error *error) {
+    if (!path || strcmp(path, "-") == 0) return true;
+    path = document_path(&invocation->arena, path);
+    FOR_EACH_ITEM (source, &invocation->options.sources)
+        if (strcmp(*source, path) == 0)
+            return error_set(error, "the report would overwrite the source file %s", path);
+    if (access(path, W_OK) == 0 || access(path_folder(&invocation->arena, path), W_OK) == 0)
+        return true;
+    return error_set(error, "cannot write %s: %s", path, strerror(errno));
 }
 
 bool command_save_json(struct invocation *invocation, const struct json_t *document) {

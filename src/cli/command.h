@@ -93,6 +93,10 @@ extern const struct command *const commands[];
 PRINTF_LIKE(2) int command_misused(struct invocation *invocation, const char *format, ...);
 int command_failed(struct invocation *invocation, const struct error *error);
 
+// Better to learn of a mistyped folder now than after a long run. `path` may be null.
+bool command_check_report_path(struct invocation *invocation, const char *path,
+                               struct error *error);
+
 // Writes the document to --json's file, if one was named. False after printing why it could not.
 struct json_t;
 bool command_save_json(struct invocation *invocation, const struct json_t *document);

@@ -2,11 +2,8 @@
 #include "cli/command.h"
 
 #pragma weak check_command
-#pragma weak profile_command
 #pragma weak tune_command
 #pragma weak compare_command
-#pragma weak plan_command
-#pragma weak devices_command
 
 const struct command *const commands[] = {
     &run_command,  &check_command,   &profile_command, &tune_command, &compare_command,

@@ -61,24 +61,11 @@ static bool find_device(const char *name, struct heddle_device *device, struct e
     return false;
 }
 
-// Better to learn of a mistyped folder now than after a long run.
-static bool check_report_path(struct invocation *invocation, const char *path,
-                              struct error *error) {
-    if (!path || strcmp(path, "-") == 0) return true;
-    path = document_path(&invocation->arena, path);
-    FOR_EACH_ITEM (source, &invocation->options.sources)
-        if (strcmp(*source, path) == 0)
-            return error_set(error, "the report would overwrite the source file %s", path);
-    if (access(path, W_OK) == 0 || access(path_folder(&invocation->arena, path), W_OK) == 0)
-        return true;
-    return error_set(error, "cannot write %s: %s", path, strerror(errno));
-}
-
 static bool open_outputs(struct invocation *invocation, struct error *error) {
     const struct options *options = &invocation->options;
-    if (!check_report_path(invocation, options->json, error) ||
-        !check_report_path(invocation, options->html, error) ||
-        !check_report_path(invocation, options->log_file, error))
+    if (!command_check_report_path(invocation, options->json, error) ||
+        !command_check_report_path(invocation, options->html, error) ||
+        !command_check_report_path(invocation, options->log_file, error))
         return false;
     if (options->log_file) {
         const char *path = document_path(&invocation->arena, options->log_file);

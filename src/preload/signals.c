@@ -47,12 +47,12 @@ static void report_fault(uint64_t address, const struct allocation *allocation,
     char message[200];
     const char *access =
         context->uc_mcontext.gregs[REG_ERR] & PAGE_FAULT_WRITES ? "writes" : "reads";
-    int length = snprintf(message, sizeof message, "host code %s device memory at %#" PRIx64,
-                          access, address);
     if (allocation)
-        snprintf(message + length, sizeof message - (size_t)length,
-                 ", byte %" PRIu64 " of a %" PRIu64 "-byte allocation",
-                 address - allocation->address, allocation->size);
+        snprintf(message, sizeof message,
+                 "host code %s byte %" PRIu64 " of a %" PRIu64 "-byte allocation in device memory",
+                 access, address - allocation->address, allocation->size);
+    else
+        snprintf(message, sizeof message, "host code %s device memory", access);
     struct host_stack stack;
     capture_fault(context, &stack);
     diagnostic_send(fault_sink,
