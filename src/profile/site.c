@@ -1,9 +1,5 @@
 #include "profile/site.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 static bool traffic_of(const struct warp_access *access, enum traffic *traffic) {
     switch (access->space) {
     case PTX_GLOBAL: *traffic = GLOBAL_LOAD + access->kind; return true;
@@ -38,31 +34,12 @@ struct site_tally *site_create(struct arena *arena, const struct warp_access *ac
     return site;
 }
 
-#ifdef __x86_64__
-__attribute__((target("avx512f"))) static bool
-matches_avx512(const struct site_tally *site, const uint64_t *addresses, uint64_t base) {
-    __m512i bases = _mm512_set1_epi64((long long)base), differences = _mm512_setzero_si512();
-#pragma GCC unroll 4
-    for (unsigned lane = 0; lane < WARP_SIZE; lane += 8) {
-        __m512i expected = _mm512_add_epi64(bases, _mm512_loadu_si512(site->offsets + lane));
-        differences |= _mm512_maskz_xor_epi64((__mmask8)(site->mask >> lane), expected,
-                                              _mm512_loadu_si512(addresses + lane));
-    }
-    return _mm512_test_epi64_mask(differences, differences) == 0;
-}
-#endif
-
-static bool matches(const struct site_tally *site, const uint64_t *addresses, uint64_t base) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f")) return matches_avx512(site, addresses, base);
-#endif
+static inline __attribute__((always_inline)) bool
+matches(const struct site_tally *site, const uint64_t *addresses, uint64_t base) {
     uint64_t differences = 0;
-    if (site->mask == ALL_LANES)
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-            differences |= addresses[lane] ^ (base + site->offsets[lane]);
-    else
-        FOR_EACH_LANE (lane, site->mask)
-            differences |= addresses[lane] ^ (base + site->offsets[lane]);
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        differences |= (addresses[lane] - base - site->offsets[lane]) & site->active[lane];
     return differences == 0;
 }
 
@@ -105,8 +82,10 @@ static __attribute__((noinline)) void rearrange(struct site_tally *site,
     site_settle(site);
     site->mask = access->mask;
     site->lowest_base = site->highest_base = base;
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
         site->offsets[lane] = access->addresses[lane] - base;
+        site->active[lane] = -(uint64_t)(access->mask >> lane & 1);
+    }
 }
 
 static struct request_cost cost_of(enum traffic traffic, const struct warp_access *access) {
@@ -146,7 +125,8 @@ appraise(struct site_tally *site, const struct warp_access *access, uint64_t blo
     return cost;
 }
 
-void site_count(struct site_tally *site, const struct warp_access *access, uint64_t block) {
+static inline __attribute__((always_inline)) void
+count(struct site_tally *site, const struct warp_access *access, uint64_t block) {
     uint64_t base = access->addresses[__builtin_ctz(access->mask)];
     if (access->mask != site->mask || !matches(site, access->addresses, base))
         rearrange(site, access, base);
@@ -155,4 +135,24 @@ void site_count(struct site_tally *site, const struct warp_access *access, uint6
     struct site_alignment *alignment =
         &site->alignments[base >> site->alignment_shift & site->alignment_bits];
     if (alignment->requests++ == 0) alignment->cost = appraise(site, access, block);
+}
+
+static void count_baseline(struct site_tally *site, const struct warp_access *access,
+                           uint64_t block) {
+    count(site, access, block);
+}
+
+#ifdef __x86_64__
+// No wider than the engine's stores of the addresses, or loading them would stall.
+__attribute__((target("avx2"))) static void
+count_avx2(struct site_tally *site, const struct warp_access *access, uint64_t block) {
+    count(site, access, block);
+}
+#endif
+
+site_counter *site_counter_for_this_cpu(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) return count_avx2;
+#endif
+    return count_baseline;
 }

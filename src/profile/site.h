@@ -21,6 +21,7 @@ struct site_tally {
     uint8_t alignment_shift;
     uint32_t alignment_bits;
     uint64_t offsets[WARP_SIZE];        // from the first lane that takes part
+    uint64_t active[WARP_SIZE];         // the mask, as all ones or zeros for each lane
     uint64_t lowest_base, highest_base; // of that lane, over the requests not yet counted
     struct site_alignment *alignments;
 
@@ -33,6 +34,8 @@ struct site_tally {
 
 // Null for a space that is not profiled.
 struct site_tally *site_create(struct arena *arena, const struct warp_access *access);
-void site_count(struct site_tally *site, const struct warp_access *access, uint64_t block);
+typedef void site_counter(struct site_tally *site, const struct warp_access *access,
+                          uint64_t block);
+site_counter *site_counter_for_this_cpu(void);
 // Brings `counts`, `low` and `high` up to date.
 void site_settle(struct site_tally *site);

@@ -12,6 +12,7 @@ struct block_tally {
     struct site_tally **sites;
     const struct abi_site *first_site;
     struct basic_block_tally *basic_blocks;
+    site_counter *count;
     struct tally_worker *worker;
     uint64_t index;
     uint64_t instructions;              // up to each warp's last barrier
@@ -80,6 +81,7 @@ static void *begin_block(void *watch, uint64_t index) {
     *block = (struct block_tally){.sites = worker->sites,
                                   .first_site = ABI_TABLE(tally->kernel, struct abi_site, sites),
                                   .basic_blocks = worker->basic_blocks,
+                                  .count = site_counter_for_this_cpu(),
                                   .worker = worker,
                                   .index = index};
     return block;
@@ -106,7 +108,7 @@ static uint32_t on_access(void *state, const struct warp_access *access) {
         site = &(*site)->next;
     if (!access->mask) return 0;
     if (!*site) *site = site_create(&block->worker->arena, access);
-    if (*site) site_count(*site, access, block->index);
+    if (*site) block->count(*site, access, block->index);
     return access->mask;
 }
 

@@ -144,6 +144,14 @@ static void print_lines(struct screen *screen, const struct reviewed_launch *lau
     }
 }
 
+static bool lacks_line_information(const struct profile_report *report) {
+    FOR_EACH_ITEM (launch, &report->launches)
+        if (launch->profile->lines.count &&
+            !*launch->profile->lines.items[launch->profile->lines.count - 1].file)
+            return true;
+    return false;
+}
+
 static void print_advice(struct screen *screen, const struct advice *advice) {
     terminal_styled(screen->terminal, STYLE_MAGENTA, "  %4s×  ", units_gain(advice->gain).text);
     print_wrapped(screen, 9, advice->message);
@@ -234,5 +242,7 @@ void profile_report_print(struct profile_report *report, struct terminal *termin
     struct screen screen = {.terminal = terminal, .columns = columns};
     FOR_EACH_ITEM (kernel, &report->kernels) print_kernel(&screen, *kernel);
     if (report->launches.count) print_program(&screen, report);
+    if (lacks_line_information(report))
+        terminal_note(terminal, "build with -lineinfo to see source lines rather than the PTX's");
     arena_release(&screen.arena);
 }
