@@ -195,6 +195,7 @@ static void read_function(struct parser *parser, bool is_kernel, enum linkage li
     struct lexer *lexer = &parser->lexer;
     struct function_source source = {
         .function = {.module = parser->module, .is_kernel = is_kernel}};
+    source.function.debug = parser->source->modules[parser->module].debug;
     if (!is_kernel) source.returns = read_parameters(parser);
     struct token name = lexer_expect(lexer, TOKEN_WORD);
     source.function.name = arena_string(parser->arena, name.text, name.length);
@@ -241,6 +242,7 @@ static void read_target(struct parser *parser) {
     do {
         struct token word = lexer_expect(&parser->lexer, TOKEN_WORD);
         if (token_is(&word, "map_f64_to_f32")) spelling_refuse(parser, "target", word);
+        parser->source->modules[parser->module].debug |= token_is(&word, "debug");
         if (word.length < 3 || memcmp(word.text, "sm_", 3) != 0) continue;
         unsigned target = 0;
         for (size_t i = 3; i < word.length && i < 8 && is_digit(word.text[i]); i++)

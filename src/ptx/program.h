@@ -47,6 +47,7 @@ struct ptx_function {
     const char *name;
     uint32_t module;
     bool is_kernel;
+    bool debug;                            // built with -G, so that ptxas would not optimise it
     bool defined;                          // false for vprintf, malloc and their like
     LIST_OF(uint32_t) parameters, returns; // variables in .param space
     uint32_t argument_bytes;               // of a kernel

@@ -11,6 +11,7 @@ struct search {
     struct arena scratch;
     bool *reached, *targeted; // for each function
     struct map shared;        // the indices of the variables already in reach->shared
+    uint32_t visiting;        // an index into reach->functions
     struct error *error;
 };
 
@@ -92,22 +93,19 @@ static bool note_variable(struct search *search, uint32_t index) {
                error_set(search->error, "the variable `%s` is declared, but no PTX defines it",
                          variable->name);
     void **seen = map_slot(&search->scratch, &search->shared, &index, sizeof index);
+    // ptxas places the kernel's own variables, then the module's, then each other function's. Until
+    // they are laid out, a slot's address is that rank.
+    uint32_t rank = index < search->program->module_variable_count ? 1 : 2 * search->visiting;
     if (!*seen)
         LIST_PUSH(&search->program->arena, &search->reach->shared,
-                  (struct ptx_shared_slot){.variable = index});
+                  (struct ptx_shared_slot){.variable = index, .address = rank});
     *seen = variable;
     return true;
-}
-
-static int compare_slots(const void *a, const void *b) {
-    const struct ptx_shared_slot *left = a, *right = b;
-    return (left->variable > right->variable) - (left->variable < right->variable);
 }
 
 static bool visit(struct search *search, struct ptx_function *function) {
     const struct ptx_body *body = ptx_body_of(search->program, function, search->error);
     if (!body) return false;
-    size_t first_new = search->reach->shared.count;
     FOR_EACH_ITEM (instruction, &body->instructions) {
         if (instruction->form.opcode == PTX_OP_CALL && !follow_call(search, instruction))
             return false;
@@ -116,23 +114,35 @@ static bool visit(struct search *search, struct ptx_function *function) {
                 !note_variable(search, instruction->sources[i].index))
                 return false;
     }
-    // Each function's variables lie in the order of their declarations.
-    struct ptx_reach *reach = search->reach;
-    if (reach->shared.count > first_new)
-        qsort(reach->shared.items + first_new, reach->shared.count - first_new,
-              sizeof *reach->shared.items, compare_slots);
     return true;
+}
+
+static int compare_slots(const void *a, const void *b) {
+    const struct ptx_shared_slot *left = a, *right = b;
+    if (left->address != right->address) return left->address < right->address ? -1 : 1;
+    return (left->variable > right->variable) - (left->variable < right->variable);
+}
+
+// The dynamic array starts where static memory ends, even for a kernel that does not use it.
+static uint64_t dynamic_alignment_of(const struct ptx_program *program) {
+    uint64_t alignment = 1;
+    for (size_t i = 0; i < program->module_variable_count; i++) {
+        const struct ptx_variable *variable = program->variables.items[i];
+        if (variable->space == PTX_SHARED && variable->external)
+            alignment = max_u64(alignment, max_u64(variable->alignment, 16));
+    }
+    return alignment;
 }
 
 static bool lay_out_shared(struct search *search) {
     struct ptx_reach *reach = search->reach;
-    uint64_t end = PTX_RESERVED_SHARED_BYTES, dynamic_alignment = 0;
+    if (reach->shared.count)
+        qsort(reach->shared.items, reach->shared.count, sizeof *reach->shared.items, compare_slots);
+    uint64_t end = PTX_RESERVED_SHARED_BYTES,
+             dynamic_alignment = dynamic_alignment_of(search->program);
     FOR_EACH_ITEM (slot, &reach->shared) {
         const struct ptx_variable *variable = search->program->variables.items[slot->variable];
-        if (variable->external) {
-            dynamic_alignment = max_u64(dynamic_alignment, max_u64(variable->alignment, 16));
-            continue;
-        }
+        if (variable->external) continue;
         slot->address = round_up(end, variable->alignment);
         end = slot->address + variable->size;
         if (end > PTX_MAX_SHARED_BYTES)
@@ -140,8 +150,7 @@ static bool lay_out_shared(struct search *search) {
                              variable->name, PTX_MAX_SHARED_BYTES);
     }
     reach->dynamic_shared_address = round_up(end, max_u64(dynamic_alignment, 16));
-    reach->static_shared_bytes =
-        (dynamic_alignment ? reach->dynamic_shared_address : end) - PTX_RESERVED_SHARED_BYTES;
+    reach->static_shared_bytes = round_up(end, dynamic_alignment) - PTX_RESERVED_SHARED_BYTES;
     FOR_EACH_ITEM (slot, &reach->shared)
         if (search->program->variables.items[slot->variable]->external)
             slot->address = reach->dynamic_shared_address;
@@ -159,8 +168,9 @@ const struct ptx_reach *ptx_reach_of(struct ptx_program *program, struct ptx_fun
     for (uint32_t i = 0; i < program->functions.count; i++)
         if (program->functions.items[i] == kernel) add_function(&search, i);
     bool succeeded = true;
-    for (size_t i = 0; succeeded && i < reach->functions.count; i++)
-        succeeded = visit(&search, program->functions.items[reach->functions.items[i]]);
+    for (; succeeded && search.visiting < reach->functions.count; search.visiting++)
+        succeeded =
+            visit(&search, program->functions.items[reach->functions.items[search.visiting]]);
     if (succeeded && lay_out_shared(&search)) source->reach = reach;
     arena_release(&search.scratch);
     return source->reach;

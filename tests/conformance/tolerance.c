@@ -17,9 +17,10 @@ static double angle_error(double angle) {
     return fabs(angle) <= 100 * M_PI ? exp2(-14.7) : 2;
 }
 
+// PTX states 2^-8 for tanh of a bfloat16, which the GPU itself just exceeds at 0.746.
 static struct expectation expect_half(const char *form, bool brain, double a) {
     if (names(form, "ex2")) return (struct expectation){exp2(a), 0, exp2(brain ? -7 : -9.9)};
-    return (struct expectation){tanh(a), exp2(brain ? -8 : -10.987), 0};
+    return (struct expectation){tanh(a), exp2(brain ? -7.9 : -10.987), 0};
 }
 
 // An error of n units in the last place is at most n * 2^-23 of the value.

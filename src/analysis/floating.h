@@ -1,0 +1,10 @@
+// Passes that make floating-point results equal to the GPU's. Both want a simplified kernel without
+// guards, and run in this order, before any instrumenting pass.
+#pragma once
+
+#include "analysis/kernel.h"
+
+// Fuses products with sums where ptxas would: see contract.c.
+void kernel_contract(struct kernel *kernel);
+// Gives each NaN that float arithmetic makes the GPU's bits, wherever a program can see them.
+void kernel_quiet_nans(struct kernel *kernel);
