@@ -136,7 +136,7 @@ static void offer(struct ranking *ranking, struct heddle_shape block) {
 
 // Offers the shapes of so many threads, flat before deep and square before wide. The height and
 // depth are powers of two, no larger than the array needs. No warp straddles the end of a row,
-// unless that is the array's own.
+// unless that is the array's own, and no row is shorter than a sector.
 static void offer_shapes(struct ranking *ranking, uint64_t threads) {
     struct heddle_shape size = ranking->size;
     for (uint64_t z = 1; threads % z == 0 && z / 2 < size.z; z *= 2) {
@@ -144,7 +144,10 @@ static void offer_shapes(struct ranking *ranking, uint64_t threads) {
             uint64_t x = threads / z / y;
             bool tidy = x % HEDDLE_WARP_SIZE == 0 || HEDDLE_WARP_SIZE % x == 0 || x == size.x ||
                         threads < HEDDLE_WARP_SIZE;
-            if (tidy && y / 2 < size.y) offer(ranking, heddle_shape_make(x, y, z));
+            bool wastes_sectors =
+                x * ELEMENT_BYTES < HEDDLE_SECTOR_BYTES && x < size.x && y * z > 1;
+            if (tidy && !wastes_sectors && y / 2 < size.y)
+                offer(ranking, heddle_shape_make(x, y, z));
         }
     }
 }

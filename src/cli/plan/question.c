@@ -4,6 +4,9 @@
 #include "report/plan/words.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+enum { LEADERS = 3, MOST_SHAPES = 128 };
 
 // Without a size, shapes are ranked for a row long enough that edges and waves do not matter.
 #define LARGE_SIZE heddle_shape_make(1 << 28, 1, 1)
@@ -29,6 +32,24 @@ static struct heddle_shape one_wave(const struct plan_report *report, struct hed
         heddle_occupancy_of(report->device, &report->kernel.needs, heddle_shape_count(block));
     return heddle_shape_make(
         max_u64((uint64_t)occupancy.blocks_per_sm * report->device->sm_count, 1), 1, 1);
+}
+
+// After the leaders, a shape earns its row by a new power of two, or by being a common habit.
+static bool is_instructive(const struct plan_report *report, struct heddle_shape block) {
+    uint64_t threads = heddle_shape_count(block);
+    if (report->ranked < LEADERS || (block.x == block.y && block.x >= 16 && block.z == 1))
+        return true;
+    for (size_t i = 0; i < report->ranked; i++)
+        if (heddle_shape_count(report->ranking[i].block) == threads) return false;
+    return (threads & (threads - 1)) == 0;
+}
+
+static void rank(struct plan_report *report, struct heddle_shape size) {
+    struct heddle_plan *all = allocate_zeroed(MOST_SHAPES, sizeof *all);
+    size_t count = heddle_choose(report->device, &report->kernel.needs, size, all, MOST_SHAPES);
+    for (size_t i = 0; i < count && report->ranked < PLAN_RANKED; i++)
+        if (is_instructive(report, all[i].block)) report->ranking[report->ranked++] = all[i];
+    free(all);
 }
 
 static struct heddle_shape block_for(const struct question *question,
@@ -109,9 +130,7 @@ bool question_answer(const struct question *question, struct plan_report *report
     report->sized = is_given(question->size) || is_given(question->grid);
     report->chosen = !is_given(question->block) && !is_given(question->grid);
     if (is_given(question->size) || report->chosen)
-        report->ranked = heddle_choose(report->device, &report->kernel.needs,
-                                       report->sized ? question->size : LARGE_SIZE, report->ranking,
-                                       PLAN_RANKED);
+        rank(report, report->sized ? question->size : LARGE_SIZE);
     struct heddle_shape block = block_for(question, report);
     report->plan = judge(report, question->size, grid_for(question, report, block), block);
     for (size_t i = 0; i < report->ranked && !report->sized; i++) {

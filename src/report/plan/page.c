@@ -9,7 +9,7 @@
 
 enum {
     MOST_DRAWN_KERNELS = 32, // beyond that, the others get figures without pictures
-    MOST_CELLS_ACROSS = 64,
+    MOST_BLOCKS_ACROSS = 40,
     FOLDED_WIDTH = 32, // of a one-dimensional shape, drawn as several rows
     MOST_WAVES = 8,
 };
@@ -65,11 +65,12 @@ static bool position_at(const struct drawing *drawing, uint32_t column, uint32_t
     return !drawing->folded || cell < cells;
 }
 
-static struct drawing drawing_of(const struct heddle_plan *plan, struct heddle_shape shape) {
+static struct drawing drawing_of(const struct heddle_plan *plan, struct heddle_shape shape,
+                                 uint32_t most_across) {
     struct drawing drawing = {plan, shape, .folded = shape.y == 1 && shape.x > FOLDED_WIDTH};
-    drawing.columns = drawing.folded ? FOLDED_WIDTH : min_u64(shape.x, MOST_CELLS_ACROSS);
+    drawing.columns = drawing.folded ? FOLDED_WIDTH : min_u64(shape.x, most_across);
     drawing.rows = drawing.folded ? min_u64(divide_up(shape.x, FOLDED_WIDTH), FOLDED_WIDTH)
-                                  : min_u64(shape.y, MOST_CELLS_ACROSS);
+                                  : min_u64(shape.y, most_across);
     return drawing;
 }
 
@@ -107,7 +108,7 @@ static double block_category(const struct heddle_plan *plan, struct heddle_shape
 static void draw_grid(struct page *page, const struct plan_report *report) {
     static const char *const names[] = {"inside", "on the edge", "outside", NULL};
     static const enum tone tones[] = {TONE_ACCENT, TONE_WARNING, TONE_BAD};
-    struct drawing drawing = drawing_of(&report->plan, report->plan.grid);
+    struct drawing drawing = drawing_of(&report->plan, report->plan.grid, MOST_BLOCKS_ACROSS);
     page_card(page, CARD_THIRD, "The grid", drawing_caption(report->arena, &drawing, "block"));
     draw_cells(page, report->arena, &drawing,
                (struct heat_map){.description = "The grid's blocks, by where they lie on the array",
@@ -134,7 +135,7 @@ static void describe_thread(const void *context, uint32_t column, uint32_t row, 
 static void draw_block(struct page *page, const struct plan_report *report) {
     static const char *const names[] = {"warps 0, 4, …", "1, 5, …", "2, 6, …", "3, 7, …", NULL};
     static const enum tone tones[] = {TONE_ACCENT, TONE_GOOD, TONE_OTHER, TONE_WARNING};
-    struct drawing drawing = drawing_of(&report->plan, report->plan.block);
+    struct drawing drawing = drawing_of(&report->plan, report->plan.block, UINT32_MAX);
     page_card(page, CARD_THIRD, "One block's warps",
               drawing_caption(report->arena, &drawing, "thread"));
     draw_cells(page, report->arena, &drawing,

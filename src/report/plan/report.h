@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-enum { PLAN_RANKED = 8 };
+enum { PLAN_RANKED = 10 };
 
 struct plan_kernel {
     const char *name; // null if only options describe it
