@@ -69,6 +69,9 @@ struct spread {
     double median, least, most;
 };
 
+// Races two entries of one workload, prints a row with both times, and returns their ratio.
+double race_pair(struct bench *bench, struct entry slow, struct entry fast, unsigned rounds);
+
 double seconds_of(const struct contender *contender);
 // How many times longer `slow` took than `fast`, round by round.
 struct spread ratio_of(const struct contender *slow, const struct contender *fast);

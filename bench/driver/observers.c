@@ -70,16 +70,8 @@ void section_profile(struct bench *bench) {
         if (workload->traits & PROBE || !bench_lists(bench->kernels, workload->name)) continue;
         struct entry run = {.workload = workload, .size = bench->size}, profile = run;
         profile.peer = PEER_HEDDLE_PROFILE;
-        struct contender pair[] = {contender_start(bench, profile), contender_start(bench, run)};
-        race(bench, pair, COUNT_OF(pair), min_u64(bench->rounds, OBSERVED_ROUNDS));
-        race_compare(bench, workload, pair, COUNT_OF(pair));
-        race_stop(bench, pair, COUNT_OF(pair));
-        printf("%-17s", workload->name);
-        print_time(&pair[0]);
-        print_time(&pair[1]);
-        print_spread(ratio_of(&pair[0], &pair[1]));
-        printf("\n");
-        mean_add(&mean, workload->name, ratio_of(&pair[0], &pair[1]).median);
+        mean_add(&mean, workload->name,
+                 race_pair(bench, profile, run, min_u64(bench->rounds, OBSERVED_ROUNDS)));
     }
     print_target(arena_format(&bench->arena, "Time over run's, geometric mean of %u", mean.count),
                  mean_value(&mean), "x", AT_MOST, 25);

@@ -70,3 +70,17 @@ void race_compare(struct bench *bench, const struct workload *workload,
 void race_stop(struct bench *bench, struct contender *contenders, size_t count) {
     for (size_t i = 0; i < count; i++) contender_stop(bench, &contenders[i]);
 }
+
+double race_pair(struct bench *bench, struct entry slow, struct entry fast, unsigned rounds) {
+    struct contender pair[] = {contender_start(bench, slow), contender_start(bench, fast)};
+    race(bench, pair, COUNT_OF(pair), rounds);
+    race_compare(bench, fast.workload, pair, COUNT_OF(pair));
+    race_stop(bench, pair, COUNT_OF(pair));
+    struct spread ratio = ratio_of(&pair[0], &pair[1]);
+    printf("%-17s", fast.workload->name);
+    print_time(&pair[0]);
+    print_time(&pair[1]);
+    print_spread(ratio);
+    printf("\n");
+    return ratio.median;
+}

@@ -99,15 +99,7 @@ void section_scaling(struct bench *bench) {
             continue;
         struct entry all = {.workload = workload, .size = bench->size}, one = all;
         one.threads = 1;
-        struct contender pair[] = {contender_start(bench, one), contender_start(bench, all)};
-        race(bench, pair, COUNT_OF(pair), bench->rounds);
-        race_stop(bench, pair, COUNT_OF(pair));
-        printf("%-17s", workload->name);
-        print_time(&pair[0]);
-        print_time(&pair[1]);
-        print_spread(ratio_of(&pair[0], &pair[1]));
-        printf("\n");
-        mean_add(&mean, workload->name, ratio_of(&pair[0], &pair[1]).median);
+        mean_add(&mean, workload->name, race_pair(bench, one, all, bench->rounds));
     }
     if (bench->threads == 2)
         print_mean(bench, "Two threads over one", &mean, 1.85);

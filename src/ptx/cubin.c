@@ -18,7 +18,8 @@ enum { FORMAT_SIZED = 4 };
 enum {
     TAG_MAX_THREADS = 0x05,      // x, y, z
     TAG_REQUIRED_THREADS = 0x10, // x, y, z
-    TAG_STACK_BYTES = 0x12,      // symbol, bytes
+    TAG_FRAME_BYTES = 0x11,      // symbol, bytes
+    TAG_STACK_BYTES = 0x12,      // symbol, bytes with those of its calls; all ones if unknown
     TAG_REGISTERS = 0x2f,        // symbol, count
     TAG_BARRIERS = 0x4c,         // in the value
 };
@@ -35,26 +36,26 @@ struct elf {
     Elf64_Shdr section_names, symbols, symbol_names;
 };
 
+static bool holds(struct cubin cubin, uint64_t offset, uint64_t size) {
+    return offset <= cubin.length && size <= cubin.length - offset;
+}
+
 static bool read_at(struct cubin cubin, uint64_t offset, void *into, size_t size) {
-    if (offset > cubin.length || size > cubin.length - offset) return false;
+    if (!holds(cubin, offset, size)) return false;
     memcpy(into, (const char *)cubin.bytes + offset, size);
     return true;
 }
 
-// A section that is missing, or whose contents lie outside the file, reads as empty.
+// A missing section reads as empty. Its contents need not lie in the file: shared memory's do not.
 static Elf64_Shdr section_at(const struct elf *elf, size_t index) {
-    Elf64_Shdr section;
-    if (index >= elf->header.e_shnum ||
-        !read_at(elf->cubin, elf->header.e_shoff + index * sizeof section, &section,
-                 sizeof section))
-        return (Elf64_Shdr){0};
-    bool inside = section.sh_offset <= elf->cubin.length &&
-                  section.sh_size <= elf->cubin.length - section.sh_offset;
-    return inside || section.sh_type == SHT_NOBITS ? section : (Elf64_Shdr){0};
+    Elf64_Shdr section = {0};
+    if (index < elf->header.e_shnum)
+        read_at(elf->cubin, elf->header.e_shoff + index * sizeof section, &section, sizeof section);
+    return section;
 }
 
 static const char *string_at(const struct elf *elf, const Elf64_Shdr *table, uint32_t offset) {
-    if (table->sh_type != SHT_STRTAB || offset >= table->sh_size) return "";
+    if (offset >= table->sh_size || !holds(elf->cubin, table->sh_offset, table->sh_size)) return "";
     const char *string = (const char *)elf->cubin.bytes + table->sh_offset + offset;
     return memchr(string, 0, table->sh_size - offset) ? string : "";
 }
@@ -122,8 +123,9 @@ static void read_attributes(const struct elf *elf, Elf64_Shdr section, size_t sy
         const uint32_t *words = attribute.words;
         if (attribute.tag == TAG_REGISTERS && words[0] == symbol)
             kernel->needs.registers = words[1];
-        else if (attribute.tag == TAG_STACK_BYTES && words[0] == symbol && words[1] != UINT32_MAX)
-            kernel->local_bytes = words[1]; // all ones where recursion hides the size
+        else if ((attribute.tag == TAG_FRAME_BYTES || attribute.tag == TAG_STACK_BYTES) &&
+                 words[0] == symbol && words[1] != UINT32_MAX)
+            kernel->local_bytes = max_u64(kernel->local_bytes, words[1]);
         else if (attribute.tag == TAG_MAX_THREADS)
             kernel->needs.max_threads = words[0] * words[1] * words[2];
         else if (attribute.tag == TAG_REQUIRED_THREADS)
@@ -143,7 +145,7 @@ static struct cubin_kernel describe(const struct elf *elf, const Elf64_Sym *symb
     read_attributes(elf, section_named(elf, ".nv.info.", kernel.name), index, &kernel);
 
     uint64_t shared = section_named(elf, ".nv.shared.", kernel.name).sh_size;
-    bool has_reserved = cubin_architecture(elf->cubin) >= 90 && elf->header.e_type != ET_REL &&
+    bool has_reserved = cubin_architecture(elf->cubin) >= 90 && cubin_is_linked(elf->cubin) &&
                         shared >= RESERVED_SHARED_BYTES;
     kernel.needs.static_shared = has_reserved ? shared - RESERVED_SHARED_BYTES : shared;
     return kernel;

@@ -34,7 +34,8 @@ struct unit {
 };
 
 static bool is_selected(const struct search *search, const char *symbol) {
-    struct settings settings = {.kernels = {search->patterns->items, search->patterns->count}};
+    struct settings settings = {.kernels.items = search->patterns->items,
+                                .kernels.count = search->patterns->count};
     return settings_match_kernel(&settings, symbol);
 }
 

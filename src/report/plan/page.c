@@ -154,8 +154,8 @@ static void draw_waves(struct page *page, const struct plan_report *report) {
                                    : "A wave is as many blocks as the device holds at once.");
     struct plot plot = {page,
                         "How full each wave is",
-                        .x = {"blocks", 0, (double)waves->blocks_per_wave, AXIS_WHOLE},
-                        .y = {"waves before the last", -0.5, (double)shown - 0.5, AXIS_WHOLE},
+                        .x = {"blocks", 0, (double)waves->blocks_per_wave, AXIS_WHOLE, 0},
+                        .y = {"waves before the last", -0.5, (double)shown - 0.5, AXIS_WHOLE, 0},
                         .width = 340,
                         .height = 280};
     plot_begin(&plot);

@@ -12,8 +12,8 @@ __global__ void __launch_bounds__(128) tiled(float *a) {
 }
 
 template <int length> __global__ void with_stack(float *a, int i) {
-    volatile float copy[length];
-    for (int j = 0; j < length; j++) copy[j] = a[j];
+    float copy[length];
+    for (int j = 0; j < i; j++) copy[(int)a[j]] = j;
     a[0] = copy[i];
 }
 
