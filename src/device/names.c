@@ -1,6 +1,6 @@
 // Finds a device by any of the ways in which people write its name, and suggests near names.
 #include "device/heddle.h"
-#include "support/base.h"
+#include "support/distance.h"
 
 #include <string.h>
 
@@ -55,20 +55,6 @@ bool heddle_device_find(const char *name, struct heddle_device *device) {
         }
     }
     return find_by_capability(key, device);
-}
-
-static size_t edit_distance(const char *from, const char *to) {
-    size_t row[KEY_CAPACITY], length = strlen(to);
-    for (size_t j = 0; j <= length; j++) row[j] = j;
-    for (; *from; from++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t replaced = diagonal + (*from != to[j - 1]);
-            diagonal = row[j];
-            row[j] = min_u64(replaced, min_u64(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[length];
 }
 
 // Lower is nearer. A name that holds the other ("4090", "h100sxm") is nearer than any misspelling,

@@ -9,6 +9,7 @@ static void print_heading(struct terminal *terminal, const char *heading) {
     terminal_styled(terminal, STYLE_BOLD, "\n%s\n", heading);
 }
 
+// An error stays on one line, as a compiler's does; the rest is wrapped.
 static void print_labelled(struct terminal *terminal, const char *label, const char *sentence) {
     enum style style = strcmp(label, "error") == 0     ? STYLE_RED
                        : strcmp(label, "warning") == 0 ? STYLE_YELLOW
@@ -17,7 +18,7 @@ static void print_labelled(struct terminal *terminal, const char *label, const c
     int indent = (int)strlen(label) + 3, column = indent;
     for (int length; *sentence; sentence += length + (sentence[length] == ' ')) {
         length = (int)strcspn(sentence, " ");
-        if (column + 1 + length > WRAP_COLUMN && column > indent) {
+        if (style != STYLE_RED && column + 1 + length > WRAP_COLUMN && column > indent) {
             terminal_print(terminal, "\n%*s", indent, "");
             column = indent;
         }
