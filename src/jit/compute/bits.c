@@ -138,8 +138,9 @@ static LLVMValueRef extend_field(const struct emit *e, LLVMValueRef value, LLVMV
     return shift_any_signed(e, shift_any(e, value, spare, true), spare);
 }
 
+// PTX allows 0 to 255. Beyond that, the GPU's 32-bit forms look at the low byte only.
 static LLVMValueRef field_operand(const struct emit *e, unsigned index) {
-    return masked(e, e->sources[index], 0xff);
+    return e->bits == 32 ? masked(e, e->sources[index], 0xff) : e->sources[index];
 }
 
 LLVMValueRef compute_field_extract(struct emit *e) {

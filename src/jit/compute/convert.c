@@ -26,10 +26,13 @@ static LLVMValueRef take_whole(struct emit *e, LLVMValueRef value) {
     }
 }
 
-// .ftz concerns only single precision.
+// .ftz concerns only single precision, and the GPU ignores it on the way to a half.
 static LLVMValueRef read_real(struct emit *e, LLVMValueRef bits, enum ptx_type type) {
-    if (take(e, PTX_MOD_FTZ) && type == PTX_F32) bits = flush(e, bits, type);
-    return decode(e, bits, type);
+    if (!take(e, PTX_MOD_FTZ) || e->type == PTX_F16) return decode(e, bits, type);
+    LLVMValueRef value = decode(e, type == PTX_F32 ? flush(e, bits, type) : bits, type);
+    // It flushes by arithmetic, which leaves no payload for a wider NaN to keep.
+    bool widens = bits_of(value) == 32 && ptx_type_is_float(e->type) && e->bits > bits_of(bits);
+    return widens ? quiet(e, value) : value;
 }
 
 // Always saturates. NaN gives 0, or only the top bit where either side has 64 bits.

@@ -84,6 +84,17 @@ static LLVMValueRef shift_and_round(const struct emit *e, LLVMValueRef value, LL
     return shift_right(e, plus(e, value, increment), shift);
 }
 
+// All ones, but for the conversions that the GPU does by moving bits.
+static LLVMValueRef encode_nan(const struct emit *e, LLVMValueRef bits, struct format from,
+                               struct format to, enum ptx_modifier rounding, bool finite) {
+    LLVMValueRef moved = down_by(e, bits, from.fraction_bits - to.fraction_bits);
+    if (rounding == PTX_MOD_RNA) return offset_by(e, moved, -finite);
+    if (bits_of(bits) == 32 || opcode_of(e) != PTX_OP_CVT) return integer_like(e, bits, nan_of(to));
+    LLVMValueRef pattern = integer_like(e, bits, infinity_of(to) | 1 << (to.fraction_bits - 1));
+    LLVMValueRef sign = up_by(e, down_by(e, bits, sign_position(from)), sign_position(to));
+    return bit_or(e, bit_or(e, sign, pattern), masked(e, moved, nan_of(to)));
+}
+
 // Rounds in integers. A carry out of the fraction moves into the exponent, as it should.
 static LLVMValueRef encode_by_shifting(const struct emit *e, LLVMValueRef value, struct format to,
                                        enum ptx_modifier rounding, bool finite) {
@@ -110,7 +121,7 @@ static LLVMValueRef encode_by_shifting(const struct emit *e, LLVMValueRef value,
     LLVMValueRef result =
         lesser(e, shift_and_round(e, rebased, shift, bits, rounding), limit, false);
     result = bit_or(e, result, up_by(e, down_by(e, bits, sign_position(from)), sign_position(to)));
-    return choose(e, is_nan(e, value), integer_like(e, bits, nan_of(to)), result);
+    return choose(e, is_nan(e, value), encode_nan(e, bits, from, to, rounding, finite), result);
 }
 
 LLVMValueRef encode(const struct emit *e, LLVMValueRef value, enum ptx_type type,
@@ -123,13 +134,8 @@ LLVMValueRef encode(const struct emit *e, LLVMValueRef value, enum ptx_type type
         return as_integer(e, redirect(e, nearest, error, rounding));
     }
     if (type == PTX_F16 && e->lanes->cpu.f16c && bits_of(value) == 32 && rounding == PTX_MOD_RN &&
-        !finite) {
-        LLVMValueRef quiet =
-            choose(e, is_nan(e, value), as_real(e, integer(e, 32, INT32_MAX)), value);
-        // Freezing keeps LLVM from merging this with an earlier conversion into a library call.
-        quiet = LLVMBuildFreeze(e->lanes->builder, quiet, "");
-        return as_integer(e, resize_real(e, quiet, 16));
-    }
+        !finite)
+        return as_integer(e, resize_real(e, quiet(e, value), 16));
     LLVMValueRef result =
         resize(e, encode_by_shifting(e, value, format_of(type), rounding, finite), bits, false);
     return type == PTX_TF32 ? up_by(e, result, 13) : result;
@@ -142,6 +148,10 @@ LLVMValueRef flush(const struct emit *e, LLVMValueRef bits, enum ptx_type type) 
     LLVMValueRef flushed = choose(e, tiny, masked(e, bits, ~nan_of(format)), bits);
     if (has_fact(e, bits, FACT_UNIT_RANGE)) note_fact(e, flushed, FACT_UNIT_RANGE);
     return note_fact(e, flushed, FACT_FLUSHED);
+}
+
+LLVMValueRef quiet(const struct emit *e, LLVMValueRef value) {
+    return as_real(e, choose(e, is_nan(e, value), integer(e, 32, INT32_MAX), as_integer(e, value)));
 }
 
 LLVMValueRef saturate(const struct emit *e, LLVMValueRef value) {
@@ -160,9 +170,24 @@ LLVMValueRef real_source(struct emit *e, unsigned index) {
     return decode(e, bits, e->type);
 }
 
-LLVMValueRef real_result(struct emit *e, LLVMValueRef value, enum ptx_modifier rounding) {
+static LLVMValueRef clamp_and_encode(struct emit *e, LLVMValueRef value,
+                                     enum ptx_modifier rounding) {
     if (e->bits == 16 && take(e, PTX_MOD_RELU)) value = rectify(e, value);
     if (e->type != PTX_F64 && take(e, PTX_MOD_SAT)) value = saturate(e, value);
-    LLVMValueRef bits = encode(e, value, e->type, rounding, false);
+    return encode(e, value, e->type, rounding, false);
+}
+
+LLVMValueRef real_result(struct emit *e, LLVMValueRef value, enum ptx_modifier rounding) {
+    LLVMValueRef bits = clamp_and_encode(e, value, rounding);
     return e->type != PTX_F64 && take(e, PTX_MOD_FTZ) ? flush(e, bits, e->type) : bits;
+}
+
+LLVMValueRef flushed_result(struct emit *e, LLVMValueRef value, LLVMValueRef doubled,
+                            enum ptx_modifier rounding) {
+    struct format format = format_of(e->type);
+    LLVMValueRef bits = clamp_and_encode(e, value, rounding);
+    LLVMValueRef magnitude =
+        masked(e, encode(e, doubled, e->type, rounding, false), nan_of(format));
+    LLVMValueRef tiny = is(e, magnitude, LLVMIntSLT, 2 << format.fraction_bits);
+    return note_fact(e, choose(e, tiny, masked(e, bits, ~nan_of(format)), bits), FACT_FLUSHED);
 }

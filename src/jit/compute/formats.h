@@ -15,6 +15,8 @@ LLVMValueRef encode(const struct emit *e, LLVMValueRef value, enum ptx_type type
 
 // The bits with a subnormal number replaced by zero of the same sign.
 LLVMValueRef flush(const struct emit *e, LLVMValueRef bits, enum ptx_type type);
+// A float with any NaN replaced by the one that the GPU computes.
+LLVMValueRef quiet(const struct emit *e, LLVMValueRef value);
 // Clamps a real to [0, 1], or to [0, infinity]. The first takes NaN to 0, and the second keeps it.
 LLVMValueRef saturate(const struct emit *e, LLVMValueRef value);
 LLVMValueRef rectify(const struct emit *e, LLVMValueRef value);
@@ -22,6 +24,10 @@ LLVMValueRef rectify(const struct emit *e, LLVMValueRef value);
 // A source of the instruction's type, with .ftz applied; and a result, with .relu, .sat and .ftz.
 LLVMValueRef real_source(struct emit *e, unsigned index);
 LLVMValueRef real_result(struct emit *e, LLVMValueRef value, enum ptx_modifier rounding);
+// The same where .ftz must be exact. The GPU flushes what would be below the normal range if it
+// were rounded to full precision, which shows in `doubled`: the result computed at twice its size.
+LLVMValueRef flushed_result(struct emit *e, LLVMValueRef value, LLVMValueRef doubled,
+                            enum ptx_modifier rounding);
 
 // rounding.c
 // Turns a result that was rounded to nearest into one rounded in a direction. Only the sign of

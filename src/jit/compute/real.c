@@ -53,19 +53,31 @@ static LLVMValueRef multiply_add(const struct emit *e, const LLVMValueRef operan
     return sum_for_narrowing(e, real_times(e, widen(e, a), widen(e, b)), widen(e, c), rounding);
 }
 
+static LLVMValueRef twice(const struct emit *e, LLVMValueRef value) {
+    return real_plus(e, value, value);
+}
+
+static bool flushes(const struct emit *e) {
+    return e->bits < 64 && ptx_has(&e->instruction->form, PTX_MOD_FTZ);
+}
+
 LLVMValueRef compute_real_arithmetic(struct emit *e) {
     enum ptx_modifier rounding = take_rounding(e);
-    LLVMValueRef a = real_source(e, 0), b = real_source(e, 1), result;
-    switch (opcode_of(e)) {
-    case PTX_OP_ADD: result = directed_sum(e, a, b, rounding); break;
-    case PTX_OP_SUB:
-        result = rounding == PTX_MOD_RN ? real_minus(e, a, b)
-                                        : directed_sum(e, a, real_negative(e, b), rounding);
-        break;
-    case PTX_OP_MUL: result = product(e, a, b, rounding); break;
-    default: result = multiply_add(e, (LLVMValueRef[]){a, b, real_source(e, 2)}, rounding);
-    }
-    return real_result(e, result, rounding);
+    LLVMValueRef a = real_source(e, 0), b = real_source(e, 1);
+    if (opcode_of(e) == PTX_OP_SUB && rounding == PTX_MOD_RN)
+        return real_result(e, real_minus(e, a, b), rounding);
+    if (opcode_of(e) == PTX_OP_SUB) b = real_negative(e, b);
+    if (opcode_of(e) <= PTX_OP_SUB)
+        return real_result(e, directed_sum(e, a, b, rounding), rounding);
+
+    LLVMValueRef c = opcode_of(e) == PTX_OP_MUL ? NULL : real_source(e, 2);
+    LLVMValueRef result =
+        c ? multiply_add(e, (LLVMValueRef[]){a, b, c}, rounding) : product(e, a, b, rounding);
+    if (!flushes(e)) return real_result(e, result, rounding);
+    if (bits_of(result) > e->bits) return flushed_result(e, result, twice(e, result), rounding);
+    LLVMValueRef doubled =
+        c ? fused(e, a, twice(e, b), twice(e, c)) : real_times(e, a, twice(e, b));
+    return flushed_result(e, result, doubled, rounding);
 }
 
 static LLVMValueRef quotient(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
@@ -94,34 +106,40 @@ static LLVMValueRef upper_word_reciprocal(const struct emit *e) {
 
 // div, rcp, sqrt and rsqrt. The CPU's exact ones serve as the approximate ones too.
 LLVMValueRef compute_real_quotient(struct emit *e) {
-    bool approximate = take(e, PTX_MOD_APPROX);
-    if (approximate && e->bits == 64 && opcode_of(e) != PTX_OP_DIV && opcode_of(e) != PTX_OP_SQRT &&
+    enum ptx_opcode opcode = opcode_of(e);
+    enum ptx_modifier accuracy = take_among(e, PTX_MOD_APPROX, PTX_MOD_FULL);
+    if (accuracy && e->bits == 64 && opcode != PTX_OP_DIV && opcode != PTX_OP_SQRT &&
         take(e, PTX_MOD_FTZ))
         return upper_word_reciprocal(e);
-    enum ptx_modifier rounding =
-        approximate || take(e, PTX_MOD_FULL) ? PTX_MOD_RN : take_rounding(e);
+    if (!accuracy && opcode == PTX_OP_RSQRT) return NULL;
+    enum ptx_modifier rounding = accuracy ? PTX_MOD_RN : take_rounding(e);
     LLVMValueRef a = real_source(e, 0), one = real(e, e->bits, 1);
-    switch (opcode_of(e)) {
-    case PTX_OP_RCP: return real_result(e, quotient(e, one, a, rounding), rounding);
-    case PTX_OP_SQRT: return real_result(e, square_root(e, a, rounding), rounding);
-    case PTX_OP_RSQRT:
-        return approximate ? real_result(e, real_over(e, one, INTRINSIC(e, "sqrt", a)), rounding)
-                           : NULL;
-    default: break;
+    if (opcode == PTX_OP_SQRT || opcode == PTX_OP_RSQRT) {
+        LLVMValueRef root = square_root(e, a, rounding);
+        if (opcode == PTX_OP_RSQRT) root = real_over(e, one, root);
+        // No root is subnormal.
+        return note_fact(e, encode(e, root, e->type, rounding, false), FACT_FLUSHED);
     }
-    LLVMValueRef b = real_source(e, 1);
+    LLVMValueRef dividend = opcode == PTX_OP_RCP ? one : a,
+                 divisor = opcode == PTX_OP_RCP ? a : real_source(e, 1);
     // div.approx multiplies by a reciprocal, which is zero where it would be subnormal.
-    if (approximate)
-        b = choose(e, real_is(e, real_magnitude(e, b), LLVMRealOGT, 0x1p126),
-                   real_times(e, b, real_like(e, b, INFINITY)), b);
-    return real_result(e, quotient(e, a, b, rounding), rounding);
+    if (opcode == PTX_OP_DIV && accuracy == PTX_MOD_APPROX)
+        divisor = choose(e, real_is(e, real_magnitude(e, divisor), LLVMRealOGT, 0x1p126),
+                         real_times(e, divisor, real_like(e, divisor, INFINITY)), divisor);
+    LLVMValueRef result = quotient(e, dividend, divisor, rounding);
+    if (accuracy || !flushes(e)) return real_result(e, result, rounding);
+    return flushed_result(e, result, quotient(e, twice(e, dividend), divisor, rounding), rounding);
 }
 
+// The GPU does these by adding zero, so a double's NaN keeps its sign and turns quiet.
 LLVMValueRef compute_real_sign(struct emit *e) {
     LLVMValueRef a = real_source(e, 0);
-    a = opcode_of(e) == PTX_OP_NEG ? real_negative(e, a) : real_magnitude(e, a);
-    LLVMValueRef bits = encode(e, a, e->type, PTX_MOD_RN, false);
-    return ptx_has(&e->instruction->form, PTX_MOD_FTZ) ? note_fact(e, bits, FACT_FLUSHED) : bits;
+    LLVMValueRef result = opcode_of(e) == PTX_OP_NEG ? real_negative(e, a) : real_magnitude(e, a);
+    LLVMValueRef bits = encode(e, result, e->type, PTX_MOD_RN, false);
+    if (e->bits == 64)
+        return choose(e, is_nan(e, a), bit_or(e, e->sources[0], integer(e, 64, INT64_C(1) << 51)),
+                      bits);
+    return flushes(e) ? note_fact(e, bits, FACT_FLUSHED) : bits;
 }
 
 // -0 is less than +0. A NaN loses, unless the instruction says .NaN.
@@ -182,6 +200,5 @@ LLVMValueRef compute_copy_sign(struct emit *e) {
 }
 
 LLVMValueRef compute_quiet(struct emit *e) {
-    LLVMValueRef bits = e->sources[0];
-    return choose(e, is_nan(e, as_real(e, bits)), integer(e, 32, INT32_MAX), bits);
+    return as_integer(e, quiet(e, as_real(e, e->sources[0])));
 }

@@ -1,4 +1,7 @@
 // Video instructions: arithmetic on the bytes and halves of words.
+//
+// GPUs now emulate the scalar ones, and at the edges they depart from PTX's description: in how
+// they saturate, merge a half and extend vmad's sources. These follow the GPU.
 #include "jit/compute/emit.h"
 
 // vset has no result type, so its sources' types come first.
@@ -69,9 +72,9 @@ static bool has_scalar_selectors(const struct ptx_instruction *instruction) {
            selects_one_field(&instruction->sources[1]);
 }
 
-static LLVMValueRef scalar_source(const struct emit *e, unsigned index, unsigned bits) {
+static LLVMValueRef scalar_source(const struct emit *e, unsigned index) {
     struct field field = field_of(&e->instruction->sources[index]);
-    return resize(e, part_of(e, e->sources[index], field.bits, field.index), bits,
+    return resize(e, part_of(e, e->sources[index], field.bits, field.index), 64,
                   source_is_signed(e, index));
 }
 
@@ -83,22 +86,31 @@ static LLVMValueRef merge(const struct emit *e, LLVMValueRef word, LLVMValueRef 
                   masked(e, up_by(e, resize(e, value, 32, false), shift), mask));
 }
 
+static LLVMValueRef saturate_scalar(const struct emit *e, LLVMValueRef value, unsigned bits,
+                                    bool is_signed) {
+    if (bits < 32) return at_most(e, value, (int64_t)low_bits(UINT64_MAX, bits - is_signed));
+    if (is_signed || opcode_of(e) == PTX_OP_VSHL) return clamp_to(e, value, 32, is_signed);
+    return greater(e, value, integer_like(e, value, 0), true);
+}
+
 LLVMValueRef compute_video_scalar(struct emit *e) {
     if (!has_scalar_selectors(e->instruction)) return NULL;
-    LLVMValueRef result = operate(e, scalar_source(e, 0, 64), scalar_source(e, 1, 64));
+    LLVMValueRef result = operate(e, scalar_source(e, 0), scalar_source(e, 1));
     if (!result) return NULL;
     struct field target = field_of(&e->instruction->results[0]);
-    bool is_signed = opcode_of(e) != PTX_OP_VSET && type_is_signed(e, 0);
-    if (take(e, PTX_MOD_SAT)) result = clamp_to(e, result, target.bits, is_signed);
+    bool is_signed = type_is_signed(e, 0);
+    if (take(e, PTX_MOD_SAT)) result = saturate_scalar(e, result, target.bits, is_signed);
     if (e->instruction->source_count == 2)
         return target.bits == 32 ? resize(e, result, 32, false) : NULL;
     LLVMValueRef other = resize(e, e->sources[2], 64, is_signed);
     if (take(e, PTX_MOD_ADD))
         result = plus(e, result, other);
     else if (take(e, PTX_MOD_MIN))
-        result = lesser(e, result, other, true);
+        result = lesser(e, result, other, is_signed);
     else if (take(e, PTX_MOD_MAX))
-        result = greater(e, result, other, true);
+        result = greater(e, result, other, is_signed);
+    // .h1 takes the result's own upper half.
+    if (target.bits == 16) result = down_by(e, result, 16 * target.index);
     return merge(e, e->sources[2], result, target);
 }
 
@@ -109,14 +121,17 @@ LLVMValueRef compute_video_multiply(struct emit *e) {
     bool negates_addend = operands[2].selector & PTX_SELECTOR_MINUS;
     bool is_signed =
         source_is_signed(e, 0) || source_is_signed(e, 1) || negates_product || negates_addend;
-    LLVMValueRef product = times(e, scalar_source(e, 0, 128), scalar_source(e, 1, 128));
-    LLVMValueRef addend = resize(e, e->sources[2], 128, is_signed);
+    // Whole words count as signed, whatever their type.
+    LLVMValueRef a = resize(e, resize(e, scalar_source(e, 0), 32, false), 64, true);
+    LLVMValueRef b = resize(e, resize(e, scalar_source(e, 1), 32, false), 64, true);
+    LLVMValueRef product = times(e, a, b), addend = resize(e, e->sources[2], 64, true);
     LLVMValueRef result = plus(e, negates_product ? negative(e, product) : product,
                                negates_addend ? negative(e, addend) : addend);
     if (take(e, PTX_MOD_PO)) result = offset_by(e, result, 1);
     enum ptx_modifier scale = take_among(e, PTX_MOD_SHR7, PTX_MOD_SHR15);
     if (scale)
-        result = shift_right_signed(e, result, integer(e, 128, scale == PTX_MOD_SHR7 ? 7 : 15));
+        result = (is_signed ? shift_right_signed : shift_right)(
+            e, result, integer(e, 64, scale == PTX_MOD_SHR7 ? 7 : 15));
     if (take(e, PTX_MOD_SAT)) result = clamp_to(e, result, 32, is_signed);
     return resize(e, result, 32, false);
 }
