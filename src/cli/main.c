@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "device/driver.h"
 #include "report/document.h"
+#include "support/distance.h"
 #include "support/file.h"
 
 #include <errno.h>
@@ -36,7 +37,7 @@ static int refuse_command(struct invocation *invocation, const char *name) {
     error_help(&error, "`heddle --help` lists the commands");
     if (access(name, F_OK) == 0) error_help(&error, "did you mean `heddle run %s`?", name);
     for (const struct command *const *command = commands; *command; command++)
-        if (options_edit_distance(name, (*command)->name) <= 2)
+        if (edit_distance(name, (*command)->name) <= 2)
             error_help(&error, "did you mean `heddle %s`?", (*command)->name);
     return refuse_usage(invocation, &error);
 }

@@ -1,12 +1,14 @@
 #include "cli/options.h"
 
+#include "support/distance.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_THREADS = 4096, MAX_SECONDS = 1000000000, MAX_COMPARED_LETTERS = 40 };
+enum { MAX_THREADS = 4096, MAX_SECONDS = 1000000000 };
 
 // clang-format off
 #define AT(field) .offset = offsetof(struct options, field)
@@ -54,20 +56,6 @@ struct taken_options options_taken_by(struct arena *arena, const struct command 
         if (!common_options[i].group || (command->takes & common_options[i].group))
             LIST_PUSH(arena, &taken.list, (struct taken_option){&common_options[i].option, true});
     return taken;
-}
-
-size_t options_edit_distance(const char *left, const char *right) {
-    size_t columns = strnlen(right, MAX_COMPARED_LETTERS), row[MAX_COMPARED_LETTERS + 1];
-    for (size_t j = 0; j <= columns; j++) row[j] = j;
-    for (; *left; left++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= columns; j++) {
-            size_t changed = diagonal + (*left != right[j - 1]);
-            diagonal = row[j];
-            row[j] = min_u64(changed, min_u64(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[columns];
 }
 
 // Accepts 4096, 1.5G, 512MiB and 64kb. Every unit is a power of 1024.
@@ -150,7 +138,7 @@ static bool refuse_option(struct parser *parser, const char *word) {
     FOR_EACH_ITEM (taken, &parser->taken.list) {
         const char *known = taken->option->name;
         bool begins_it = strlen(name) > 3 && strncmp(name, known, strlen(name)) == 0;
-        if (known[1] == '-' && (begins_it || options_edit_distance(name, known) <= 2))
+        if (known[1] == '-' && (begins_it || edit_distance(name, known) <= 2))
             return error_help(parser->error, "did you mean %s?", known);
     }
     if (command->takes & TAKES_TARGET)

@@ -18,6 +18,3 @@ struct taken_options options_taken_by(struct arena *arena, const struct command 
 
 // Fills the invocation's `options` and `own` from the words after the command's name.
 bool options_parse(struct invocation *invocation, const char *const *words, struct error *error);
-
-// How many letters must be added, dropped or changed to turn one word into the other.
-size_t options_edit_distance(const char *left, const char *right);
