@@ -34,11 +34,11 @@ static void add_coverage(struct plan_rows *rows, const struct plan_report *repor
     struct arena *arena = report->arena;
     const struct heddle_plan *plan = &report->plan;
     const struct heddle_warp_layout *layout = &plan->layout;
-    ADD_ROW(arena, rows,
-            .cells = {"past the edge", counted(arena, plan->threads_past_edge, "thread"),
-                      arena_format(arena, "%.3g%% of the %s launched",
-                                   100.0 * (double)plan->threads_past_edge / (double)plan->threads,
-                                   number(arena, plan->threads))});
+    ADD_ROW(
+        arena, rows,
+        .cells = {"past the edge", number(arena, plan->threads_past_edge),
+                  arena_format(arena, "of %s (%.3g%%)", counted(arena, plan->threads, "thread"),
+                               100.0 * (double)plan->threads_past_edge / (double)plan->threads)});
     bool wasteful = layout->sectors > 1.01 * layout->ideal_sectors;
     ADD_ROW(arena, rows,
             .cells = {"a warp spans", counted(arena, layout->rows, "row"),
@@ -220,6 +220,10 @@ static void advise_saving(struct plan_rows *rows, const struct plan_report *repo
                                        enough, unit, 100 * plan_curve_at(report, curve, enough))});
 }
 
+static bool may_depend_on_shape(const struct heddle_kernel *needs) {
+    return needs->static_shared || needs->dynamic_shared || needs->barriers;
+}
+
 static void advise_shape(struct plan_rows *rows, const struct plan_report *report) {
     struct arena *arena = report->arena;
     const struct heddle_plan *plan = &report->plan, *best = &report->ranking[0];
@@ -230,7 +234,7 @@ static void advise_shape(struct plan_rows *rows, const struct plan_report *repor
     if (plan->wide_indices && report->sized)
         ADD_ROW(arena, rows, .cells = {"warning", "an `int` index would overflow: use size_t"});
     if (!report->chosen && report->sized && report->ranked && plan->covers &&
-        plan->cost > 1.05 * best->cost)
+        !may_depend_on_shape(&report->kernel.needs) && plan->cost > 1.05 * best->cost)
         ADD_ROW(arena, rows,
                 .cells = {"help", arena_format(arena, "%s may be faster; with yours, %s",
                                                plan_launch_text(report, best),
@@ -251,7 +255,7 @@ struct plan_rows plan_advice(const struct plan_report *report) {
                                        "first call cudaFuncSetAttribute(kernel, "
                                        "cudaFuncAttributeMaxDynamicSharedMemorySize, %" PRIu64 ")",
                                        needs->dynamic_shared)});
-    if (report->chosen && report->kernel.name && (needs->static_shared || needs->barriers))
+    if (report->chosen && report->kernel.name && may_depend_on_shape(needs))
         ADD_ROW(arena, &rows,
                 .cells = {"note", "a kernel with shared memory or barriers is often right for "
                                   "one block shape only; if so, give that as --block"});

@@ -86,7 +86,7 @@ static void draw_waves(struct picture *picture, const struct plan_report *report
         }
         double fill = last ? waves->last_fill : 1;
         put(picture, 1 + bar, 2, STYLE_PLAIN, "%s",
-            last ? "last" : arena_format(report->arena, "wave %" PRIu64, bar + 1));
+            last && bar > 0 ? "last" : arena_format(report->arena, "wave %" PRIu64, bar + 1));
         for (size_t x = 0; x < BAR_CELLS; x++) {
             bool filled = (double)x < fill * BAR_CELLS;
             put(picture, 1 + bar, BAR_COLUMN + x, filled ? STYLE_BLUE : STYLE_DIM, "%s",
@@ -143,14 +143,18 @@ static void print_cells(struct terminal *terminal, const struct cell *cells, siz
 
 static void print_pair(struct terminal *terminal, const struct picture *left,
                        const struct picture *right) {
+    size_t rows = ROWS;
+    while (rows > 0 && !used_columns(left->cells[rows - 1]) &&
+           !used_columns(right->cells[rows - 1]))
+        rows--;
     terminal_print(terminal, "\n");
-    for (size_t row = 0; row < ROWS; row++) {
+    for (size_t row = 0; row < rows; row++) {
         size_t on_right = used_columns(right->cells[row]);
         size_t on_left = on_right ? COLUMNS : used_columns(left->cells[row]);
         print_cells(terminal, left->cells[row], on_left);
         if (on_right) terminal_print(terminal, "  ");
         print_cells(terminal, right->cells[row], on_right);
-        if (on_left) terminal_print(terminal, "\n");
+        terminal_print(terminal, "\n");
     }
 }
 

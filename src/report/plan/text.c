@@ -40,6 +40,12 @@ static void print_facts(struct terminal *terminal, struct plan_rows facts) {
     }
 }
 
+static void print_advice(struct terminal *terminal, const struct plan_report *report) {
+    struct plan_rows advice = plan_advice(report);
+    terminal_print(terminal, "\n");
+    FOR_EACH_ITEM (row, &advice.list) print_labelled(terminal, row->cells[0], row->cells[1]);
+}
+
 static void print_limits(struct terminal *terminal, const struct plan_report *report) {
     struct plan_rows rows = plan_limit_rows(report);
     terminal_styled(terminal, STYLE_BOLD, "\n%-22s %16s %23s\n", "Limit", "this launch", "at most");
@@ -113,16 +119,16 @@ static void print_report(struct terminal *terminal, const struct plan_report *re
         print_facts(terminal, plan_place_facts(report));
         return;
     }
-    if (report->plan.valid) print_facts(terminal, plan_facts(report));
+    if (report->plan.valid) {
+        print_facts(terminal, plan_facts(report));
+        print_advice(terminal, report);
+    }
     if (report->chosen && report->ranked) print_ranking(terminal, report);
     if (!report->chosen || !report->plan.valid) print_limits(terminal, report);
     if (report->plan.valid) {
         print_resources(terminal, report);
         plan_print_pictures(terminal, report);
-        terminal_print(terminal, "\n");
     }
-    struct plan_rows advice = plan_advice(report);
-    FOR_EACH_ITEM (row, &advice.list) print_labelled(terminal, row->cells[0], row->cells[1]);
     const char *code = plan_code(report);
     if (!code) return;
     print_heading(terminal, report->plan.valid ? "Code to paste" : "Code for the nearest launch");

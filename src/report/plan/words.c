@@ -141,8 +141,9 @@ static const char *concern_text(const struct plan_report *report, const struct h
     switch (concern) {
     case HEDDLE_IDLE_THREADS:
         if (plan->layout.idle_lanes)
-            return arena_format(arena, "%u idle lanes in each block", plan->layout.idle_lanes);
-        return arena_format(arena, "%" PRIu64 " threads past the edge", plan->threads_past_edge);
+            return arena_format(arena, "each block has %u idle lanes", plan->layout.idle_lanes);
+        return arena_format(arena, "%" PRIu64 " threads lie past the edge",
+                            plan->threads_past_edge);
     case HEDDLE_SPLIT_WARPS:
         return arena_format(arena, "a warp touches %.3g cache lines", plan->layout.lines);
     case HEDDLE_LOW_OCCUPANCY:
@@ -150,20 +151,22 @@ static const char *concern_text(const struct plan_report *report, const struct h
                             plan_limiters_text(arena, &plan->occupancy));
     case HEDDLE_UNEVEN_WAVES:
         if (blocks < report->device->sm_count)
-            return arena_format(arena, "uses %" PRIu64 " of %u SMs", blocks,
+            return arena_format(arena, "only %" PRIu64 " of %u SMs get a block", blocks,
                                 report->device->sm_count);
         if (plan->waves.whole == 1) return "some SMs get more blocks than others";
         return arena_format(arena, "the last wave is %.0f%% full", 100 * plan->waves.last_fill);
-    case HEDDLE_SMALL_BLOCKS: return "more blocks to start, each with little to do";
+    case HEDDLE_SMALL_BLOCKS: return "there are more blocks to start, each with little to do";
     case HEDDLE_LARGE_BLOCKS: return "large blocks keep their place until their slowest warp ends";
-    case HEDDLE_BARRIER_WAITS: return "fewer other blocks to run during barriers";
-    default: return "needs a grid-stride loop";
+    case HEDDLE_BARRIER_WAITS: return "fewer other blocks can run during a barrier";
+    default: return "the kernel needs a grid-stride loop";
     }
 }
 
 const char *plan_reason_text(const struct plan_report *report, const struct heddle_plan *plan) {
     const struct heddle_plan *best = &report->ranking[0];
     if (plan == best) return merits(report, plan);
+    if (plan->layout.idle_lanes > best->layout.idle_lanes)
+        return concern_text(report, plan, HEDDLE_IDLE_THREADS);
     enum heddle_concern worst = 0;
     double excess[HEDDLE_CONCERN_COUNT];
     for (unsigned concern = 0; concern < HEDDLE_CONCERN_COUNT; concern++) {
