@@ -5,16 +5,10 @@
 // and pinned memory is handed out in the upper half itself. So setting one bit translates either
 // kind, and one comparison against the extent in use tells whether an access is safe.
 //
-// Constant variables are global memory. Shared, local and parameter addresses are small offsets,
-// and become generic by adding a window that no host pointer can equal.
+// Constant variables are global memory. The other spaces have windows: see analysis/windows.h.
 #pragma once
 
-#include "support/base.h"
-
-#define ABI_SHARED_WINDOW UINT64_C(0xffffa00100000000)
-#define ABI_LOCAL_WINDOW UINT64_C(0xffffa00200000000)
-#define ABI_PARAM_WINDOW UINT64_C(0xffffa00300000000)
-#define ABI_WINDOW_BYTES (UINT64_C(1) << 32)
+#include "analysis/windows.h"
 
 // Bytes that stay mapped on both sides of a range, so that a row of lanes needs one comparison.
 enum { ABI_RANGE_SLACK = 64 * 1024 };

@@ -28,9 +28,9 @@ struct abi_work {
 };
 
 struct abi_basic_block {
-    struct abi_location branch; // of its last instruction
+    struct abi_location start, branch; // of its first and last instructions
     bool conditional;
-    bool starts_with_barrier;
+    bool only_waits; // does nothing but wait at a barrier
 };
 
 // A shared or local variable, or (address 0) a global or constant one that the kernel names.
@@ -62,12 +62,14 @@ struct abi_kernel {
     uint32_t register_bytes; // of one warp
     uint32_t local_bytes;    // of one thread, without the frames of recursive calls
     uint32_t dynamic_shared_address;
-    uint32_t row_lanes; // fast form: how many lanes share a base
+    uint32_t row_lanes;   // fast form: how many lanes share a base
+    uint8_t indices_read; // bits 0 to 2: threadIdx.x, y and z; bits 3 to 5: blockIdx
     bool has_loops;
-    bool has_stack; // makes recursive calls
-    bool polls;     // may wait for another block, another kernel or the host
-    bool uses_atomic_results;
-    bool strides_by_grid; // fast form: gains when neighbouring blocks take turns
+    bool has_stack;           // makes recursive calls
+    bool polls;               // may wait for another block, another kernel or the host
+    bool uses_atomic_results; // or allocates, or waits at an mbarrier
+    bool has_handled_sites;   // holds instructions of engine/instruction.h
+    bool strides_by_grid;     // fast form: gains when neighbouring blocks take turns
 };
 
 #define ABI_TABLE(kernel, type, table)                                                             \
@@ -75,6 +77,11 @@ struct abi_kernel {
 
 static inline const char *abi_string(const struct abi_kernel *kernel, uint32_t offset) {
     return ABI_TABLE(kernel, char, strings) + offset;
+}
+
+// Whether what the kernel does can depend on how its blocks are interleaved, even without a race.
+static inline bool abi_kernel_is_serial(const struct abi_kernel *kernel) {
+    return kernel->polls || kernel->uses_atomic_results;
 }
 
 struct abi_block;

@@ -3,7 +3,7 @@
 
 #include "ptx/instruction.h"
 
-enum { WARP_SIZE = 32, ABI_MAX_OPERANDS = 64 };
+enum { WARP_SIZE = 32, ABI_MAX_OPERANDS = 64, ABI_MAX_ACCESS_BYTES = 32 };
 #define ALL_LANES UINT32_MAX
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `lane` is a declared name.
@@ -36,5 +36,26 @@ struct abi_site {
     uint64_t wide_sources; // bit i: source i is in `wide`
     uint64_t wide_results;
     uint64_t group_starts; // bit i: source i begins an operand as written, such as {a, b, c}
-    int32_t variable;      // which of the kernel's variables the address surely comes from, or -1
+    uint8_t element_bytes; // of a memory access: each lane moves `element_count` of them
+    uint8_t element_count;
+    bool strong;      // volatile, relaxed, acquire or release: a vector moves in one piece
+    int32_t variable; // which of the kernel's variables the address surely comes from, or -1
+    int32_t argument; // else the offset of the one 64-bit argument that is added into it, or -1
 };
+
+// Which lanes an instruction of the warp class waits for.
+enum member_mask { MEMBERS_NAMED, MEMBERS_ACTIVE, MEMBERS_ALL };
+
+// A named mask is the last source.
+static inline enum member_mask member_mask_of(const struct ptx_form *form) {
+    switch (form->opcode) {
+    case PTX_OP_SHFL:
+    case PTX_OP_VOTE: return ptx_has(form, PTX_MOD_SYNC) ? MEMBERS_NAMED : MEMBERS_ACTIVE;
+    case PTX_OP_BAR:
+    case PTX_OP_BARRIER:
+    case PTX_OP_MATCH:
+    case PTX_OP_REDUX:
+    case PTX_OP_ELECT: return MEMBERS_NAMED;
+    default: return MEMBERS_ALL;
+    }
+}

@@ -12,8 +12,7 @@
 
 #include "ptx/program.h"
 #include "support/bitset.h"
-
-#include <stdio.h>
+#include "support/text.h"
 
 #define NO_BLOCK UINT32_MAX
 #define NO_REGISTER UINT32_MAX
@@ -88,9 +87,11 @@ void kernel_split(struct kernel *kernel, bool restartable);
 // edge, from its last block to its first.
 void kernel_order(struct kernel *kernel);
 void kernel_find_liveness(struct kernel *kernel);
+// Zeroes the registers that some path reads before writing, so that every run is the same.
+void kernel_define_registers(struct kernel *kernel);
 
 void kernel_free(struct kernel *kernel);
-void kernel_dump(const struct kernel *kernel, FILE *file);
+void kernel_dump(const struct kernel *kernel, struct text *text);
 
 static inline unsigned block_successor_count(const struct basic_block *block) {
     return block->ending == END_EXIT ? 0 : block->ending == END_BRANCH ? 2 : 1;

@@ -16,6 +16,10 @@ void *allocate_zeroed(size_t count, size_t size) {
     return or_exit(calloc(count ? count : 1, size ? size : 1));
 }
 
+void *allocate_aligned(size_t size) {
+    return memset(or_exit(aligned_alloc(64, round_up(size, 64))), 0, size);
+}
+
 void *reallocate(void *memory, size_t count, size_t size) {
     return or_exit(reallocarray(memory, count ? count : 1, size ? size : 1));
 }

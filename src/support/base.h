@@ -37,6 +37,7 @@ static inline int64_t sign_extend(uint64_t value, unsigned bits) {
 // For Heddle's own bookkeeping: these end the process with a message when memory runs out.
 // Sizes that the user chooses must go through a call that can fail.
 void *allocate_zeroed(size_t count, size_t size);
+void *allocate_aligned(size_t size); // zeroed, at the start of a cache line
 void *reallocate(void *memory, size_t count, size_t size);
 char *duplicate_string(const char *string);
 

@@ -1,0 +1,2 @@
+add_library(heddle_abi INTERFACE)
+target_link_libraries(heddle_abi INTERFACE heddle_ptx)

@@ -1,0 +1,1 @@
+heddle_room(analysis LIBRARIES heddle_ptx)

@@ -1,0 +1,58 @@
+// Starts new blocks where a warp may have to stop and be taken up again.
+#include "analysis/build.h"
+#include "analysis/effects.h"
+#include "analysis/shape.h"
+
+enum { REMEMBERED_BASES = 8 };
+
+// What has happened since the start of the block.
+struct history {
+    bool has_effect;
+    struct ptx_operand bases[REMEMBERED_BASES]; // addresses whose range has been tested
+    unsigned base_count;
+};
+
+static bool base_is_known(const struct history *history, const struct ptx_operand *address) {
+    for (unsigned i = 0; i < history->base_count; i++)
+        if (history->bases[i].kind == address->kind && history->bases[i].index == address->index &&
+            offsets_are_near(history->bases[i].value, address->value))
+            return true;
+    return false;
+}
+
+static bool may_give_up(const struct history *history, const struct ptx_instruction *instruction) {
+    enum ptx_opcode opcode = instruction->form.opcode;
+    if (opcode == PTX_OP_LD || opcode == PTX_OP_ST)
+        return !base_is_known(history, &instruction->sources[0]);
+    return shape_may_need_guard(instruction);
+}
+
+static void remember(struct history *history, const struct ptx_instruction *instruction) {
+    history->has_effect |= instruction_has_effect(instruction);
+    if (ptx_class_of(&instruction->form) == PTX_CLASS_MEMORY &&
+        history->base_count < REMEMBERED_BASES && !base_is_known(history, instruction->sources))
+        history->bases[history->base_count++] = instruction->sources[0];
+    for (uint32_t i = 0; i < instruction->result_count; i++)
+        for (unsigned j = 0; j < history->base_count; j++)
+            if (history->bases[j].index == instruction->results[i].index)
+                history->bases[j].kind = PTX_SINK;
+}
+
+void kernel_split(struct kernel *kernel, bool restartable) {
+    // The rest of a block that is cut joins the list, and has its turn later.
+    for (uint32_t b = 0; b < kernel->blocks.count; b++) {
+        struct basic_block *block = kernel->blocks.items[b];
+        struct history history = {0};
+        size_t i = 0;
+        for (; i < block->instructions.count; i++) {
+            const struct ptx_instruction *instruction = &block->instructions.items[i];
+            if (i > 0 && ptx_class_of(&instruction->form) == PTX_CLASS_WARP) break;
+            if (restartable && history.has_effect && may_give_up(&history, instruction)) break;
+            remember(&history, instruction);
+        }
+        if (i == block->instructions.count) continue;
+        struct ptx_position position = block->instructions.items[i - 1].position;
+        kernel_cut_block(kernel, b, i);
+        block->position = position;
+    }
+}
