@@ -1,0 +1,75 @@
+#include "jit/compile.h"
+
+#include "analysis/floating.h"
+#include "analysis/unwritten.h"
+#include "jit/emitter.h"
+
+// The fast and general forms must get the same graph, because a block moves from one to the other.
+static void run_passes(struct kernel *kernel, enum abi_form form) {
+    kernel_simplify(kernel);
+    kernel_contract(kernel);
+    kernel_quiet_nans(kernel);
+    if (form == ABI_FORM_CHECKED) {
+        analysis_follow_unwritten(kernel);
+        kernel_lower_guards(kernel);
+    }
+    kernel_split(kernel, form == ABI_FORM_GENERAL || form == ABI_FORM_FAST);
+    kernel_order(kernel);
+    kernel_find_liveness(kernel);
+    kernel_define_registers(kernel);
+}
+
+static void open_emitter(struct emitter *emitter, const struct jit_target *target) {
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMModuleRef module = LLVMModuleCreateWithNameInContext("kernel", context);
+    emitter->builder = LLVMCreateBuilderInContext(context);
+    emitter->prologue = LLVMCreateBuilderInContext(context);
+    emitter->scalars = (struct jit_lanes){context, module, emitter->builder, target->cpu, 1};
+    emitter->vectors = emitter->scalars;
+    emitter->vectors.width = target->cpu.avx512 ? 16 : 8;
+    emitter->part_count = WARP_SIZE / emitter->vectors.width;
+    emitter->i1 = ir_integer(emitter, 1);
+    emitter->i32 = ir_integer(emitter, 32);
+    emitter->i64 = ir_integer(emitter, 64);
+    emitter->pointer = LLVMPointerTypeInContext(context, 0);
+    emitter->description = LLVMAddGlobal(module, ir_integer(emitter, 8), "description");
+}
+
+static void close_emitter(struct emitter *emitter) {
+    LLVMDisposeBuilder(emitter->builder);
+    LLVMDisposeBuilder(emitter->prologue);
+    LLVMDisposeModule(emitter->scalars.module);
+    LLVMContextDispose(emitter->scalars.context);
+    text_release(&emitter->strings);
+    arena_release(&emitter->arena);
+}
+
+static bool generate(const struct jit_target *target, struct kernel *kernel,
+                     const struct abi_variant *variant, enum jit_output kind, struct text *output,
+                     struct error *error) {
+    struct emitter emitter = {.kernel = kernel,
+                              .form = variant->form,
+                              .layout = warp_layout_of(variant->block),
+                              .origins = origins_find(kernel),
+                              .error = error};
+    if (variant->form == ABI_FORM_FAST)
+        emitter.divergence = divergence_analyse(kernel, &emitter.layout);
+    open_emitter(&emitter, target);
+    bool done = emit_function(&emitter);
+    if (done) emit_description(&emitter);
+    done = done && jit_target_emit(target, emitter.scalars.module, kind, output, error);
+    close_emitter(&emitter);
+    return done;
+}
+
+bool jit_compile(const struct jit_target *target, struct ptx_program *program,
+                 struct ptx_function *function, const struct abi_variant *variant,
+                 enum jit_output kind, struct text *output, struct error *error) {
+    struct kernel *kernel = kernel_flatten(program, function, error);
+    if (!kernel) return false;
+    run_passes(kernel, variant->form);
+    if (kind == JIT_FLAT_KERNEL) kernel_dump(kernel, output);
+    bool done = kind == JIT_FLAT_KERNEL || generate(target, kernel, variant, kind, output, error);
+    kernel_free(kernel);
+    return done;
+}

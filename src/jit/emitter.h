@@ -1,0 +1,286 @@
+// State shared by the files that turn a flattened kernel into LLVM IR.
+//
+// The result is one function that runs a block's warps one after another. Each basic block is
+// emitted once under a mask (the diverged copy). The fast form emits it again for warps with every
+// lane on (the converged copy), and in both keeps strided registers as scalars. The fast form has
+// no slow paths of its own: when a guard fails, the warp stops at the start of the basic block, and
+// the general form takes over from there.
+#pragma once
+
+#include "abi/state.h"
+#include "analysis/divergence.h"
+#include "analysis/origin.h"
+#include "jit/compute.h"
+#include "support/map.h"
+#include "support/text.h"
+
+enum { MAX_PARTS = 4, MAX_ROWS = 8 };
+
+// What one register holds across a warp. Values never change once made.
+struct value {
+    struct shape shape;
+    unsigned bits;
+    LLVMValueRef bases[MAX_ROWS];  // unless varying: one, or one a row
+    LLVMValueRef parts[MAX_PARTS]; // if varying: the lanes, a vector register at a time
+    LLVMValueRef mask;             // a varying predicate has this, or parts, or both
+
+    // A varying address is often `start + scale * index` with a 32-bit index, which is all that a
+    // gather needs. The 64-bit parts are then dead code.
+    struct {
+        const struct value *index; // or null
+        bool is_signed;
+        int64_t scale;
+        LLVMValueRef start;
+    } indexed;
+};
+
+struct held_register {
+    uint32_t reg;
+    const struct value *value;
+    bool dirty; // its home is out of date
+};
+
+struct held_list {
+    struct held_register *items;
+    size_t count, capacity;
+};
+
+// One copy of one basic block.
+struct node {
+    LLVMBasicBlockRef head; // null until something leads here
+    LLVMBasicBlockRef stub; // takes a warp up here from its homes; null until needed
+    bool has_phis, emitted, stub_emitted;
+    LLVMValueRef mask;
+    struct held_list incoming;
+};
+
+// An address whose range has been tested in this basic block.
+struct tested_base {
+    struct ptx_operand operand;
+    const struct value *value; // of the register, if it is one
+    enum ptx_space space;
+    unsigned alignment;
+    LLVMValueRef hosts[MAX_ROWS];
+};
+
+struct home {
+    uint32_t lanes;    // where a varying value lies among the warp's registers
+    uint32_t bases[2]; // where its bases lie, when diverged and when converged
+};
+
+struct emitter {
+    struct kernel *kernel;
+    enum abi_form form;
+    struct warp_layout layout;
+    struct divergence divergence; // fast form only
+    const struct origin *origins;
+    struct error *error;
+    struct arena arena;
+
+    struct jit_lanes scalars, vectors;
+    unsigned part_count;
+    LLVMBuilderRef builder, prologue;
+    LLVMTypeRef i1, i32, i64, pointer;
+    LLVMValueRef function, block_state, warp_state;
+    LLVMValueRef operands, stops, poll_turns; // on the stack
+    struct map launch_values;                 // loaded once, in the prologue
+
+    struct home *homes;
+    uint32_t register_bytes;
+
+    struct node *nodes; // by entry
+    struct bitset unfinished;
+    struct bitset *loop_registers; // by header: the homes that stay in registers around the loop
+    bool *takes_turns;             // by header
+    bool strides_by_grid;
+    LLVMBasicBlockRef next_warp, dispatch;
+    LLVMValueRef dispatch_entry, dispatch_switch;
+
+    // The basic block being emitted.
+    uint32_t block;
+    bool converged, has_effect;
+    uint32_t parked_since; // where its ending has just parked lanes, or NO_BLOCK
+    LLVMValueRef mask;
+    struct held_list held;
+    uint32_t *held_places; // by register: where in `held`, if the register there is this one
+    LLVMBasicBlockRef fall_back;
+    LIST_OF(struct tested_base) tested;
+
+    LLVMValueRef description; // stands for the struct abi_kernel until that is complete
+    LIST_OF(struct abi_site) sites;
+    struct text strings;
+    struct map string_offsets;
+    unsigned most_operands;
+};
+
+static inline bool emitter_is_fast(const struct emitter *emitter) {
+    return emitter->form == ABI_FORM_FAST;
+}
+
+static inline const struct basic_block *emitter_block(const struct emitter *emitter,
+                                                      uint32_t block) {
+    return emitter->kernel->blocks.items[block];
+}
+
+// ir.c: short ways to say common things in LLVM IR.
+enum likelihood { EITHER_WAY, USUALLY, SELDOM, LIKELY, UNLIKELY };
+
+LLVMTypeRef ir_integer(const struct emitter *emitter, unsigned bits);
+LLVMValueRef ir_constant(const struct emitter *emitter, unsigned bits, uint64_t value);
+// A vector whose element i is first + i % period * step.
+LLVMValueRef ir_steps(const struct emitter *emitter, unsigned bits, unsigned count, uint64_t first,
+                      int64_t step, unsigned period);
+LLVMValueRef ir_splat(const struct emitter *emitter, LLVMValueRef scalar, unsigned count);
+LLVMValueRef ir_shuffle(const struct emitter *emitter, LLVMValueRef vector, const unsigned *picks,
+                        unsigned count);
+LLVMValueRef ir_slice(const struct emitter *emitter, LLVMValueRef vector, unsigned first,
+                      unsigned count);
+// `count` is a power of two.
+LLVMValueRef ir_concatenate(const struct emitter *emitter, const LLVMValueRef *vectors,
+                            unsigned count);
+// Widens or narrows a scalar, or each element of a vector.
+LLVMValueRef ir_resize(const struct emitter *emitter, LLVMValueRef value, unsigned bits,
+                       bool is_signed);
+// The right side is a constant, for each element.
+LLVMValueRef ir_binary(const struct emitter *emitter, LLVMOpcode opcode, LLVMValueRef left,
+                       uint64_t right);
+LLVMValueRef ir_compare(const struct emitter *emitter, LLVMIntPredicate predicate,
+                        LLVMValueRef left, uint64_t right);
+LLVMValueRef ir_at(const struct emitter *emitter, LLVMValueRef pointer, int64_t offset);
+LLVMValueRef ir_index(const struct emitter *emitter, LLVMValueRef pointer, LLVMValueRef offset);
+LLVMValueRef ir_load(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef pointer,
+                     unsigned alignment);
+// Of memory that does not change while the function runs.
+LLVMValueRef ir_load_fixed(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef pointer);
+LLVMValueRef ir_store(const struct emitter *emitter, LLVMValueRef value, LLVMValueRef pointer,
+                      unsigned alignment);
+LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMTypeRef *overloads,
+                          unsigned overload_count, LLVMValueRef *arguments, unsigned count);
+LLVMBasicBlockRef ir_new_block(const struct emitter *emitter);
+void ir_continue_in(const struct emitter *emitter, LLVMBasicBlockRef block);
+void ir_branch(const struct emitter *emitter, LLVMValueRef condition, LLVMBasicBlockRef taken,
+               LLVMBasicBlockRef otherwise, enum likelihood likelihood);
+// Goes on in a new block where the condition holds. Returns the block for where it does not.
+LLVMBasicBlockRef ir_if(const struct emitter *emitter, LLVMValueRef condition,
+                        enum likelihood likelihood);
+void ir_set_weights(const struct emitter *emitter, LLVMValueRef branch, const uint32_t *weights,
+                    unsigned count);
+void ir_add_incoming(const struct emitter *emitter, LLVMValueRef phi, LLVMValueRef value);
+
+#define WARP_FIELD(emitter, field)                                                                 \
+    ir_at(emitter, (emitter)->warp_state, offsetof(struct abi_warp, field))
+// A field of struct abi_block, shifted right, loaded once for the whole function.
+#define LAUNCH_VALUE(emitter, type, field, shift)                                                  \
+    ir_launch_value(emitter, type, offsetof(struct abi_block, field), shift)
+LLVMValueRef ir_launch_value(struct emitter *emitter, LLVMTypeRef type, size_t offset,
+                             unsigned shift);
+// Calls a helper with the warp, then the arguments. `returns` is null for void.
+#define CALL_HELPER(emitter, returns, helper, ...)                                                 \
+    ir_call_helper(emitter, returns, offsetof(struct abi_block, helpers.helper),                   \
+                   (LLVMValueRef[]){(emitter)->warp_state, __VA_ARGS__},                           \
+                   sizeof((LLVMValueRef[]){NULL, __VA_ARGS__}) / sizeof(LLVMValueRef))
+LLVMValueRef ir_call_helper(const struct emitter *emitter, LLVMTypeRef returns, size_t offset,
+                            LLVMValueRef *arguments, unsigned count);
+
+// value.c: values, and changes between their representations.
+struct value *value_create(struct emitter *emitter, struct shape shape, unsigned bits);
+const struct value *value_uniform(struct emitter *emitter, LLVMValueRef scalar);
+const struct value *value_of_mask(struct emitter *emitter, LLVMValueRef mask);
+unsigned shape_base_count(const struct emitter *emitter, struct shape shape);
+LLVMValueRef value_base(const struct value *value, unsigned row);
+// The lanes of any value, as `part_count` vectors.
+void value_parts(const struct emitter *emitter, const struct value *value, LLVMValueRef *parts);
+LLVMValueRef value_mask(const struct emitter *emitter, const struct value *predicate);
+void mask_parts(const struct emitter *emitter, LLVMValueRef mask, LLVMValueRef *parts);
+// The active lanes of one row, in the low bits.
+LLVMValueRef row_mask(const struct emitter *emitter, unsigned row);
+// The same lanes in a shape that says less.
+const struct value *value_widened(struct emitter *emitter, const struct value *value,
+                                  struct shape shape);
+// The value in a shape that says more; `fits` tells whether its lanes are the same.
+const struct value *value_narrowed(struct emitter *emitter, const struct value *value,
+                                   struct shape shape, LLVMValueRef *fits);
+
+// registers.c: which registers are at hand, and their homes.
+void homes_lay_out(struct emitter *emitter);
+struct shape home_shape(const struct emitter *emitter, uint32_t reg, bool converged);
+const struct value *home_load(struct emitter *emitter, uint32_t reg, bool converged);
+void home_store(struct emitter *emitter, uint32_t reg, const struct value *value, bool converged);
+void registers_start(struct emitter *emitter, const struct held_list *incoming);
+// Null unless at hand.
+const struct held_register *register_held(const struct emitter *emitter, uint32_t reg);
+const struct value *register_read(struct emitter *emitter, uint32_t reg);
+void register_write(struct emitter *emitter, const struct ptx_operand *result,
+                    const struct value *value);
+// Brings up to date the homes that a block will read.
+void registers_flush(struct emitter *emitter, const struct held_list *list, uint32_t block);
+
+// operand.c
+// Without its offset.
+const struct value *operand_base(struct emitter *emitter, const struct ptx_operand *operand);
+const struct value *operand_value(struct emitter *emitter, const struct ptx_operand *operand);
+const struct value **operand_values(struct emitter *emitter,
+                                    const struct ptx_instruction *instruction);
+
+// An instruction with its sources read.
+struct operation {
+    const struct ptx_instruction *instruction;
+    const struct value **sources;
+    struct shape shape; // of its results
+    struct wrap_guard guard;
+};
+
+// arithmetic.c, memory.c, warp.c
+bool emit_arithmetic(struct emitter *emitter, const struct operation *operation);
+bool emit_access(struct emitter *emitter, const struct operation *operation);
+bool emit_meeting(struct emitter *emitter, const struct operation *operation);
+// Extends an element of memory to its register.
+void access_write_result(struct emitter *emitter, const struct ptx_instruction *access,
+                         unsigned index, const struct value *element);
+
+// inline_access.c: false if the engine has to make the access.
+bool emit_inline_access(struct emitter *emitter, const struct operation *operation,
+                        const struct abi_site *site);
+
+// site.c: instructions that the engine runs.
+bool site_describe(struct emitter *emitter, const struct ptx_instruction *instruction,
+                   struct abi_site *site);
+// Adds the site to the kernel's table and returns its address.
+LLVMValueRef site_add(struct emitter *emitter, const struct abi_site *site);
+void site_store_operand(struct emitter *emitter, unsigned index, const struct value *value,
+                        unsigned bits);
+const struct value *site_load_operand(struct emitter *emitter, unsigned index, struct shape shape,
+                                      unsigned bits);
+// Puts the sources in place. Returns the site's address, or null.
+LLVMValueRef site_open(struct emitter *emitter, const struct operation *operation);
+void site_take_results(struct emitter *emitter, const struct operation *operation);
+bool emit_engine_call(struct emitter *emitter, const struct operation *operation);
+
+// loops.c: which registers stay out of memory around each loop, and where warps take turns.
+void loops_plan(struct emitter *emitter);
+
+// edges.c: the ways from one basic block to another.
+struct node *node_of(const struct emitter *emitter, uint32_t block, bool converged);
+// Makes the entry known to the dispatch, and returns the code that takes a warp up there.
+LLVMBasicBlockRef edge_entry(struct emitter *emitter, uint32_t block, bool converged);
+void edge_emit_stub(struct emitter *emitter, uint32_t block, bool converged);
+void edge_follow(struct emitter *emitter, uint32_t target);
+// Stops the warp, to go on at `target`; `field` is where the entry goes.
+void edge_stop_warp(struct emitter *emitter, uint32_t target, LLVMValueRef field,
+                    enum abi_stop why);
+// Parks `mask` at `target` unless it is null, and goes on with the warp's earliest lanes.
+void edge_take_next(struct emitter *emitter, uint32_t target, LLVMValueRef mask);
+void edge_exit(struct emitter *emitter);
+// Falls back to the general form unless the condition holds. The block must have no effect yet.
+void emit_guard(struct emitter *emitter, LLVMValueRef holds);
+
+// endings.c
+bool emit_ending(struct emitter *emitter);
+bool ending_is_plain_barrier(const struct basic_block *block);
+
+// function.c
+bool emit_function(struct emitter *emitter);
+
+// describe.c
+struct abi_location describe_position(struct emitter *emitter, struct ptx_position position);
+void emit_description(struct emitter *emitter);

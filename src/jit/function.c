@@ -1,0 +1,184 @@
+// The kernel's function: a loop over warps around every basic block that something leads to.
+#include "jit/emitter.h"
+
+#include "analysis/effects.h"
+
+enum { CONVERGED_ENTRY_WEIGHT = 20 };
+
+static bool emit_instruction(struct emitter *emitter, const struct ptx_instruction *instruction) {
+    struct operation operation = {.instruction = instruction,
+                                  .sources = operand_values(emitter, instruction)};
+    struct shape *shapes = ARENA_NEW(&emitter->arena, struct shape, instruction->source_count);
+    for (uint32_t i = 0; i < instruction->source_count; i++)
+        shapes[i] = operation.sources[i]->shape;
+    operation.shape =
+        shape_of_results(emitter->kernel, &emitter->layout, instruction, shapes, &operation.guard);
+    switch (ptx_class_of(&instruction->form)) {
+    case PTX_CLASS_PURE: return emit_arithmetic(emitter, &operation);
+    case PTX_CLASS_MEMORY: return emit_access(emitter, &operation);
+    case PTX_CLASS_WARP: return emit_meeting(emitter, &operation);
+    default: return emit_engine_call(emitter, &operation);
+    }
+}
+
+// The fast form knows one barrier, which whole warps reach. It must find out before any effect.
+static void guard_barrier(struct emitter *emitter, const struct basic_block *block) {
+    if (!ending_is_plain_barrier(block))
+        emit_guard(emitter, LLVMConstNull(emitter->i1));
+    else if (!emitter->converged &&
+             bitset_next(emitter->divergence.frontiers[emitter->block], 0) != BITSET_END)
+        emit_guard(emitter,
+                   ir_compare(emitter, LLVMIntEQ,
+                              ir_load(emitter, emitter->i32, WARP_FIELD(emitter, earliest), 4),
+                              ABI_NO_BLOCK));
+}
+
+static bool name_position(struct emitter *emitter, struct ptx_position position) {
+    struct error cause = *emitter->error;
+    if (position.file)
+        error_set(emitter->error, "%s, at %s:%u", cause.message, position.file, position.line);
+    else
+        error_set(emitter->error, "%s, at line %u of the PTX", cause.message, position.ptx_line);
+    return error_help(emitter->error, "%s",
+                      *cause.help ? cause.help
+                                  : "docs/instructions.md lists the instructions that Heddle runs");
+}
+
+static bool emit_block(struct emitter *emitter, const struct node *node) {
+    const struct basic_block *block = emitter_block(emitter, emitter->block);
+    ir_continue_in(emitter, node->head);
+    registers_start(emitter, &node->incoming);
+    emitter->mask = node->mask;
+    emitter->has_effect = false;
+    emitter->fall_back = NULL;
+    emitter->tested.count = 0;
+    if (emitter_is_fast(emitter) && block->ending == END_BARRIER) guard_barrier(emitter, block);
+    FOR_EACH_ITEM (instruction, &block->instructions) {
+        if (!emit_instruction(emitter, instruction))
+            return name_position(emitter, instruction->position);
+        emitter->has_effect |= instruction_has_effect(instruction);
+    }
+    return emit_ending(emitter) || name_position(emitter, block->position);
+}
+
+// Emitting one block or stub may ask for others, earlier ones too.
+static bool emit_blocks(struct emitter *emitter) {
+    for (uint32_t entry; (entry = bitset_next(emitter->unfinished, 0)) != BITSET_END;) {
+        struct node *node = &emitter->nodes[entry];
+        bitset_remove(emitter->unfinished, entry);
+        emitter->block = abi_entry_block(entry);
+        emitter->converged = abi_entry_is_converged(entry);
+        emitter->parked_since = NO_BLOCK;
+        if (node->stub && !node->stub_emitted) {
+            node->stub_emitted = true;
+            emitter->held.count = 0;
+            edge_emit_stub(emitter, emitter->block, emitter->converged);
+        }
+        if (node->emitted) continue;
+        node->emitted = true;
+        if (!emit_block(emitter, node)) return false;
+    }
+    return true;
+}
+
+static void add_attribute(const struct emitter *emitter, LLVMAttributeIndex place, const char *name,
+                          uint64_t value) {
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddAttributeAtIndex(emitter->function, place,
+                            LLVMCreateEnumAttribute(emitter->scalars.context, kind, value));
+}
+
+static void declare_function(struct emitter *emitter) {
+    LLVMTypeRef parameters[] = {emitter->pointer, emitter->pointer, emitter->pointer};
+    emitter->function = LLVMAddFunction(emitter->scalars.module, ABI_CODE_SYMBOL,
+                                        LLVMFunctionType(emitter->i32, parameters, 3, false));
+    emitter->block_state = LLVMGetParam(emitter->function, 0);
+    add_attribute(emitter, LLVMAttributeFunctionIndex, "nounwind", 0);
+    add_attribute(emitter, 1, "dereferenceable", sizeof(struct abi_block));
+    LLVMAddTargetDependentFunctionAttr(emitter->function, "prefer-vector-width", "512");
+    LLVMAddTargetDependentFunctionAttr(emitter->function, "min-legal-vector-width", "512");
+}
+
+static void emit_warp_loop(struct emitter *emitter) {
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMBasicBlockRef prologue = ir_new_block(emitter), take_warp = ir_new_block(emitter);
+    emitter->dispatch = ir_new_block(emitter);
+    emitter->next_warp = ir_new_block(emitter);
+    ir_continue_in(emitter, prologue);
+    emitter->operands = LLVMBuildArrayAlloca(builder, ir_integer(emitter, 8),
+                                             LLVMConstNull(emitter->i32), "operands");
+    LLVMSetAlignment(emitter->operands, _Alignof(union abi_lanes));
+    emitter->stops = LLVMBuildAlloca(builder, emitter->i32, "stops");
+    emitter->poll_turns = LLVMBuildAlloca(builder, emitter->i32, "poll_turns");
+    ir_store(emitter, LLVMConstNull(emitter->i32), emitter->stops, 4);
+    LLVMPositionBuilderBefore(emitter->prologue, LLVMBuildBr(builder, take_warp));
+
+    ir_continue_in(emitter, take_warp);
+    LLVMValueRef first = LLVMGetParam(emitter->function, 1);
+    emitter->warp_state = LLVMBuildPhi(builder, emitter->pointer, "warp");
+    LLVMAddIncoming(emitter->warp_state, &first, &prologue, 1);
+    LLVMValueRef resume = ir_load(emitter, emitter->i32, WARP_FIELD(emitter, resume), 4);
+    ir_store(emitter, ir_constant(emitter, 32, ABI_NO_ENTRY), WARP_FIELD(emitter, resume), 4);
+    FOR_EACH_ITEM (block, &emitter->kernel->blocks) {
+        if (!(*block)->polls) continue;
+        ir_store(emitter, ir_constant(emitter, 32, ABI_POLL_TURNS), emitter->poll_turns, 4);
+        break;
+    }
+    LLVMBuildBr(builder, emitter->dispatch);
+
+    ir_continue_in(emitter, emitter->dispatch);
+    emitter->dispatch_entry = LLVMBuildPhi(builder, emitter->i32, "entry");
+    LLVMAddIncoming(emitter->dispatch_entry, &resume, &take_warp, 1);
+    emitter->dispatch_switch =
+        LLVMBuildSwitch(builder, emitter->dispatch_entry, emitter->next_warp, 0);
+
+    ir_continue_in(emitter, emitter->next_warp);
+    LLVMValueRef next =
+        ir_index(emitter, emitter->warp_state, LAUNCH_VALUE(emitter, emitter->i64, warp_bytes, 0));
+    ir_add_incoming(emitter, emitter->warp_state, next);
+    LLVMBasicBlockRef done = ir_new_block(emitter);
+    ir_branch(emitter,
+              LLVMBuildICmp(builder, LLVMIntEQ, next, LLVMGetParam(emitter->function, 2), ""), done,
+              take_warp, SELDOM);
+    ir_continue_in(emitter, done);
+    LLVMBuildRet(builder, ir_load(emitter, emitter->i32, emitter->stops, 4));
+}
+
+static void open_entries(struct emitter *emitter) {
+    if (!emitter_is_fast(emitter)) {
+        // A block may fall back anywhere.
+        for (uint32_t b = 0; b < emitter->kernel->blocks.count; b++) edge_entry(emitter, b, false);
+        return;
+    }
+    const uint32_t *size = emitter->layout.block;
+    uint32_t threads = size[0] * size[1] * size[2];
+    if (threads >= WARP_SIZE) edge_entry(emitter, 0, true);
+    if (threads % WARP_SIZE) edge_entry(emitter, 0, false);
+}
+
+static void weigh_entries(struct emitter *emitter) {
+    unsigned count = LLVMGetNumSuccessors(emitter->dispatch_switch);
+    uint32_t *weights = ARENA_NEW(&emitter->arena, uint32_t, count);
+    weights[0] = 1;
+    for (unsigned i = 1; i < count; i++) {
+        uint64_t entry = LLVMConstIntGetZExtValue(LLVMGetOperand(emitter->dispatch_switch, 2 * i));
+        weights[i] = abi_entry_is_converged((uint32_t)entry) ? CONVERGED_ENTRY_WEIGHT : 1;
+    }
+    ir_set_weights(emitter, emitter->dispatch_switch, weights, count);
+}
+
+bool emit_function(struct emitter *emitter) {
+    uint32_t entries = abi_entry((uint32_t)emitter->kernel->blocks.count, false);
+    emitter->nodes = ARENA_NEW(&emitter->arena, struct node, entries);
+    emitter->unfinished = bitset_create(&emitter->arena, entries);
+    homes_lay_out(emitter);
+    loops_plan(emitter);
+    declare_function(emitter);
+    emit_warp_loop(emitter);
+    open_entries(emitter);
+    if (!emit_blocks(emitter)) return false;
+    weigh_entries(emitter);
+    uint64_t operand_bytes = max_u64(emitter->most_operands, 1) * sizeof(union abi_lanes);
+    LLVMSetOperand(emitter->operands, 0, ir_constant(emitter, 32, operand_bytes));
+    return true;
+}

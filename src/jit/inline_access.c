@@ -1,0 +1,380 @@
+// Loads and stores that the fast form makes itself, because it knows how the addresses run.
+//
+// Only a row's base is tested. Its other lanes, and nearby offsets, at worst fall in the slack that
+// stays mapped around each range. So a load needs no mask, and may read more than it uses.
+#include "jit/emitter.h"
+
+enum { LONGEST_RUN = 256 }; // elements that one row's load or store may span
+
+struct access {
+    struct emitter *emitter;
+    const struct operation *operation;
+    const struct value *address;
+    enum ptx_space space;
+    unsigned element_bytes, count, size; // size: of all the elements
+    int64_t step;                        // elements from one lane to the next
+    unsigned run;                        // lanes that one vector instruction serves
+    bool strong;
+    LLVMTypeRef element;
+    LLVMValueRef hosts[MAX_ROWS];
+};
+
+static unsigned log2_of(unsigned power) {
+    return (unsigned)__builtin_ctz(power);
+}
+
+// One comparison tests range and alignment: a rotation moves misaligned bits to the top.
+static LLVMValueRef rotated(const struct access *access, LLVMValueRef offset) {
+    LLVMTypeRef type = LLVMTypeOf(offset);
+    LLVMValueRef by = LLVMConstInt(type, log2_of(access->size), false);
+    return ir_intrinsic(access->emitter, "llvm.fshr", &type, 1,
+                        (LLVMValueRef[]){offset, offset, by}, 3);
+}
+
+// The least that shared or local memory can hold, for addresses that need no test.
+static bool surely_within(const struct access *access) {
+    const struct kernel *kernel = access->emitter->kernel;
+    struct shape shape = access->address->shape;
+    uint64_t limit = access->space == PTX_SHARED  ? kernel->dynamic_shared_address
+                     : access->space == PTX_LOCAL ? kernel->local_bytes
+                     : access->space == PTX_PARAM ? kernel->function->argument_bytes
+                                                  : 0;
+    uint64_t largest = low_bits(~shape.zeros, 32);
+    return largest % access->size == 0 && largest + access->size <= limit;
+}
+
+static LLVMValueRef find_host(const struct access *access, LLVMValueRef base,
+                              LLVMValueRef *inside) {
+    struct emitter *emitter = access->emitter;
+    LLVMBuilderRef builder = emitter->builder;
+    unsigned shift = log2_of(access->size);
+    LLVMValueRef host, offset, limit;
+    if (window_of(access->space)) {
+        offset = ir_resize(emitter, base, 32, false);
+        if (access->space == PTX_SHARED) {
+            host = ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, shared, 0), offset);
+            limit = LAUNCH_VALUE(emitter, emitter->i32, shared_bytes, shift);
+        } else if (access->space == PTX_PARAM) {
+            host = ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, arguments, 0), offset);
+            limit = ir_constant(emitter, 32, emitter->kernel->function->argument_bytes >> shift);
+        } else {
+            LLVMValueRef word = ir_binary(emitter, LLVMAnd, offset, ~UINT64_C(3));
+            host = ir_index(emitter,
+                            ir_load_fixed(emitter, emitter->pointer, WARP_FIELD(emitter, local)),
+                            ir_binary(emitter, LLVMMul, word, WARP_SIZE));
+            limit = LAUNCH_VALUE(emitter, emitter->i32, local_bytes, shift);
+        }
+    } else {
+        host = LLVMBuildOr(builder, ir_resize(emitter, base, 64, false),
+                           LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), "");
+        offset =
+            LLVMBuildSub(builder, host, LAUNCH_VALUE(emitter, emitter->i64, global.start, 0), "");
+        host = LLVMBuildIntToPtr(builder, host, emitter->pointer, "");
+        limit = LAUNCH_VALUE(emitter, emitter->i64, global.length, shift);
+    }
+    *inside = LLVMBuildICmp(builder, LLVMIntULT, rotated(access, offset), limit, "");
+    return host;
+}
+
+static void test_bases(struct access *access, bool tests) {
+    struct emitter *emitter = access->emitter;
+    unsigned count = shape_base_count(emitter, access->address->shape);
+    for (unsigned row = 0; row < count; row++) {
+        LLVMValueRef inside, host = find_host(access, access->address->bases[row], &inside);
+        if (tests && count > 1 && !emitter->converged) {
+            // A row with no lane on may point anywhere. Shared memory is safe to read instead.
+            host = LLVMBuildSelect(emitter->builder, inside, host,
+                                   LAUNCH_VALUE(emitter, emitter->pointer, shared, 0), "");
+            inside = LLVMBuildOr(emitter->builder, inside,
+                                 ir_compare(emitter, LLVMIntEQ, row_mask(emitter, row), 0), "");
+        }
+        if (tests) emit_guard(emitter, inside);
+        access->hosts[row] = host;
+    }
+}
+
+static bool reuse_test(struct access *access, const struct tested_base *ours) {
+    struct emitter *emitter = access->emitter;
+    const struct ptx_operand *operand = &ours->operand;
+    FOR_EACH_ITEM (tested, &emitter->tested) {
+        int64_t distance = (int64_t)((uint64_t)operand->value - (uint64_t)tested->operand.value);
+        if (tested->value != ours->value || tested->space != ours->space ||
+            tested->operand.kind != operand->kind ||
+            (!ours->value && tested->operand.index != operand->index) ||
+            !offsets_are_near(operand->value, tested->operand.value) ||
+            tested->alignment < access->size || distance % access->size)
+            continue;
+        for (unsigned row = 0; row < shape_base_count(emitter, access->address->shape); row++)
+            access->hosts[row] = ir_at(emitter, tested->hosts[row], distance);
+        return true;
+    }
+    return false;
+}
+
+// False if that needs a guard, and it is too late in the block for one.
+static bool find_hosts(struct access *access) {
+    struct emitter *emitter = access->emitter;
+    const struct ptx_operand *operand = &access->operation->instruction->sources[0];
+    struct tested_base ours = {*operand,
+                               operand->kind == PTX_REGISTER ? operand_base(emitter, operand)
+                                                             : NULL,
+                               access->space,
+                               access->size,
+                               {0}};
+    bool has_slack = access->space != PTX_LOCAL && access->space != PTX_PARAM;
+    if (has_slack && reuse_test(access, &ours)) return true;
+    bool tests = !surely_within(access);
+    if (tests && emitter->has_effect) return false;
+    test_bases(access, tests);
+    memcpy(ours.hosts, access->hosts, sizeof ours.hosts);
+    LIST_PUSH(&emitter->arena, &emitter->tested, ours);
+    return true;
+}
+
+static LLVMValueRef host_of_lane(const struct access *access, unsigned lane, int64_t element) {
+    unsigned row_lanes = access->emitter->layout.row_lanes;
+    unsigned row = access->address->shape.kind == SHAPE_ROW_BASES ? lane / row_lanes : 0;
+    return ir_at(access->emitter, access->hosts[row],
+                 (lane % row_lanes * access->step + element) * access->element_bytes);
+}
+
+static LLVMValueRef load(const struct access *access, LLVMTypeRef type, LLVMValueRef host) {
+    LLVMValueRef value = ir_load(access->emitter, type, host, access->element_bytes);
+    LLVMSetVolatile(value, access->strong);
+    return value;
+}
+
+static void store(const struct access *access, LLVMValueRef value, LLVMValueRef host) {
+    LLVMSetVolatile(ir_store(access->emitter, value, host, access->element_bytes), access->strong);
+}
+
+static void give_result(const struct access *access, unsigned index, const struct value *value) {
+    access_write_result(access->emitter, access->operation->instruction, index, value);
+}
+
+static void load_bases(const struct access *access) {
+    struct emitter *emitter = access->emitter;
+    for (unsigned i = 0; i < access->count; i++) {
+        struct value *value =
+            value_create(emitter, access->operation->shape, access->element_bytes * 8);
+        for (unsigned row = 0; row < shape_base_count(emitter, value->shape); row++)
+            value->bases[row] = load(access, access->element,
+                                     host_of_lane(access, row * emitter->layout.row_lanes, i));
+        give_result(access, i, value);
+    }
+}
+
+static unsigned step_size(const struct access *access) {
+    return (unsigned)(access->step < 0 ? -access->step : access->step);
+}
+
+// Where a lane's first element lies within its run's span of memory.
+static unsigned place_in_run(const struct access *access, unsigned lane) {
+    return (access->step < 0 ? access->run - 1 - lane : lane) * step_size(access);
+}
+
+static LLVMValueRef run_start(const struct access *access, unsigned first_lane) {
+    return host_of_lane(access, access->step < 0 ? first_lane + access->run - 1 : first_lane, 0);
+}
+
+static void load_runs(const struct access *access) {
+    struct emitter *emitter = access->emitter;
+    LLVMTypeRef type = LLVMVectorType(access->element, access->run * step_size(access));
+    LLVMValueRef spans[MAX_ROWS], runs[MAX_ROWS];
+    unsigned run_count = WARP_SIZE / access->run, runs_a_part = run_count / emitter->part_count;
+    for (unsigned r = 0; r < run_count; r++)
+        spans[r] = load(access, type, run_start(access, r * access->run));
+    for (unsigned i = 0; i < access->count; i++) {
+        unsigned picks[WARP_SIZE];
+        for (unsigned lane = 0; lane < access->run; lane++)
+            picks[lane] = place_in_run(access, lane) + i;
+        for (unsigned r = 0; r < run_count; r++)
+            runs[r] = ir_shuffle(emitter, spans[r], picks, access->run);
+        struct value *value = value_create(emitter, VARYING_SHAPE, access->element_bytes * 8);
+        for (unsigned p = 0; p < emitter->part_count; p++)
+            value->parts[p] = ir_concatenate(emitter, runs + p * runs_a_part, runs_a_part);
+        give_result(access, i, value);
+    }
+}
+
+static LLVMValueRef run_of(const struct access *access, const LLVMValueRef *parts,
+                           unsigned first_lane) {
+    unsigned width = access->emitter->vectors.width;
+    return ir_slice(access->emitter, parts[first_lane / width], first_lane % width, access->run);
+}
+
+static void store_masked(const struct access *access, LLVMValueRef span, LLVMValueRef host,
+                         LLVMValueRef on) {
+    struct emitter *emitter = access->emitter;
+    if (access->space == PTX_SHARED || access->space == PTX_LOCAL) {
+        // No other thread of the host writes a block's own memory.
+        LLVMValueRef old = load(access, LLVMTypeOf(span), host);
+        store(access, LLVMBuildSelect(emitter->builder, on, span, old, ""), host);
+        return;
+    }
+    ir_intrinsic(
+        emitter, "llvm.masked.store", (LLVMTypeRef[]){LLVMTypeOf(span), emitter->pointer}, 2,
+        (LLVMValueRef[]){span, host, ir_constant(emitter, 32, access->element_bytes), on}, 4);
+}
+
+static void store_runs(const struct access *access) {
+    struct emitter *emitter = access->emitter;
+    LLVMValueRef parts[ABI_MAX_ACCESS_BYTES][MAX_PARTS], on[MAX_PARTS],
+        elements[ABI_MAX_ACCESS_BYTES];
+    unsigned picks[LONGEST_RUN], owners[LONGEST_RUN], length = access->run * access->count;
+    for (unsigned i = 0; i < access->count; i++) {
+        value_parts(emitter, access->operation->sources[1 + i], parts[i]);
+        for (unsigned lane = 0; lane < access->run; lane++) {
+            picks[place_in_run(access, lane) + i] = i * access->run + lane;
+            owners[place_in_run(access, lane) + i] = lane;
+        }
+    }
+    if (!emitter->converged) mask_parts(emitter, emitter->mask, on);
+    for (unsigned first = 0; first < WARP_SIZE; first += access->run) {
+        for (unsigned i = 0; i < access->count; i++)
+            elements[i] = ir_resize(emitter, run_of(access, parts[i], first),
+                                    access->element_bytes * 8, false);
+        LLVMValueRef span =
+            ir_shuffle(emitter, ir_concatenate(emitter, elements, access->count), picks, length);
+        if (emitter->converged)
+            store(access, span, run_start(access, first));
+        else
+            store_masked(access, span, run_start(access, first),
+                         ir_shuffle(emitter, run_of(access, on, first), owners, length));
+    }
+}
+
+// Lanes that store at one address race, and any of their values may stay: here, the first's.
+static void store_bases(const struct access *access) {
+    struct emitter *emitter = access->emitter;
+    struct shape shape = {.kind = access->address->shape.kind};
+    unsigned bits = access->element_bytes * 8, count = shape_base_count(emitter, shape);
+    for (unsigned i = 0; i < access->count; i++) {
+        const struct value *value = access->operation->sources[1 + i];
+        if (value->shape.stride || value->shape.kind > shape.kind) {
+            site_store_operand(emitter, 0, value, bits);
+            value = site_load_operand(emitter, 0, shape, bits);
+        }
+        for (unsigned row = 0; row < count; row++) {
+            LLVMValueRef host = host_of_lane(access, row * emitter->layout.row_lanes, i);
+            if (count > 1 && !emitter->converged)
+                host = LLVMBuildSelect(emitter->builder,
+                                       ir_compare(emitter, LLVMIntEQ, row_mask(emitter, row), 0),
+                                       emitter->operands, host, "");
+            store(access, ir_resize(emitter, value_base(value, row), bits, false), host);
+        }
+    }
+}
+
+// Local memory holds a word for each lane in turn. `offset` is a multiple of four.
+static LLVMValueRef local_words(const struct access *access, unsigned offset, unsigned part) {
+    return ir_at(access->emitter, access->hosts[0],
+                 (int64_t)abi_local_offset(offset, part * access->emitter->vectors.width));
+}
+
+// How far up its word an element of under four bytes lies, for each lane.
+static LLVMValueRef local_shift(const struct access *access, unsigned offset) {
+    struct emitter *emitter = access->emitter;
+    LLVMValueRef address = ir_resize(emitter, access->address->bases[0], 32, false);
+    LLVMValueRef byte =
+        ir_binary(emitter, LLVMAnd, ir_binary(emitter, LLVMAdd, address, offset), 3);
+    return ir_splat(emitter, ir_binary(emitter, LLVMShl, byte, 3), emitter->vectors.width);
+}
+
+static void load_local(const struct access *access) {
+    struct emitter *emitter = access->emitter;
+    LLVMTypeRef words = LLVMVectorType(emitter->i32, emitter->vectors.width);
+    for (unsigned i = 0; i < access->count; i++) {
+        unsigned offset = i * access->element_bytes, bits = access->element_bytes * 8;
+        struct value *value = value_create(emitter, VARYING_SHAPE, bits);
+        for (unsigned p = 0; p < emitter->part_count; p++) {
+            LLVMValueRef low = load(access, words, local_words(access, offset & ~3U, p));
+            if (bits < 32)
+                low = LLVMBuildLShr(emitter->builder, low, local_shift(access, offset), "");
+            value->parts[p] = ir_resize(emitter, low, bits, false);
+            if (bits < 64) continue;
+            LLVMValueRef high = load(access, words, local_words(access, offset + 4, p));
+            high = ir_binary(emitter, LLVMShl, ir_resize(emitter, high, 64, false), 32);
+            value->parts[p] = LLVMBuildOr(emitter->builder, value->parts[p], high, "");
+        }
+        give_result(access, i, value);
+    }
+}
+
+static LLVMValueRef insert_in_words(const struct access *access, LLVMValueRef element,
+                                    LLVMValueRef host, unsigned offset) {
+    struct emitter *emitter = access->emitter;
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMValueRef shift = local_shift(access, offset), old = load(access, LLVMTypeOf(element), host);
+    LLVMValueRef changes =
+        LLVMBuildXor(builder, element, LLVMBuildLShr(builder, old, shift, ""), "");
+    changes = ir_binary(emitter, LLVMAnd, changes, low_bits(UINT64_MAX, access->element_bytes * 8));
+    return LLVMBuildXor(builder, old, LLVMBuildShl(builder, changes, shift, ""), "");
+}
+
+static void store_local(const struct access *access) {
+    struct emitter *emitter = access->emitter;
+    LLVMValueRef parts[MAX_PARTS], on[MAX_PARTS];
+    if (!emitter->converged) mask_parts(emitter, emitter->mask, on);
+    for (unsigned i = 0; i < access->count; i++) {
+        value_parts(emitter, access->operation->sources[1 + i], parts);
+        for (unsigned done = 0; done < access->element_bytes; done += 4)
+            for (unsigned p = 0; p < emitter->part_count; p++) {
+                unsigned offset = i * access->element_bytes + done;
+                LLVMValueRef host = local_words(access, offset & ~3U, p);
+                LLVMValueRef words =
+                    ir_resize(emitter, ir_binary(emitter, LLVMLShr, parts[p], done * 8), 32, false);
+                if (access->element_bytes < 4) words = insert_in_words(access, words, host, offset);
+                if (emitter->converged)
+                    store(access, words, host);
+                else
+                    store_masked(access, words, host, on[p]);
+            }
+    }
+}
+
+typedef void access_emitter(const struct access *access);
+
+static access_emitter *choose_method(const struct access *access, bool loads) {
+    const struct emitter *emitter = access->emitter;
+    if (access->space == PTX_LOCAL) return loads ? load_local : store_local;
+    if (access->space == PTX_PARAM)
+        return loads && !access->step && !access->address->shape.stride ? load_bases : NULL;
+    if (access->address->shape.stride % access->size) return NULL;
+    if (!access->step) return loads ? load_bases : store_bases;
+    if (loads)
+        return step_size(access) <= max_u64(access->count, access->element_bytes < 4 ? 8 : 4)
+                   ? load_runs
+                   : NULL;
+    bool can_mask = emitter->converged || access->space == PTX_SHARED ||
+                    emitter->vectors.cpu.avx512 ||
+                    (emitter->vectors.cpu.avx2 && access->element_bytes >= 4);
+    return step_size(access) == access->count && can_mask ? store_runs : NULL;
+}
+
+bool emit_inline_access(struct emitter *emitter, const struct operation *operation,
+                        const struct abi_site *site) {
+    const struct value *address = operation->sources[0];
+    bool loads = site->form.opcode == PTX_OP_LD;
+    if ((!loads && site->form.opcode != PTX_OP_ST) ||
+        !shape_allows_inline_access(emitter->kernel, &emitter->layout, operation->instruction,
+                                    address->shape))
+        return false;
+    struct access access = {
+        .emitter = emitter,
+        .operation = operation,
+        .address = address,
+        .space = window_of(site->form.space) ? site->form.space : PTX_GLOBAL,
+        .element_bytes = site->element_bytes,
+        .count = site->element_count,
+        .size = site->element_bytes * site->element_count,
+        .step = address->shape.stride / site->element_bytes,
+        .run = (unsigned)min_u64(emitter->layout.row_lanes, emitter->vectors.width),
+        .strong = site->strong,
+        .element = ir_integer(emitter, site->element_bytes * 8U),
+    };
+    access_emitter *method = choose_method(&access, loads);
+    if (!method || !find_hosts(&access)) return false;
+    method(&access);
+    return true;
+}

@@ -1,0 +1,205 @@
+// Short ways to say common things in LLVM IR.
+#include "jit/emitter.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+enum { LONGEST_VECTOR = 256, MOST_HELPER_ARGUMENTS = 6 };
+
+LLVMTypeRef ir_integer(const struct emitter *emitter, unsigned bits) {
+    return LLVMIntTypeInContext(emitter->scalars.context, bits);
+}
+
+LLVMValueRef ir_constant(const struct emitter *emitter, unsigned bits, uint64_t value) {
+    return LLVMConstInt(ir_integer(emitter, bits), low_bits(value, bits), false);
+}
+
+LLVMValueRef ir_steps(const struct emitter *emitter, unsigned bits, unsigned count, uint64_t first,
+                      int64_t step, unsigned period) {
+    LLVMValueRef elements[LONGEST_VECTOR];
+    assert(count <= LONGEST_VECTOR);
+    for (unsigned i = 0; i < count; i++)
+        elements[i] = i && !step ? elements[0]
+                                 : ir_constant(emitter, bits, first + i % period * (uint64_t)step);
+    return LLVMConstVector(elements, count);
+}
+
+LLVMValueRef ir_splat(const struct emitter *emitter, LLVMValueRef scalar, unsigned count) {
+    LLVMValueRef nothing = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalar), count));
+    LLVMValueRef first =
+        LLVMBuildInsertElement(emitter->builder, nothing, scalar, LLVMConstNull(emitter->i32), "");
+    return LLVMBuildShuffleVector(emitter->builder, first, nothing,
+                                  LLVMConstNull(LLVMVectorType(emitter->i32, count)), "");
+}
+
+LLVMValueRef ir_shuffle(const struct emitter *emitter, LLVMValueRef vector, const unsigned *picks,
+                        unsigned count) {
+    LLVMValueRef elements[LONGEST_VECTOR];
+    bool same = count == LLVMGetVectorSize(LLVMTypeOf(vector));
+    for (unsigned i = 0; i < count; i++) {
+        elements[i] = ir_constant(emitter, 32, picks[i]);
+        same &= picks[i] == i;
+    }
+    if (same) return vector;
+    return LLVMBuildShuffleVector(emitter->builder, vector, LLVMGetPoison(LLVMTypeOf(vector)),
+                                  LLVMConstVector(elements, count), "");
+}
+
+LLVMValueRef ir_slice(const struct emitter *emitter, LLVMValueRef vector, unsigned first,
+                      unsigned count) {
+    unsigned picks[LONGEST_VECTOR];
+    for (unsigned i = 0; i < count; i++) picks[i] = first + i;
+    return ir_shuffle(emitter, vector, picks, count);
+}
+
+LLVMValueRef ir_concatenate(const struct emitter *emitter, const LLVMValueRef *vectors,
+                            unsigned count) {
+    if (count == 1) return vectors[0];
+    LLVMValueRef low = ir_concatenate(emitter, vectors, count / 2);
+    LLVMValueRef high = ir_concatenate(emitter, vectors + count / 2, count / 2);
+    unsigned length = 2 * LLVMGetVectorSize(LLVMTypeOf(low));
+    return LLVMBuildShuffleVector(emitter->builder, low, high,
+                                  ir_steps(emitter, 32, length, 0, 1, length), "");
+}
+
+static bool is_vector(LLVMValueRef value) {
+    return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
+}
+
+LLVMValueRef ir_resize(const struct emitter *emitter, LLVMValueRef value, unsigned bits,
+                       bool is_signed) {
+    LLVMTypeRef type = ir_integer(emitter, bits);
+    if (is_vector(value)) type = LLVMVectorType(type, LLVMGetVectorSize(LLVMTypeOf(value)));
+    return LLVMBuildIntCast2(emitter->builder, value, type, is_signed, "");
+}
+
+static LLVMValueRef constant_like(const struct emitter *emitter, LLVMValueRef model,
+                                  uint64_t value) {
+    LLVMTypeRef type = LLVMTypeOf(model);
+    if (!is_vector(model)) return ir_constant(emitter, LLVMGetIntTypeWidth(type), value);
+    return ir_steps(emitter, LLVMGetIntTypeWidth(LLVMGetElementType(type)), LLVMGetVectorSize(type),
+                    value, 0, 1);
+}
+
+LLVMValueRef ir_binary(const struct emitter *emitter, LLVMOpcode opcode, LLVMValueRef left,
+                       uint64_t right) {
+    if (opcode == LLVMMul ? right == 1 : opcode != LLVMAnd && right == 0) return left;
+    return LLVMBuildBinOp(emitter->builder, opcode, left, constant_like(emitter, left, right), "");
+}
+
+LLVMValueRef ir_compare(const struct emitter *emitter, LLVMIntPredicate predicate,
+                        LLVMValueRef left, uint64_t right) {
+    return LLVMBuildICmp(emitter->builder, predicate, left, constant_like(emitter, left, right),
+                         "");
+}
+
+LLVMValueRef ir_index(const struct emitter *emitter, LLVMValueRef pointer, LLVMValueRef offset) {
+    offset = ir_resize(emitter, offset, 64, false);
+    return LLVMBuildGEP2(emitter->builder, ir_integer(emitter, 8), pointer, &offset, 1, "");
+}
+
+LLVMValueRef ir_at(const struct emitter *emitter, LLVMValueRef pointer, int64_t offset) {
+    return offset ? ir_index(emitter, pointer, ir_constant(emitter, 64, (uint64_t)offset))
+                  : pointer;
+}
+
+LLVMValueRef ir_load(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef pointer,
+                     unsigned alignment) {
+    LLVMValueRef load = LLVMBuildLoad2(emitter->builder, type, pointer, "");
+    LLVMSetAlignment(load, alignment);
+    return load;
+}
+
+static void set_metadata(const struct emitter *emitter, LLVMValueRef instruction, const char *kind,
+                         LLVMMetadataRef *items, size_t count) {
+    LLVMContextRef context = emitter->scalars.context;
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(context, kind, (unsigned)strlen(kind)),
+                    LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, items, count)));
+}
+
+LLVMValueRef ir_load_fixed(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef pointer) {
+    LLVMValueRef load = ir_load(emitter, type, pointer, 1);
+    set_metadata(emitter, load, "invariant.load", NULL, 0);
+    return load;
+}
+
+LLVMValueRef ir_store(const struct emitter *emitter, LLVMValueRef value, LLVMValueRef pointer,
+                      unsigned alignment) {
+    LLVMValueRef store = LLVMBuildStore(emitter->builder, value, pointer);
+    LLVMSetAlignment(store, alignment);
+    return store;
+}
+
+LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMTypeRef *overloads,
+                          unsigned overload_count, LLVMValueRef *arguments, unsigned count) {
+    LLVMValueRef function = LLVMGetIntrinsicDeclaration(emitter->scalars.module,
+                                                        LLVMLookupIntrinsicID(name, strlen(name)),
+                                                        overloads, overload_count);
+    return LLVMBuildCall2(emitter->builder, LLVMGlobalGetValueType(function), function, arguments,
+                          count, "");
+}
+
+LLVMBasicBlockRef ir_new_block(const struct emitter *emitter) {
+    return LLVMAppendBasicBlockInContext(emitter->scalars.context, emitter->function, "");
+}
+
+void ir_continue_in(const struct emitter *emitter, LLVMBasicBlockRef block) {
+    LLVMPositionBuilderAtEnd(emitter->builder, block);
+}
+
+void ir_set_weights(const struct emitter *emitter, LLVMValueRef branch, const uint32_t *weights,
+                    unsigned count) {
+    static const char kind[] = "branch_weights";
+    LLVMMetadataRef *items = allocate_zeroed(count + 1, sizeof *items);
+    items[0] = LLVMMDStringInContext2(emitter->scalars.context, kind, strlen(kind));
+    for (unsigned i = 0; i < count; i++)
+        items[i + 1] = LLVMValueAsMetadata(ir_constant(emitter, 32, weights[i]));
+    set_metadata(emitter, branch, "prof", items, count + 1);
+    free(items);
+}
+
+void ir_branch(const struct emitter *emitter, LLVMValueRef condition, LLVMBasicBlockRef taken,
+               LLVMBasicBlockRef otherwise, enum likelihood likelihood) {
+    LLVMValueRef branch = LLVMBuildCondBr(emitter->builder, condition, taken, otherwise);
+    static const uint32_t weights[][2] = {
+        [USUALLY] = {16, 1}, [SELDOM] = {1, 16}, [LIKELY] = {2000, 1}, [UNLIKELY] = {1, 2000}};
+    if (likelihood != EITHER_WAY) ir_set_weights(emitter, branch, weights[likelihood], 2);
+}
+
+LLVMBasicBlockRef ir_if(const struct emitter *emitter, LLVMValueRef condition,
+                        enum likelihood likelihood) {
+    LLVMBasicBlockRef taken = ir_new_block(emitter), otherwise = ir_new_block(emitter);
+    ir_branch(emitter, condition, taken, otherwise, likelihood);
+    ir_continue_in(emitter, taken);
+    return otherwise;
+}
+
+void ir_add_incoming(const struct emitter *emitter, LLVMValueRef phi, LLVMValueRef value) {
+    LLVMBasicBlockRef from = LLVMGetInsertBlock(emitter->builder);
+    LLVMAddIncoming(phi, &value, &from, 1);
+}
+
+LLVMValueRef ir_launch_value(struct emitter *emitter, LLVMTypeRef type, size_t offset,
+                             unsigned shift) {
+    size_t key[] = {offset, shift};
+    void **known = map_slot(&emitter->arena, &emitter->launch_values, key, sizeof key);
+    if (*known) return *known;
+    LLVMBuilderRef body = emitter->builder;
+    emitter->builder = emitter->prologue;
+    LLVMValueRef value =
+        ir_load_fixed(emitter, type, ir_at(emitter, emitter->block_state, (int64_t)offset));
+    *known = shift ? ir_binary(emitter, LLVMLShr, value, shift) : value;
+    emitter->builder = body;
+    return *known;
+}
+
+LLVMValueRef ir_call_helper(const struct emitter *emitter, LLVMTypeRef returns, size_t offset,
+                            LLVMValueRef *arguments, unsigned count) {
+    LLVMTypeRef types[MOST_HELPER_ARGUMENTS];
+    for (unsigned i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
+    if (!returns) returns = LLVMVoidTypeInContext(emitter->scalars.context);
+    LLVMValueRef helper = ir_load(emitter, emitter->pointer,
+                                  ir_at(emitter, emitter->block_state, (int64_t)offset), 8);
+    return LLVMBuildCall2(emitter->builder, LLVMFunctionType(returns, types, count, false), helper,
+                          arguments, count, "");
+}

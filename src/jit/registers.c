@@ -1,0 +1,163 @@
+// Which registers are at hand as LLVM values, and their homes in the warp's state.
+//
+// A value at hand is right only for the active lanes. It is blended into its home if lanes that are
+// elsewhere may still need theirs.
+#include "jit/emitter.h"
+
+enum { HOME_ALIGNMENT = 64 };
+
+struct shape home_shape(const struct emitter *emitter, uint32_t reg, bool converged) {
+    if (!emitter_is_fast(emitter)) return VARYING_SHAPE;
+    const struct divergence *divergence = &emitter->divergence;
+    uint32_t home = emitter->kernel->registers.items[reg].home;
+    struct shape shape = (converged ? divergence->converged : divergence->diverged)[home];
+    return shape.kind == SHAPE_UNSEEN ? VARYING_SHAPE : shape;
+}
+
+static unsigned bits_of(const struct emitter *emitter, uint32_t reg) {
+    return emitter->kernel->registers.items[reg].bits;
+}
+
+static struct home *home_of(const struct emitter *emitter, uint32_t reg) {
+    return &emitter->homes[emitter->kernel->registers.items[reg].home];
+}
+
+static uint32_t take_bytes(struct emitter *emitter, uint32_t size, uint32_t alignment) {
+    uint32_t offset = (uint32_t)round_up(emitter->register_bytes, alignment);
+    emitter->register_bytes = offset + size;
+    return offset;
+}
+
+static void lay_out_bases(struct emitter *emitter, uint32_t reg, bool converged) {
+    struct shape shape = home_shape(emitter, reg, converged);
+    uint32_t size = (uint32_t)divide_up(bits_of(emitter, reg), 8);
+    struct home *home = home_of(emitter, reg);
+    if (!converged && shapes_are_stored_alike(shape, home_shape(emitter, reg, true)))
+        home->bases[false] = home->bases[true];
+    else
+        home->bases[converged] = take_bytes(emitter, size * shape_base_count(emitter, shape), size);
+}
+
+void homes_lay_out(struct emitter *emitter) {
+    const struct kernel *kernel = emitter->kernel;
+    emitter->homes = ARENA_NEW(&emitter->arena, struct home, kernel->homed.count);
+    emitter->held_places = ARENA_NEW(&emitter->arena, uint32_t, kernel->registers.count);
+    FOR_EACH_ITEM (reg, &kernel->homed)
+        if (bits_of(emitter, *reg) == 1) home_of(emitter, *reg)->lanes = take_bytes(emitter, 4, 4);
+    FOR_EACH_ITEM (reg, &kernel->homed)
+        if (bits_of(emitter, *reg) > 1)
+            home_of(emitter, *reg)->lanes =
+                take_bytes(emitter, bits_of(emitter, *reg) / 8 * WARP_SIZE, HOME_ALIGNMENT);
+    if (!emitter_is_fast(emitter)) return;
+    FOR_EACH_ITEM (reg, &kernel->homed) lay_out_bases(emitter, *reg, true);
+    FOR_EACH_ITEM (reg, &kernel->homed) lay_out_bases(emitter, *reg, false);
+}
+
+static LLVMValueRef place(const struct emitter *emitter, uint32_t offset) {
+    return ir_at(emitter, emitter->warp_state, (int64_t)sizeof(struct abi_warp) + offset);
+}
+
+const struct value *home_load(struct emitter *emitter, uint32_t reg, bool converged) {
+    const struct home *home = home_of(emitter, reg);
+    unsigned bits = bits_of(emitter, reg), size = (unsigned)divide_up(bits, 8);
+    struct value *value = value_create(emitter, home_shape(emitter, reg, converged), bits);
+    LLVMTypeRef element = ir_integer(emitter, size * 8);
+    for (unsigned row = 0; row < shape_base_count(emitter, value->shape); row++) {
+        LLVMValueRef from = place(emitter, home->bases[converged] + row * size);
+        value->bases[row] = ir_resize(emitter, ir_load(emitter, element, from, size), bits, false);
+    }
+    if (value->shape.kind != SHAPE_VARYING) return value;
+    if (bits == 1) value->mask = ir_load(emitter, emitter->i32, place(emitter, home->lanes), 4);
+    unsigned part_bytes = size * emitter->vectors.width;
+    for (unsigned p = 0; bits > 1 && p < emitter->part_count; p++)
+        value->parts[p] = ir_load(emitter, LLVMVectorType(element, emitter->vectors.width),
+                                  place(emitter, home->lanes + p * part_bytes),
+                                  (unsigned)min_u64(part_bytes, HOME_ALIGNMENT));
+    return value;
+}
+
+static const struct value *blend(struct emitter *emitter, const struct value *fresh,
+                                 const struct value *old) {
+    LLVMBuilderRef builder = emitter->builder;
+    if (fresh->bits == 1) {
+        LLVMValueRef changes = LLVMBuildXor(builder, fresh->mask, old->mask, "");
+        changes = LLVMBuildAnd(builder, changes, emitter->mask, "");
+        return value_of_mask(emitter, LLVMBuildXor(builder, old->mask, changes, ""));
+    }
+    struct value *blended = value_create(emitter, VARYING_SHAPE, fresh->bits);
+    mask_parts(emitter, emitter->mask, blended->parts);
+    for (unsigned p = 0; p < emitter->part_count; p++)
+        blended->parts[p] =
+            LLVMBuildSelect(builder, blended->parts[p], fresh->parts[p], old->parts[p], "");
+    return blended;
+}
+
+static bool others_may_need(const struct emitter *emitter, uint32_t reg) {
+    if (!emitter_is_fast(emitter)) return true;
+    if (emitter->parked_since != NO_BLOCK &&
+        block_needs(emitter->kernel, emitter->parked_since, reg))
+        return true;
+    return !emitter->converged && bitset_has(emitter->divergence.parked_needs[emitter->block],
+                                             emitter->kernel->registers.items[reg].home);
+}
+
+void home_store(struct emitter *emitter, uint32_t reg, const struct value *value, bool converged) {
+    const struct home *home = home_of(emitter, reg);
+    unsigned size = (unsigned)divide_up(value->bits, 8);
+    value = value_widened(emitter, value, home_shape(emitter, reg, converged));
+    for (unsigned row = 0; row < shape_base_count(emitter, value->shape); row++)
+        ir_store(emitter, ir_resize(emitter, value->bases[row], size * 8, false),
+                 place(emitter, home->bases[converged] + row * size), size);
+    if (value->shape.kind != SHAPE_VARYING) return;
+    if (others_may_need(emitter, reg))
+        value = blend(emitter, value, home_load(emitter, reg, converged));
+    if (value->bits == 1) ir_store(emitter, value->mask, place(emitter, home->lanes), 4);
+    unsigned part_bytes = size * emitter->vectors.width;
+    for (unsigned p = 0; value->bits > 1 && p < emitter->part_count; p++)
+        ir_store(emitter, value->parts[p], place(emitter, home->lanes + p * part_bytes),
+                 (unsigned)min_u64(part_bytes, HOME_ALIGNMENT));
+}
+
+static struct held_register *find(const struct emitter *emitter, uint32_t reg) {
+    uint32_t index = emitter->held_places[reg];
+    bool held = index < emitter->held.count && emitter->held.items[index].reg == reg;
+    return held ? &emitter->held.items[index] : NULL;
+}
+
+const struct held_register *register_held(const struct emitter *emitter, uint32_t reg) {
+    return find(emitter, reg);
+}
+
+static void hold(struct emitter *emitter, struct held_register held) {
+    struct held_register *known = find(emitter, held.reg);
+    if (known) {
+        *known = held;
+        return;
+    }
+    emitter->held_places[held.reg] = (uint32_t)emitter->held.count;
+    LIST_PUSH(&emitter->arena, &emitter->held, held);
+}
+
+void registers_start(struct emitter *emitter, const struct held_list *incoming) {
+    emitter->held.count = 0;
+    FOR_EACH_ITEM (held, incoming) hold(emitter, *held);
+}
+
+const struct value *register_read(struct emitter *emitter, uint32_t reg) {
+    if (!find(emitter, reg))
+        hold(emitter,
+             (struct held_register){reg, home_load(emitter, reg, emitter->converged), false});
+    return find(emitter, reg)->value;
+}
+
+void register_write(struct emitter *emitter, const struct ptx_operand *result,
+                    const struct value *value) {
+    if (result->kind == PTX_REGISTER)
+        hold(emitter, (struct held_register){result->index, value, true});
+}
+
+void registers_flush(struct emitter *emitter, const struct held_list *list, uint32_t block) {
+    FOR_EACH_ITEM (held, list)
+        if (held->dirty && block_needs(emitter->kernel, block, held->reg))
+            home_store(emitter, held->reg, held->value, emitter->converged);
+}

@@ -1,0 +1,115 @@
+// Instructions that the engine runs: their descriptions, and their operands in memory.
+#include "jit/emitter.h"
+
+#include "analysis/effects.h"
+
+bool site_describe(struct emitter *emitter, const struct ptx_instruction *instruction,
+                   struct abi_site *site) {
+    unsigned count = instruction->source_count + instruction->result_count;
+    if (count > ABI_MAX_OPERANDS)
+        return error_set(emitter->error, "Heddle lacks the instruction %s with %u operands",
+                         ptx_form_name(&instruction->form).text, count);
+    if (count > emitter->most_operands) emitter->most_operands = count;
+    // Padding is part of the object file, which should be the same every time.
+    memset(site, 0, sizeof *site);
+    site->form = instruction->form;
+    site->location = describe_position(emitter, instruction->position);
+    site->basic_block = emitter->block;
+    site->source_count = (uint8_t)instruction->source_count;
+    site->result_count = (uint8_t)instruction->result_count;
+    site->internal = ptx_has(&instruction->form, PTX_MOD_INTERNAL);
+    site->result_used = instruction_result_is_used(instruction);
+    site->variable = site->argument = -1;
+    for (uint32_t i = 0; i < instruction->source_count; i++) {
+        const struct ptx_operand *source = &instruction->sources[i];
+        site->wide_sources |= (uint64_t)(source->bits == 64) << i;
+        site->group_starts |= (uint64_t)(i == 0 || source->group != source[-1].group) << i;
+    }
+    for (uint32_t i = 0; i < instruction->result_count; i++)
+        site->wide_results |= (uint64_t)(instruction->results[i].bits == 64) << i;
+    return true;
+}
+
+LLVMValueRef site_add(struct emitter *emitter, const struct abi_site *site) {
+    size_t offset = round_up(sizeof(struct abi_kernel), 8) + emitter->sites.count * sizeof *site;
+    LIST_PUSH(&emitter->arena, &emitter->sites, *site);
+    return ir_at(emitter, emitter->description, (int64_t)offset);
+}
+
+static LLVMValueRef operand_place(const struct emitter *emitter, unsigned index, unsigned offset) {
+    return ir_at(emitter, emitter->operands, (int64_t)(index * sizeof(union abi_lanes) + offset));
+}
+
+void site_store_operand(struct emitter *emitter, unsigned index, const struct value *value,
+                        unsigned bits) {
+    unsigned slot_bits = bits == 64 ? 64 : 32, part_bytes = slot_bits / 8 * emitter->vectors.width;
+    LLVMValueRef parts[MAX_PARTS];
+    value_parts(emitter, value, parts);
+    for (unsigned p = 0; p < emitter->part_count; p++)
+        ir_store(emitter,
+                 ir_resize(emitter, ir_resize(emitter, parts[p], bits, false), slot_bits, false),
+                 operand_place(emitter, index, p * part_bytes), 32);
+}
+
+// The first lane that is on in the row; in the whole warp if the shape has one base.
+static LLVMValueRef lane_that_is_on(const struct emitter *emitter, struct shape shape,
+                                    unsigned row) {
+    unsigned first = row * emitter->layout.row_lanes;
+    if (emitter->converged) return ir_constant(emitter, 32, first);
+    LLVMValueRef active = shape.kind == SHAPE_ONE_BASE ? emitter->mask : row_mask(emitter, row);
+    LLVMTypeRef type = emitter->i32;
+    LLVMValueRef lane = ir_intrinsic(emitter, "llvm.cttz", &type, 1,
+                                     (LLVMValueRef[]){active, LLVMConstNull(emitter->i1)}, 2);
+    return ir_binary(emitter, LLVMAdd, ir_binary(emitter, LLVMAnd, lane, WARP_SIZE - 1), first);
+}
+
+const struct value *site_load_operand(struct emitter *emitter, unsigned index, struct shape shape,
+                                      unsigned bits) {
+    unsigned size = bits == 64 ? 8 : 4, width = emitter->vectors.width;
+    LLVMTypeRef element = ir_integer(emitter, size * 8);
+    struct value *value = value_create(emitter, shape, bits);
+    for (unsigned row = 0; row < shape_base_count(emitter, shape); row++) {
+        LLVMValueRef offset =
+            ir_binary(emitter, LLVMMul, lane_that_is_on(emitter, shape, row), size);
+        LLVMValueRef from = ir_index(emitter, operand_place(emitter, index, 0), offset);
+        value->bases[row] = ir_resize(emitter, ir_load(emitter, element, from, size), bits, false);
+    }
+    for (unsigned p = 0; shape.kind == SHAPE_VARYING && p < emitter->part_count; p++) {
+        LLVMValueRef from = operand_place(emitter, index, p * width * size);
+        value->parts[p] = ir_resize(
+            emitter, ir_load(emitter, LLVMVectorType(element, width), from, 32), bits, false);
+    }
+    return value;
+}
+
+LLVMValueRef site_open(struct emitter *emitter, const struct operation *operation) {
+    struct abi_site site;
+    if (!site_describe(emitter, operation->instruction, &site)) return NULL;
+    for (unsigned i = 0; i < site.source_count; i++)
+        site_store_operand(emitter, i, operation->sources[i], operation->sources[i]->bits);
+    return site_add(emitter, &site);
+}
+
+void site_take_results(struct emitter *emitter, const struct operation *operation) {
+    const struct ptx_instruction *instruction = operation->instruction;
+    for (uint32_t i = 0; i < instruction->result_count; i++) {
+        const struct ptx_operand *result = &instruction->results[i];
+        if (result->kind != PTX_REGISTER) continue;
+        register_write(emitter, result,
+                       site_load_operand(emitter, instruction->source_count + i, operation->shape,
+                                         result->bits));
+    }
+}
+
+bool emit_engine_call(struct emitter *emitter, const struct operation *operation) {
+    if (operation->instruction->form.opcode == PTX_OP_ACTIVEMASK) {
+        register_write(emitter, operation->instruction->results,
+                       value_uniform(emitter, emitter->mask));
+        return true;
+    }
+    LLVMValueRef site = site_open(emitter, operation);
+    if (!site) return false;
+    CALL_HELPER(emitter, NULL, execute, site, emitter->mask, emitter->operands);
+    site_take_results(emitter, operation);
+    return true;
+}

@@ -1,0 +1,107 @@
+#include "jit/target.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TRIPLE "x86_64-unknown-linux-gnu"
+
+// The emitter has done what the long pipelines would: registers are values already, and loops are
+// as nvcc left them. Time here is time before a kernel's first launch.
+#define PIPELINE "early-cse,adce,simplifycfg"
+
+static const struct {
+    const char *name;
+    struct jit_cpu cpu;
+} levels[] = {
+    {"x86-64", {0}},
+    {"x86-64-v2", {.sse41 = true}},
+    {"x86-64-v3", {.sse41 = true, .avx2 = true, .fma = true, .f16c = true}},
+    {"x86-64-v4", {.sse41 = true, .avx2 = true, .fma = true, .f16c = true, .avx512 = true}},
+};
+
+static bool has_feature(const char *features, const char *wanted) {
+    size_t length = strlen(wanted);
+    for (const char *at = features; (at = strstr(at, wanted)); at += length)
+        if (at[length] == ',' || !at[length]) return true;
+    return false;
+}
+
+static struct jit_cpu cpu_with(const char *features) {
+    return (struct jit_cpu){
+        .sse41 = has_feature(features, "+sse4.1"),
+        .avx2 = has_feature(features, "+avx2"),
+        .fma = has_feature(features, "+fma"),
+        .f16c = has_feature(features, "+f16c"),
+        .avx512 = has_feature(features, "+avx512bw") && has_feature(features, "+avx512dq") &&
+                  has_feature(features, "+avx512vl"),
+    };
+}
+
+static LLVMTargetMachineRef create_machine(const char *cpu, const char *features) {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    return LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), TRIPLE, cpu, features,
+                                   LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
+}
+
+bool jit_target_open(struct jit_target *target, const char *level, struct error *error) {
+    if (!level || !*level) {
+        char *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
+        *target = (struct jit_target){create_machine(name, features), cpu_with(features)};
+        LLVMDisposeMessage(name);
+        LLVMDisposeMessage(features);
+        return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(levels); i++) {
+        if (strcmp(levels[i].name, level) != 0) continue;
+        *target = (struct jit_target){create_machine(level, ""), levels[i].cpu};
+        return true;
+    }
+    error_set(error, "HEDDLE_CPU is '%s', which is no level of x86-64", level);
+    return error_help(error, "use x86-64, x86-64-v2, x86-64-v3 or x86-64-v4, or unset it");
+}
+
+static bool report_own_fault(struct error *error, char *message) {
+    error_set(error, "LLVM refused the generated code: %.*s", (int)strcspn(message, "\n"), message);
+    LLVMDisposeMessage(message);
+    return error_help(error, "this is a fault in Heddle; HEDDLE_FORM=general may avoid it");
+}
+
+static void optimise(const struct jit_target *target, LLVMModuleRef module) {
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    const char *pipeline = getenv("HEDDLE_PIPELINE");
+    if (LLVMRunPasses(module, pipeline ? pipeline : PIPELINE, target->machine, options)) abort();
+    LLVMDisposePassBuilderOptions(options);
+}
+
+bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, enum jit_output kind,
+                     struct text *output, struct error *error) {
+    LLVMSetTarget(module, TRIPLE);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(target->machine);
+    LLVMSetModuleDataLayout(module, layout);
+    LLVMDisposeTargetData(layout);
+    char *message = NULL;
+    if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+        return report_own_fault(error, message);
+    LLVMDisposeMessage(message);
+    optimise(target, module);
+
+    if (kind == JIT_LLVM_IR) {
+        message = LLVMPrintModuleToString(module);
+        text_add(output, message);
+        LLVMDisposeMessage(message);
+        return true;
+    }
+    LLVMMemoryBufferRef buffer;
+    if (LLVMTargetMachineEmitToMemoryBuffer(target->machine, module,
+                                            kind == JIT_OBJECT ? LLVMObjectFile : LLVMAssemblyFile,
+                                            &message, &buffer))
+        return report_own_fault(error, message);
+    text_append(output, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+    LLVMDisposeMemoryBuffer(buffer);
+    return true;
+}
