@@ -25,6 +25,9 @@ struct launch {
     struct device_services *services; // printf, the device heap, textures
     const struct observer *observer;  // null for a launch that nothing watches
     void *watch;                      // the observer's state for this launch
+    const uint64_t *only_blocks;      // if not null, the blocks to run, in increasing order
+    size_t only_block_count;
+    uint64_t *compile_ns; // if not null, gains the time spent finding and compiling code
     // Called about ten times a second during a long launch. May be null.
     void (*progress)(const struct launch *launch, uint64_t blocks_done, uint64_t elapsed_ns);
 };
@@ -64,4 +67,5 @@ enum launch_outcome launch_run(struct workers *workers, const struct launch *lau
                                struct launch_fault *fault);
 
 // Compiles what launch_run needs first and describes it. Null if Heddle cannot run the kernel.
-const struct abi_kernel *launch_prepare(const struct launch *launch, struct error *error);
+const struct abi_kernel *launch_prepare(struct workers *workers, const struct launch *launch,
+                                        struct error *error);

@@ -58,6 +58,9 @@ struct observer {
     void *(*begin_block)(void *watch, uint64_t block_index);
     void (*end_block)(void *block); // also after a fault
 
+    // The launch is ending early: blocks after this one may never begin.
+    void (*stopped)(void *watch, uint64_t block_index);
+
     // Before the access. Returns the lanes that may go ahead: the rest load zeros and store
     // nothing.
     uint32_t (*access)(void *block, const struct warp_access *access);
@@ -67,6 +70,8 @@ struct observer {
     // fences, mbarrier, cp.async, printf, and the checks that the checked form adds.
     void (*instruction)(void *block, uint32_t warp, uint32_t mask, const struct abi_site *site,
                         const union abi_lanes *sources, union abi_lanes *results);
+    void (*instruction_done)(void *block, uint32_t warp, uint32_t mask, const struct abi_site *site,
+                             const union abi_lanes *sources, union abi_lanes *results);
     // Lanes reach a barrier or a warp-level instruction, with the masks or numbers that they name.
     void (*arrive)(void *block, uint32_t warp, uint32_t mask, const struct abi_site *site,
                    const uint32_t *named);

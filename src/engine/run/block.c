@@ -1,0 +1,200 @@
+// Lays out a block's memory for a kernel, and starts and ends blocks in it.
+#include "engine/memory.h"
+#include "engine/run/access.h"
+#include "engine/run/job.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    // Heddle's frames hold registers that a GPU's would not, so a stack gets more than it asked.
+    STACK_GROWTH = 8,
+    LEAST_STACK_BYTES = 64 * 1024,
+    // A masked row may start before the first allocation, with those lanes off.
+    GLOBAL_LEAD = 4096,
+};
+
+static const struct observer nobody;
+
+struct block *block_create(void) {
+    struct block *block = allocate_aligned(sizeof *block);
+    for (uint32_t i = 0; i < ABI_MAX_WARPS; i++) {
+        block->warps[i].block = block;
+        block->warps[i].index = i;
+    }
+    return block;
+}
+
+static void release(struct region *region) {
+    if (region->start) munmap(region->start, region->size);
+    *region = (struct region){0};
+}
+
+void block_destroy(struct block *block) {
+    release(&block->states);
+    release(&block->shared);
+    release(&block->local);
+    for (uint32_t i = 0; i < ABI_MAX_WARPS; i++) free(block->warps[i].stash);
+    free(block);
+}
+
+static char *reserve(struct block *block, struct region *region, size_t size) {
+    if (size <= region->size) return region->start;
+    release(region);
+    size = round_up(size, 1 << 16);
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) {
+        struct error error;
+        error_set(&error, "the host cannot map %zu bytes for one block's threads", size);
+        error_help(&error, "raise `ulimit -v`, or use smaller blocks or local arrays");
+        block_fail(block, LAUNCH_UNSUPPORTED, NULL, &error);
+    }
+    *region = (struct region){start, size};
+    return start;
+}
+
+static void report_run(struct abi_warp *state, uint32_t basic_block, uint32_t mask,
+                       uint32_t taken) {
+    const struct warp *warp = state->owner;
+    if (warp->block->observer->ran)
+        warp->block->observer->ran(warp->block->watch, warp->index, mask, basic_block, taken);
+}
+
+static void number_threads(struct abi_block *abi, const uint32_t size[3]) {
+    if (memcmp(abi->size, size, sizeof abi->size) == 0) return;
+    memcpy(abi->size, size, sizeof abi->size);
+    uint32_t count = (uint32_t)round_up(size[0] * size[1] * size[2], WARP_SIZE);
+    for (uint32_t thread = 0; thread < count; thread++) {
+        abi->thread_index[0][thread] = thread % size[0];
+        abi->thread_index[1][thread] = thread / size[0] % size[1];
+        // Lanes past the end are never on, but rows of them must keep to the known ranges.
+        abi->thread_index[2][thread] = thread / size[0] / size[1] % size[2];
+    }
+}
+
+static void describe_launch(struct block *block, const struct abi_kernel *kernel) {
+    const struct launch *launch = block->job->launch;
+    struct abi_block *abi = &block->abi;
+    memcpy(abi->grid, launch->grid, sizeof abi->grid);
+    number_threads(abi, launch->block);
+    abi->multiprocessors = launch->multiprocessors ? launch->multiprocessors : 1;
+    abi->dynamic_shared_bytes = launch->dynamic_shared_bytes;
+    abi->global = memory_range(launch->memory);
+    abi->global.start -= GLOBAL_LEAD;
+    abi->global.length += GLOBAL_LEAD;
+    abi->shared_bytes = (uint64_t)kernel->dynamic_shared_address + launch->dynamic_shared_bytes;
+    abi->local_bytes = kernel->local_bytes;
+    if (kernel->has_stack)
+        abi->local_bytes +=
+            round_up(max_u64((uint64_t)launch->stack_bytes * STACK_GROWTH, LEAST_STACK_BYTES), 16);
+    abi->launch_number = block->job->number;
+    abi->arguments = launch->arguments;
+    abi->variable_addresses = launch->variable_addresses;
+    abi->environment = launch->environment;
+    abi->interrupted = workers_interrupt_flag(block->job->workers);
+    abi->helpers = (struct abi_helpers){
+        .access = access_for_this_cpu(),
+        .execute = warp_execute,
+        .meet = meeting_arrive,
+        .arrive = barrier_arrive,
+        .retire = warp_retire,
+        .park = warp_park,
+        .take_next = warp_take_next,
+        .ran = report_run,
+    };
+}
+
+static void prepare(struct block *block, const struct compiled_kernel *compiled) {
+    const struct abi_kernel *kernel = compiled->description;
+    struct abi_block *abi = &block->abi;
+    describe_launch(block, kernel);
+    uint32_t threads = abi->size[0] * abi->size[1] * abi->size[2];
+    block->warp_count = (uint32_t)divide_up(threads, WARP_SIZE);
+    // An odd number of cache lines keeps the warps' registers out of one another's cache sets.
+    abi->warp_bytes = round_up(sizeof(struct abi_warp) + kernel->register_bytes, 64) | 64;
+    char *states = reserve(block, &block->states, abi->warp_bytes * block->warp_count);
+    abi->shared =
+        reserve(block, &block->shared, abi->shared_bytes + 2 * ABI_RANGE_SLACK) + ABI_RANGE_SLACK;
+    size_t local_stride = abi->local_bytes * WARP_SIZE;
+    char *local = reserve(block, &block->local, local_stride * block->warp_count + 1);
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        struct warp *warp = &block->warps[i];
+        warp->threads = (uint32_t)low_bits(ALL_LANES, threads - i * WARP_SIZE);
+        warp->state = (struct abi_warp *)(states + i * abi->warp_bytes);
+        *warp->state = (struct abi_warp){.earliest = ABI_NO_BLOCK,
+                                         .first_thread = i * WARP_SIZE,
+                                         .local = local + i * local_stride,
+                                         .owner = warp};
+    }
+    block->prepared = compiled;
+}
+
+static void place(struct block *block, uint64_t index) {
+    struct abi_block *abi = &block->abi;
+    bool follows = block->prepared && index == block->index + 1;
+    block->index = index;
+    if (follows && ++abi->index[0] < abi->grid[0]) {
+        if (++abi->multiprocessor == abi->multiprocessors) abi->multiprocessor = 0;
+        return;
+    }
+    const struct launch *launch = block->job->launch;
+    abi->index[0] = (uint32_t)(index % launch->grid[0]);
+    abi->index[1] = (uint32_t)(index / launch->grid[0] % launch->grid[1]);
+    abi->index[2] = (uint32_t)(index / launch->grid[0] / launch->grid[1]);
+    abi->multiprocessor = (uint32_t)(index % max_u64(launch->multiprocessors, 1));
+}
+
+// A block that the observer passes by runs as if there were none.
+static enum abi_form begin_watching(struct block *block) {
+    struct job *job = block->job;
+    const struct launch *launch = job->launch;
+    block->watch = launch->observer->begin_block
+                       ? launch->observer->begin_block(launch->watch, block->index)
+                       : launch->watch;
+    if (block->watch) {
+        block->observer = launch->observer;
+        return job->form;
+    }
+    struct error error;
+    enum abi_form form = form_policy_choose(workers_form_policy(job->workers), launch);
+    block->running = job_compile(job, form, &error);
+    if (!block->running) block_fail(block, LAUNCH_UNSUPPORTED, NULL, &error);
+    return form;
+}
+
+void block_start(struct block *block, uint64_t index) {
+    const struct job *job = block->job;
+    place(block, index);
+    block->observer = &nobody;
+    block->running = job->kernel;
+    block->fast = (job->launch->observer ? begin_watching(block) : job->form) == ABI_FORM_FAST;
+    if (block->prepared != block->running) prepare(block, block->running);
+
+    const uint32_t *size = block->abi.size;
+    block->live_threads = size[0] * size[1] * size[2];
+    for (struct warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
+        struct abi_warp *state = warp->state;
+        state->mask = state->live = warp->threads;
+        if (block->fast)
+            state->resume = abi_entry(0, warp->threads == ALL_LANES);
+        else
+            warp_park(state, 0, warp->threads);
+    }
+}
+
+void block_finish(struct block *block) {
+    if (block->watch && block->observer->end_block) block->observer->end_block(block->watch);
+    block->watch = NULL;
+    // Threads may exit after arriving at a barrier that nobody waits for.
+    FOR_EACH_LANE (number, block->barriers_in_use) block->barriers[number] = (struct barrier){0};
+    block->barriers_in_use = 0;
+}
+
+void block_abandon(struct block *block) {
+    block_finish(block);
+    block->stops = block->abi.true_votes = 0;
+    for (struct warp *warp = block->warps; warp < block->warps + ABI_MAX_WARPS; warp++)
+        warp->parked_count = warp->at_barrier = warp->at_meeting = warp->polling = warp->answered =
+            0;
+}

@@ -1,0 +1,135 @@
+// A block that a worker is running, with its warps.
+#pragma once
+
+#include "abi/state.h"
+#include "engine/instruction.h"
+#include "engine/observer.h"
+
+#include <setjmp.h>
+#include <string.h>
+
+enum { BARRIER_COUNT = 16 };
+
+struct parked_lanes {
+    uint32_t basic_block, mask;
+};
+
+// Every live lane is running, parked (ready to run), or in one of the three waiting sets.
+struct warp {
+    struct abi_warp *state;
+    struct block *block;
+    uint32_t index;
+    uint32_t threads; // the lanes that exist
+    uint32_t parked_count;
+    uint32_t at_barrier, at_meeting, polling;
+    uint32_t answered;                     // parked at a meeting whose results are in `stash`
+    uint32_t true_votes, votes;            // at the barrier that it last passed
+    uint32_t blocking_polls;               // fast form: turns spent polling with lanes parked
+    struct parked_lanes parked[WARP_SIZE]; // the earliest last
+    uint32_t resume_at[WARP_SIZE];         // of each waiting lane
+    uint32_t named[WARP_SIZE];             // its member mask, or its barrier's number
+    union abi_lanes *stash;                // operands of the lanes at a meeting
+};
+
+struct barrier {
+    uint32_t threads;  // that have arrived
+    uint32_t expected; // zero for the whole block
+    uint32_t true_votes;
+    uint32_t arrived[ABI_MAX_WARPS], waiting[ABI_MAX_WARPS];
+};
+
+// Pages that are mapped as they are touched.
+struct region {
+    char *start;
+    size_t size;
+};
+
+struct block {
+    struct abi_block abi;
+    struct job *job;
+    const struct compiled_kernel *prepared; // what the memory below is laid out for
+    const struct compiled_kernel *running;
+    bool fast;
+    uint64_t index;
+    uint32_t warp_count, live_threads;
+    uint32_t stops;                  // fast form: barriers reached since the last was passed
+    uint32_t barriers_in_use;        // a bit for each
+    const struct observer *observer; // never null
+    void *watch;                     // null if unwatched
+    jmp_buf *escape;                 // where a fault goes
+    struct block *next;              // in a pool, or among a worker's resident blocks
+    struct region states, shared, local;
+    struct warp warps[ABI_MAX_WARPS];
+    struct barrier barriers[BARRIER_COUNT];
+    const struct abi_site *waiting_sites[ABI_MAX_THREADS];
+};
+
+enum block_status {
+    BLOCK_DONE,
+    BLOCK_POLLING, // may be waiting for another block
+    BLOCK_TAKING_TURNS,
+};
+
+static inline const struct abi_site **warp_waiting_sites(struct warp *warp) {
+    return &warp->block->waiting_sites[warp->index * WARP_SIZE];
+}
+
+static inline unsigned first_lane(uint32_t mask) {
+    return (unsigned)__builtin_ctz(mask);
+}
+
+static inline unsigned lane_count(uint32_t mask) {
+    return (unsigned)__builtin_popcount(mask);
+}
+
+// The lanes of `mask` whose value equals that of its first.
+static inline uint32_t lanes_like_first(const uint32_t *values, uint32_t mask) {
+    uint32_t alike = 0, first = values[first_lane(mask)];
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        alike |= (uint32_t)(values[lane] == first) << lane;
+    return alike & mask;
+}
+
+// block.c
+struct block *block_create(void);
+void block_destroy(struct block *block);
+void block_start(struct block *block, uint64_t index);
+void block_finish(struct block *block);
+// Drops whatever a block that did not finish was waiting for.
+void block_abandon(struct block *block);
+
+// schedule.c
+enum block_status block_run(struct block *block);
+
+// lanes.c
+void warp_park(struct abi_warp *state, uint32_t basic_block, uint32_t mask);
+uint32_t warp_take_next(struct abi_warp *state, uint32_t basic_block, uint32_t mask);
+void warp_retire(struct abi_warp *state, uint32_t mask);
+void warp_wait(struct warp *warp, uint32_t mask, uint32_t resume_at, const struct abi_site *site);
+// Parks waiting lanes where each is to resume.
+void warp_wake(struct warp *warp, uint32_t mask);
+
+// barrier.c
+void barrier_arrive(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
+                    union abi_lanes *operands, uint32_t next);
+void barrier_add_lanes(struct warp *warp, uint32_t number, uint32_t mask, bool waits);
+void barrier_release_complete(struct block *block);
+
+// meeting.c
+uint32_t meeting_arrive(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
+                        union abi_lanes *operands);
+void meeting_release_complete(struct warp *warp);
+
+// execute.c
+void warp_execute(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
+                  union abi_lanes *operands);
+instruction_handler *handler_of(const struct abi_site *site);
+// The lane that a shuffle reads, and whether it was in range.
+unsigned shuffle_source(const struct warp_call *call, unsigned lane, bool *in_range);
+
+// fault.c
+_Noreturn void block_fail(struct block *block, enum launch_outcome outcome,
+                          const struct abi_location *where, const struct error *error);
+_Noreturn void block_report_deadlock(struct block *block);
+_Noreturn void access_fault(const struct warp_call *call, unsigned lane, enum access_kind kind,
+                            enum ptx_space space, uint64_t address, uint32_t size);

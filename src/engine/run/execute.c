@@ -1,0 +1,144 @@
+// The instructions that belong to the thread model itself, and the way to all the others.
+#include "engine/run/block.h"
+#include "engine/run/job.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+// Cycles pass as on a GPU that runs at about 2 GHz.
+enum { CYCLES_A_NANOSECOND = 2 };
+
+unsigned shuffle_source(const struct warp_call *call, unsigned lane, bool *in_range) {
+    const struct ptx_form *form = &call->site->form;
+    int choice = (int)(call_source(call, 1, lane) % WARP_SIZE), own = (int)lane;
+    uint64_t limits = call_source(call, 2, lane);
+    int segment = (int)(limits >> 8 & 31), bound = (own & segment) | ((int)limits & 31 & ~segment);
+    bool up = ptx_has(form, PTX_MOD_UP);
+    int source = up                            ? own - choice
+                 : ptx_has(form, PTX_MOD_DOWN) ? own + choice
+                 : ptx_has(form, PTX_MOD_BFLY) ? own ^ choice
+                                               : (own & segment) | (choice & ~segment);
+    *in_range = up ? source >= bound : source <= bound;
+    return *in_range ? (unsigned)source : lane;
+}
+
+// What a lane reads from one that is not there is undefined; here it is zero.
+static void shuffle(const struct warp_call *call) {
+    FOR_EACH_LANE (lane, call->mask) {
+        bool in_range;
+        unsigned source = shuffle_source(call, lane, &in_range);
+        call_set_result(call, 0, lane, call->mask >> source & 1 ? call_source(call, 0, source) : 0);
+        if (call->site->result_count > 1) call_set_result(call, 1, lane, in_range);
+    }
+}
+
+static void set_all(const struct warp_call *call, uint64_t value) {
+    FOR_EACH_LANE (lane, call->mask) call_set_result(call, 0, lane, value);
+}
+
+static void vote(const struct warp_call *call) {
+    const struct ptx_form *form = &call->site->form;
+    uint32_t ballot = 0;
+    FOR_EACH_LANE (lane, call->mask) ballot |= (uint32_t)(call_source(call, 0, lane) & 1) << lane;
+    bool all = ballot == call->mask;
+    set_all(call, ptx_has(form, PTX_MOD_BALLOT) ? ballot
+                  : ptx_has(form, PTX_MOD_ALL)  ? all
+                  : ptx_has(form, PTX_MOD_ANY)  ? ballot != 0
+                                                : all || !ballot);
+}
+
+static void tally(const struct warp_call *call) {
+    const struct ptx_form *form = &call->site->form;
+    const struct warp *warp = call->warp;
+    set_all(call, ptx_has(form, PTX_MOD_POPC)  ? warp->true_votes
+                  : ptx_has(form, PTX_MOD_AND) ? warp->true_votes == warp->votes
+                                               : warp->true_votes != 0);
+}
+
+static void active_mask(const struct warp_call *call) {
+    set_all(call, call->mask);
+}
+
+static void read_clock(const struct warp_call *call) {
+    enum ptx_special which = call_source(call, 0, first_lane(call->mask));
+    uint64_t time = now_ns() * CYCLES_A_NANOSECOND;
+    if (which == PTX_SPECIAL_GLOBALTIMER || which == PTX_SPECIAL_GLOBALTIMER_LO ||
+        which == PTX_SPECIAL_GLOBALTIMER_HI) {
+        struct timespec wall;
+        clock_gettime(CLOCK_REALTIME, &wall);
+        time = (uint64_t)wall.tv_sec * 1000000000 + (uint64_t)wall.tv_nsec;
+    }
+    bool high = which == PTX_SPECIAL_CLOCK_HI || which == PTX_SPECIAL_GLOBALTIMER_HI;
+    set_all(call, high ? time >> 32 : time);
+}
+
+static void fence(const struct warp_call *call) {
+    // An exchange is a full fence on x86, and one that ThreadSanitizer understands.
+    atomic_uint word;
+    if (!ptx_has(&call->site->form, PTX_MOD_CTA)) atomic_exchange(&word, 0);
+}
+
+static void trap(const struct warp_call *call) {
+    unsigned lane = first_lane(call->mask);
+    if (call->site->source_count)
+        call_fault(call, lane, LAUNCH_ILLEGAL_ADDRESS,
+                   "calls through the pointer 0x%" PRIx64
+                   ", which is no device function of that type",
+                   call_source(call, 0, lane));
+    call_fault(call, lane, LAUNCH_TRAPPED, "executes a trap");
+}
+
+// For instructions whose whole effect is that lanes meet, that a loop yields, or that an observer
+// sees them. A sleep may last no time at all.
+static void pass(const struct warp_call *call) {
+    (void)call;
+}
+
+instruction_handler *handler_of(const struct abi_site *site) {
+    switch (site->form.opcode) {
+    case PTX_OP_SHFL: return shuffle;
+    case PTX_OP_VOTE: return vote;
+    case PTX_OP_TALLY: return tally;
+    case PTX_OP_ACTIVEMASK: return active_mask;
+    case PTX_OP_CLOCK: return read_clock;
+    case PTX_OP_MEMBAR:
+    case PTX_OP_FENCE: return fence;
+    case PTX_OP_TRAP:
+    case PTX_OP_BRKPT: return trap;
+    case PTX_OP_BAR:
+    case PTX_OP_BARRIER:
+    case PTX_OP_NANOSLEEP:
+    case PTX_OP_USE: return pass;
+    default: return instruction_handler_for(site);
+    }
+}
+
+void warp_execute(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
+                  union abi_lanes *operands) {
+    struct warp *warp = state->owner;
+    const struct observer *observer = warp->block->observer;
+    struct warp_call call = {warp, site, mask, operands, operands + site->source_count};
+    if (observer->instruction)
+        observer->instruction(warp->block->watch, warp->index, mask, site, operands, call.results);
+    handler_of(site)(&call);
+    if (observer->instruction_done)
+        observer->instruction_done(warp->block->watch, warp->index, mask, site, operands,
+                                   call.results);
+}
+
+const struct launch *call_launch(const struct warp_call *call) {
+    return call->warp->block->job->launch;
+}
+
+uint32_t call_warp_index(const struct warp_call *call) {
+    return call->warp->index;
+}
+
+void call_thread_position(const struct warp_call *call, unsigned lane, uint32_t block[3],
+                          uint32_t thread[3]) {
+    const struct abi_block *abi = &call->warp->block->abi;
+    for (int axis = 0; axis < 3; axis++) {
+        block[axis] = abi->index[axis];
+        thread[axis] = abi->thread_index[axis][call->warp->index * WARP_SIZE + lane];
+    }
+}

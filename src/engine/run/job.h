@@ -1,0 +1,64 @@
+// A launch in progress, shared by the threads that run its blocks.
+#pragma once
+
+#include "engine/launch.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct block;
+
+struct job {
+    const struct launch *launch;
+    struct workers *workers;
+    const struct compiled_kernel *kernel; // what blocks start in, unless an observer passes them by
+    enum abi_form form;
+    uint64_t number; // %gridid
+    uint64_t block_count;
+    uint32_t chunk;          // blocks that a thread takes at a time
+    uint32_t resident_share; // blocks that a thread keeps going at once, when none is polling
+
+    pthread_mutex_t lock; // guards the fault
+    enum launch_outcome outcome;
+    struct launch_fault *fault;
+    _Atomic uint64_t failed_block; // UINT64_MAX until a block fails
+    _Atomic uint64_t compile_ns;
+
+    struct job *next;    // guarded by the pool
+    atomic_uint helpers; // pool threads at work on it
+
+    _Alignas(64) _Atomic uint64_t taken;
+    _Atomic uint64_t extra_resident; // blocks beyond each thread's share
+};
+
+// launch.c
+// What a block of the job runs in the given form. Null if that cannot be compiled.
+const struct compiled_kernel *job_compile(struct job *job, enum abi_form form, struct error *error);
+
+// share.c
+// Runs blocks until none is left. The launch's own thread also reports progress.
+void job_work(struct job *job, bool reports_progress);
+
+// workers.c
+uint64_t workers_number_launch(struct workers *workers);
+unsigned workers_count(const struct workers *workers);
+const atomic_uchar *workers_interrupt_flag(const struct workers *workers);
+// Works on the job with whatever threads are free, until all its blocks are done.
+void workers_share(struct workers *workers, struct job *job);
+struct block *workers_borrow_block(struct workers *workers);
+// Takes a list linked by `next`.
+void workers_return_blocks(struct workers *workers, struct block *blocks);
+
+// forms.c
+struct form_policy {
+    enum { FORMS_AS_THEY_PAY, FORMS_GENERAL, FORMS_FAST } choice;
+    struct kernel_history {
+        _Atomic uint64_t kernel;
+        _Atomic uint32_t shapes;
+        _Atomic uint64_t general_threads;
+    } histories[256];
+};
+
+struct form_policy *workers_form_policy(struct workers *workers);
+void form_policy_init(struct form_policy *policy);
+enum abi_form form_policy_choose(struct form_policy *policy, const struct launch *launch);

@@ -1,0 +1,121 @@
+// Turns a launch into a job: picks its code, and how its blocks are shared out.
+#include "engine/run/block.h"
+#include "engine/run/job.h"
+
+enum {
+    // Waking another thread costs about as much as this many instructions of a warp.
+    WARP_INSTRUCTIONS_WORTH_SHARING = 20000,
+    CHUNK_THREADS = 32768,
+    CHUNKS_A_THREAD = 16,
+    OBSERVED_CHUNK = 8,
+    // Threads that take turns through a grid-stride loop, so that each turn reads a long run.
+    TURN_THREADS = 2048,
+};
+
+static bool engine_can_run(const struct abi_kernel *kernel, const char *name, struct error *error) {
+    if (!kernel->has_handled_sites) return true;
+    const struct abi_site *sites = ABI_TABLE(kernel, struct abi_site, sites);
+    for (const struct abi_site *site = sites; site < sites + kernel->sites.count; site++) {
+        enum ptx_class class = ptx_class_of(&site->form);
+        if ((class != PTX_CLASS_ENGINE && class != PTX_CLASS_WARP) || handler_of(site)) continue;
+        error_set(error, "Heddle lacks the instruction %s, at line %u of the PTX of %s",
+                  ptx_form_name(&site->form).text, site->location.ptx_line, name);
+        return error_help(error, "docs/instructions.md lists the instructions that Heddle runs");
+    }
+    return true;
+}
+
+static const struct compiled_kernel *compile(const struct launch *launch, enum abi_form form,
+                                             struct error *error) {
+    struct abi_variant variant = {.form = form};
+    if (form == ABI_FORM_FAST) memcpy(variant.block, launch->block, sizeof variant.block);
+    const struct compiled_kernel *kernel =
+        cache_get(launch->source, launch->kernel, &variant, error);
+    return kernel && engine_can_run(kernel->description, launch->kernel, error) ? kernel : NULL;
+}
+
+const struct compiled_kernel *job_compile(struct job *job, enum abi_form form,
+                                          struct error *error) {
+    uint64_t start = job->launch->compile_ns ? now_ns() : 0;
+    const struct compiled_kernel *kernel = compile(job->launch, form, error);
+    if (start) job->compile_ns += now_ns() - start;
+    return kernel;
+}
+
+static enum abi_form starting_form(struct workers *workers, const struct launch *launch) {
+    return launch->observer ? launch->observer->form
+                            : form_policy_choose(workers_form_policy(workers), launch);
+}
+
+const struct abi_kernel *launch_prepare(struct workers *workers, const struct launch *launch,
+                                        struct error *error) {
+    const struct compiled_kernel *kernel = compile(launch, starting_form(workers, launch), error);
+    return kernel ? kernel->description : NULL;
+}
+
+static unsigned threads_worth_using(const struct job *job, uint64_t block_threads) {
+    const struct abi_kernel *kernel = job->kernel->description;
+    if (job->launch->observer && abi_kernel_is_serial(kernel)) return 1;
+    uint64_t warps = min_u64(job->block_count, UINT32_MAX) * divide_up(block_threads, WARP_SIZE);
+    if (job->form == ABI_FORM_FAST && !kernel->has_loops &&
+        (double)warps * kernel->instruction_count < WARP_INSTRUCTIONS_WORTH_SHARING)
+        return 1;
+    return (unsigned)min_u64(workers_count(job->workers), job->block_count);
+}
+
+static void plan_shares(struct job *job, uint64_t block_threads, unsigned threads) {
+    const struct launch *launch = job->launch;
+    const struct abi_kernel *kernel = job->kernel->description;
+    uint64_t even_share = divide_up(job->block_count, threads);
+    uint64_t chunk = min_u64(even_share / CHUNKS_A_THREAD, CHUNK_THREADS / block_threads);
+    job->resident_share = 1;
+    if (kernel->strides_by_grid) {
+        job->resident_share =
+            (uint32_t)min_u64(divide_up(TURN_THREADS, block_threads), divide_up(even_share, 2));
+        chunk = round_up(max_u64(chunk, 1), job->resident_share);
+    }
+    if (launch->observer) chunk = min_u64(chunk, OBSERVED_CHUNK);
+    // A block that waits for an earlier one must find that one started.
+    if (kernel->polls) chunk = 1;
+    bool cooperative = launch->environment[1] || launch->environment[2];
+    if (cooperative) job->resident_share = (uint32_t)even_share;
+    job->chunk = (uint32_t)max_u64(chunk, 1);
+}
+
+static void run_job(struct job *job) {
+    const struct launch *launch = job->launch;
+    if (launch->observer && launch->observer->begin_launch)
+        launch->observer->begin_launch(launch->watch, launch, job->kernel->description);
+    uint64_t block_threads = (uint64_t)launch->block[0] * launch->block[1] * launch->block[2];
+    unsigned threads = threads_worth_using(job, block_threads);
+    plan_shares(job, block_threads, threads);
+    if (threads > 1)
+        workers_share(job->workers, job);
+    else
+        job_work(job, true);
+}
+
+enum launch_outcome launch_run(struct workers *workers, const struct launch *launch,
+                               struct launch_fault *fault) {
+    const uint32_t *grid = launch->grid;
+    struct job job = {
+        .launch = launch,
+        .workers = workers,
+        .number = workers_number_launch(workers),
+        .form = starting_form(workers, launch),
+        .block_count =
+            launch->only_blocks ? launch->only_block_count : (uint64_t)grid[0] * grid[1] * grid[2],
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .fault = fault,
+        .failed_block = UINT64_MAX,
+    };
+    struct error error;
+    job.kernel = job_compile(&job, job.form, &error);
+    if (!job.kernel) {
+        *fault = (struct launch_fault){.error = error};
+        return LAUNCH_UNSUPPORTED;
+    }
+    if (job.block_count) run_job(&job);
+    if (launch->compile_ns) *launch->compile_ns += job.compile_ns;
+    return job.outcome;
+}

@@ -1,0 +1,164 @@
+// One thread's share of a job: it takes blocks in increasing order, and runs each to its end.
+//
+// A block that stops early stays resident, and the thread goes round its resident blocks. When they
+// have all polled for a while, they may be waiting for one that has not started, so the thread
+// takes more, up to what the emulated device would hold.
+#include "engine/run/block.h"
+#include "engine/run/job.h"
+
+#include <sched.h>
+#include <xmmintrin.h>
+
+enum {
+    IDLE_ROUNDS_BEFORE_MORE = 16,
+    PROGRESS_NS = 100000000,
+    DEFAULT_MXCSR = 0x1f80, // round to nearest, keep subnormals, trap nothing
+};
+
+struct share {
+    struct job *job;
+    jmp_buf escape;
+    uint64_t next, end; // what is left of the chunk in hand
+    struct block *resident, **resident_end, *spare, *current;
+    uint64_t resident_count, extra;
+    bool reports_progress;
+    uint64_t steps, started_ns, reported_ns;
+};
+
+static void report_progress(struct share *share) {
+    const struct job *job = share->job;
+    // The first steps go untimed, so that a small launch never reads the clock.
+    if (!share->reports_progress || ++share->steps < 2) return;
+    uint64_t now = now_ns();
+    if (!share->started_ns) share->started_ns = share->reported_ns = now;
+    if (now - share->reported_ns < PROGRESS_NS) return;
+    share->reported_ns = now;
+    job->launch->progress(job->launch, min_u64(job->taken, job->block_count),
+                          now - share->started_ns);
+}
+
+static bool take_index(struct share *share, uint64_t *index) {
+    struct job *job = share->job;
+    if (share->next == share->end) {
+        if (job->taken >= job->block_count) return false;
+        report_progress(share);
+        share->next = min_u64(atomic_fetch_add(&job->taken, job->chunk), job->block_count);
+        share->end = min_u64(share->next + job->chunk, job->block_count);
+        if (share->next == share->end) return false;
+    }
+    const uint64_t *only = job->launch->only_blocks;
+    *index = only ? only[share->next] : share->next;
+    share->next++;
+    // Earlier blocks still run after a fault, so that the one reported is always the lowest.
+    return *index < job->failed_block;
+}
+
+static struct block *take_block(struct share *share) {
+    struct block *block = share->spare;
+    if (block) {
+        share->spare = block->next;
+        return block;
+    }
+    block = workers_borrow_block(share->job->workers);
+    block->job = share->job;
+    block->escape = &share->escape;
+    block->prepared = NULL;
+    return block;
+}
+
+// Runs the current block for a while, and files it as resident or spare.
+static enum block_status advance(struct share *share) {
+    struct block *block = share->current;
+    enum block_status status = block_run(block);
+    share->current = NULL;
+    if (status == BLOCK_DONE) {
+        block_finish(block);
+        block->next = share->spare;
+        share->spare = block;
+        return status;
+    }
+    block->next = NULL;
+    *share->resident_end = block;
+    share->resident_end = &block->next;
+    share->resident_count++;
+    return status;
+}
+
+static void take_first_resident(struct share *share) {
+    share->current = share->resident;
+    share->resident = share->current->next;
+    if (--share->resident_count == 0) share->resident_end = &share->resident;
+}
+
+static void allow_more_blocks(struct share *share) {
+    struct job *job = share->job;
+    if (job->taken >= job->block_count) return;
+    uint64_t limit = job->launch->resident_blocks, held = job->extra_resident;
+    uint64_t more = min_u64(share->resident_count, held < limit ? limit - held : 0);
+    job->extra_resident += more;
+    share->extra += more;
+}
+
+static void release_extra(struct share *share) {
+    if (share->extra) share->job->extra_resident -= share->extra;
+    share->extra = 0;
+}
+
+static void run_blocks(struct share *share) {
+    struct job *job = share->job;
+    for (unsigned idle_rounds = 0;;) {
+        uint64_t index;
+        while (share->resident_count < job->resident_share + share->extra &&
+               take_index(share, &index)) {
+            share->current = take_block(share);
+            block_start(share->current, index);
+            advance(share);
+        }
+        if (!share->resident_count) return;
+
+        bool idle = true;
+        for (uint64_t left = share->resident_count; left; left--) {
+            take_first_resident(share);
+            enum block_status status = advance(share);
+            idle &= status == BLOCK_POLLING;
+            if (status == BLOCK_DONE) release_extra(share);
+        }
+        idle_rounds = idle ? idle_rounds + 1 : 0;
+        if (!idle || idle_rounds % IDLE_ROUNDS_BEFORE_MORE) continue;
+        if (job->failed_block != UINT64_MAX) return;
+        allow_more_blocks(share);
+        report_progress(share);
+        sched_yield();
+    }
+}
+
+static void abandon_current(struct share *share) {
+    struct block *block = share->current;
+    block_abandon(block);
+    block->next = share->spare;
+    share->spare = block;
+    share->current = NULL;
+}
+
+// A function of its own, so that nothing it changes is a local of the one that calls setjmp.
+static __attribute__((noinline)) void run_until_fault(struct share *share) {
+    if (_setjmp(share->escape) == 0) run_blocks(share);
+}
+
+void job_work(struct job *job, bool reports_progress) {
+    struct share share = {.job = job,
+                          .resident_end = &share.resident,
+                          .reports_progress = reports_progress && job->launch->progress};
+    // The program may have changed the rounding of its own thread, as -ffast-math does.
+    unsigned program_mxcsr = _mm_getcsr();
+    _mm_setcsr(DEFAULT_MXCSR);
+    run_until_fault(&share);
+    _mm_setcsr(program_mxcsr);
+    if (share.current) abandon_current(&share);
+    while (share.resident) {
+        take_first_resident(&share);
+        abandon_current(&share);
+    }
+    release_extra(&share);
+    workers_return_blocks(job->workers, share.spare);
+}
