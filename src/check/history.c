@@ -1,0 +1,229 @@
+#include "check/history.h"
+
+#include <string.h>
+
+// page.latest is the latest place among a class's stamps while they all come from one block.
+#define MANY_BLOCKS UINT64_MAX
+#define HOT static inline __attribute__((always_inline))
+
+// The lanes of one access that fall in one page.
+struct visit {
+    struct history *history;
+    const struct stamped_access *access;
+    struct page *page;
+    uint32_t mask;
+    uint32_t racing; // lanes already reported
+    uint32_t part;   // which of each lane's cells, where an access is wider than a cell
+};
+
+// The quick tests of order, copied so that they stay in registers.
+struct horizon {
+    uint64_t place_mask, actor_mask, block_base, barrier_bound, stamp;
+    bool knows_more; // than barriers and program order
+};
+
+HOT struct horizon horizon_of(const struct visit *visit) {
+    const struct stamp_layout *layout = visit->history->layout;
+    const struct viewpoint *view = &visit->access->view;
+    return (struct horizon){
+        layout->place_mask,
+        layout->actor_mask,
+        view->block_base,
+        view->barrier_bound,
+        visit->access->stamp & ~STAMP_PENDING,
+        view->details || (uint64_t)view->warp_time << STAMP_THREAD_BITS > view->barrier_bound,
+    };
+}
+
+HOT bool before_barrier(const struct horizon *horizon, uint64_t stamp) {
+    return (stamp & horizon->place_mask) - horizon->block_base < horizon->barrier_bound;
+}
+
+HOT bool precedes(const struct visit *visit, const struct horizon *horizon, uint32_t lane,
+                  uint64_t stamp) {
+    if (!stamp || before_barrier(horizon, stamp)) return true;
+    if (!((stamp ^ (horizon->stamp + lane)) & horizon->actor_mask)) return true;
+    return horizon->knows_more &&
+           viewpoint_follows(&visit->access->view, visit->history->layout, lane, stamp);
+}
+
+HOT uint32_t cell_of(const struct visit *visit, uint32_t lane) {
+    uint32_t offset = visit->access->addresses[lane] % PAGE_BYTES;
+    return (offset >> visit->page->grain_shift) + visit->part;
+}
+
+// Compares the lane's share of the stored bytes with the record, which it may then replace.
+HOT bool changes_value(const struct visit *visit, uint32_t lane, bool replace) {
+    const struct stamped_access *access = visit->access;
+    if (!access->stored) return true;
+    unsigned shift = visit->page->grain_shift;
+    uint8_t *kept = visit->page->values + (cell_of(visit, lane) << shift);
+    const uint8_t *stored = access->stored + lane * access->size + (visit->part << shift);
+    // The usual width gets code of its own.
+    if (shift == 2 ? memcmp(kept, stored, 4) == 0 : memcmp(kept, stored, 1u << shift) == 0)
+        return false;
+    if (replace) shift == 2 ? memcpy(kept, stored, 4) : memcpy(kept, stored, 1u << shift);
+    return true;
+}
+
+static void report(struct visit *visit, uint32_t lane, enum access_class class, uint64_t earlier) {
+    if (visit->racing >> lane & 1) return;
+    struct clash clash = {visit->access, lane, earlier, class, false};
+    clash.equal_values =
+        class_writes(class) && !(earlier & STAMP_SUPERSEDED) && !changes_value(visit, lane, false);
+    if (visit->history->clashed(visit->history->context, &clash)) visit->racing |= 1u << lane;
+}
+
+static bool are_rivals(const struct stamped_access *access, enum access_class other) {
+    if (!class_writes(access->class) && !class_writes(other)) return false;
+    return access->doubts_strong || !class_is_strong(access->class) || !class_is_strong(other);
+}
+
+static void compare_with(struct visit *visit, enum access_class class) {
+    const struct horizon horizon = horizon_of(visit);
+    if (visit->page->latest[class] - horizon.block_base < horizon.barrier_bound) return;
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        const uint64_t *plane = visit->page->planes[class][slot];
+        FOR_EACH_LANE (lane, plane ? visit->mask : 0) {
+            uint64_t earlier = plane[cell_of(visit, lane)];
+            if (!precedes(visit, &horizon, lane, earlier)) report(visit, lane, class, earlier);
+        }
+    }
+}
+
+HOT uint64_t *second_slot(struct visit *visit, uint32_t cell) {
+    enum access_class class = visit->access->class;
+    uint64_t *plane = visit->page->planes[class][1];
+    return (plane ? plane : pages_add_plane(&visit->history->pages, visit->page, class, 1)) + cell;
+}
+
+// `first` is concurrent with the new stamp.
+HOT void keep_furthest(struct visit *visit, const struct horizon *horizon, uint32_t lane,
+                       uint32_t cell, uint64_t first, uint64_t stamp) {
+    uint64_t *second = second_slot(visit, cell);
+    if (((first ^ stamp) & horizon->actor_mask) > ((first ^ *second) & horizon->actor_mask) ||
+        precedes(visit, horizon, lane, *second))
+        *second = stamp;
+}
+
+static void remember_reads(struct visit *visit, uint64_t *firsts) {
+    const struct horizon horizon = horizon_of(visit);
+    FOR_EACH_LANE (lane, visit->mask) {
+        uint32_t cell = cell_of(visit, lane);
+        if (precedes(visit, &horizon, lane, firsts[cell]))
+            firsts[cell] = horizon.stamp + lane;
+        else
+            keep_furthest(visit, &horizon, lane, cell, firsts[cell], horizon.stamp + lane);
+    }
+}
+
+static void supersede(struct page *page, uint32_t cell) {
+    for (int class = WEAK_WRITE; class <= STRONG_WRITE; class ++) {
+        for (int slot = 0; slot < SLOT_COUNT; slot++) {
+            uint64_t *plane = page->planes[class][slot];
+            if (plane && plane[cell]) plane[cell] |= STAMP_SUPERSEDED;
+        }
+    }
+}
+
+// A write to a cell that has been written before.
+static void overwrite(struct visit *visit, const struct horizon *horizon, uint32_t lane,
+                      uint32_t cell, uint64_t stamp) {
+    const struct stamped_access *access = visit->access;
+    uint64_t *const *planes = visit->page->planes[access->class];
+    uint64_t first = planes[0][cell], second = planes[1] ? planes[1][cell] : 0;
+    bool after_first = precedes(visit, horizon, lane, first);
+    bool after_second = precedes(visit, horizon, lane, second);
+    if (are_rivals(access, access->class)) {
+        if (!after_first) report(visit, lane, access->class, first);
+        if (!after_second) report(visit, lane, access->class, second);
+    }
+    bool changed = access->stored && changes_value(visit, lane, true);
+    if (changed) supersede(visit->page, cell);
+    if (!after_first) {
+        keep_furthest(visit, horizon, lane, cell, first, stamp);
+        return;
+    }
+    // A third thread that stores the new value still races with the write of the old one.
+    bool known_to_all = visit->history->single_block && before_barrier(horizon, first);
+    if (changed && first && after_second && !known_to_all)
+        *second_slot(visit, cell) = planes[0][cell];
+    planes[0][cell] = stamp;
+}
+
+static void remember_writes(struct visit *visit, uint64_t *firsts) {
+    const struct stamped_access *access = visit->access;
+    const struct horizon horizon = horizon_of(visit);
+    uint64_t stamp = access->stamp | (access->stored ? 0 : STAMP_SUPERSEDED);
+    bool mixed = visit->page->planes[access->class == WEAK_WRITE ? STRONG_WRITE : WEAK_WRITE][0];
+    FOR_EACH_LANE (lane, visit->mask) {
+        uint32_t cell = cell_of(visit, lane);
+        if (firsts[cell] || mixed) {
+            overwrite(visit, &horizon, lane, cell, stamp + lane);
+        } else {
+            changes_value(visit, lane, true);
+            firsts[cell] = stamp + lane;
+        }
+    }
+}
+
+static void summarize(const struct visit *visit, bool fresh) {
+    const struct stamp_layout *layout = visit->history->layout;
+    uint64_t *latest = &visit->page->latest[visit->access->class];
+    uint64_t place = visit->access->stamp & layout->place_mask;
+    bool same_block = (*latest ^ place) >> layout->block_shift == 0;
+    *latest = (fresh || same_block) && !(place & STAMP_PENDING) ? place : MANY_BLOCKS;
+}
+
+static void visit_page(struct visit *visit) {
+    const struct stamped_access *access = visit->access;
+    struct page *page = visit->page;
+    uint64_t *firsts = page->planes[access->class][0];
+    summarize(visit, !firsts);
+    if (!firsts) firsts = pages_add_plane(&visit->history->pages, page, access->class, 0);
+    if (access->stored && !page->values) page->values = allocate_zeroed(1, PAGE_BYTES);
+
+    for (visit->part = 0; visit->part < access->size >> page->grain_shift; visit->part++) {
+        for (enum access_class class = 0; class < CLASS_COUNT; class ++)
+            if (page->planes[class][0] && class != access->class && are_rivals(access, class))
+                compare_with(visit, class);
+        if (class_writes(access->class))
+            remember_writes(visit, firsts);
+        else
+            remember_reads(visit, firsts);
+    }
+}
+
+// The first of the lanes, and as many after it as lie in the same page.
+static uint32_t lanes_in_page(const uint64_t *addresses, uint32_t lanes) {
+    uint64_t first = addresses[__builtin_ctz(lanes)], spread = 0;
+    if (lanes == ALL_LANES && (first ^ addresses[WARP_SIZE - 1]) < PAGE_BYTES) {
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++) spread |= addresses[lane] ^ first;
+        if (spread < PAGE_BYTES) return lanes;
+    }
+    FOR_EACH_LANE (lane, lanes)
+        if ((addresses[lane] ^ first) >= PAGE_BYTES) return lanes & ((1u << lane) - 1);
+    return lanes;
+}
+
+void history_record(struct history *history, const struct stamped_access *access) {
+    struct visit visit = {.history = history, .access = access};
+    for (uint32_t lanes = access->mask; lanes; lanes &= ~visit.mask) {
+        visit.mask = lanes_in_page(access->addresses, lanes);
+        visit.page = pages_open(&history->pages, access->region,
+                                access->addresses[__builtin_ctz(lanes)], access->size);
+        visit_page(&visit);
+    }
+}
+
+void history_settle(struct history *history, uint32_t region, uint64_t address, uint32_t size,
+                    uint64_t pending, uint64_t settled) {
+    struct page *page = pages_open(&history->pages, region, address, size);
+    uint32_t first = (uint32_t)(address % PAGE_BYTES) >> page->grain_shift;
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        uint64_t *plane = page->planes[WEAK_WRITE][slot];
+        for (uint32_t cell = first; plane && cell < first + (size >> page->grain_shift); cell++)
+            if ((plane[cell] & ~STAMP_SUPERSEDED) == pending)
+                plane[cell] = settled | (plane[cell] & STAMP_SUPERSEDED);
+    }
+}

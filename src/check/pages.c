@@ -1,0 +1,195 @@
+#include "check/pages.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ALWAYS_OPEN_BYTES = 1 << 20,
+    OPEN_BYTES_PER_PAGE = 4 * PAGE_BYTES, // the most, as long as pages can be packed
+    MOST_UNPACKINGS = 8,
+    WIDEST_GRAIN_SHIFT = 4,
+    PLANE_COUNT = CLASS_COUNT * SLOT_COUNT,
+};
+
+// A packed plane is an array of these, which together cover its cells.
+struct run {
+    uint64_t first;
+    int32_t step;
+    uint32_t length;
+};
+
+static uint64_t **plane_at(struct page *page, int index) {
+    return &page->planes[index / SLOT_COUNT][index % SLOT_COUNT];
+}
+
+static size_t plane_bytes(const struct page *page) {
+    return page_cells(page) * sizeof(uint64_t);
+}
+
+// Returns how many runs there are, or zero if they would save less than half.
+static uint32_t find_runs(const uint64_t *cells, uint32_t count, struct run *runs) {
+    uint32_t found = 0;
+    for (uint32_t start = 0, end; start < count; start = end) {
+        if (found == count / 4) return 0;
+        end = start + 1;
+        // A run is either empty cells or full ones.
+        int32_t step = end < count && cells[start] ? (int32_t)(cells[end] - cells[start]) : 0;
+        for (uint64_t next = cells[start] + (uint64_t)step; end < count && cells[end] == next;
+             next += (uint64_t)step)
+            end++;
+        runs[found++] = (struct run){cells[start], step, end - start};
+    }
+    return found;
+}
+
+static void pack(struct pages *pages, struct page *page) {
+    struct run runs[PLANE_COUNT][PAGE_BYTES / 4];
+    uint32_t counts[PLANE_COUNT] = {0};
+    for (int i = 0; i < PLANE_COUNT; i++) {
+        const uint64_t *plane = *plane_at(page, i);
+        if (!plane) continue;
+        counts[i] = find_runs(plane, page_cells(page), runs[i]);
+        if (!counts[i]) return;
+    }
+    for (int i = 0; i < PLANE_COUNT; i++) {
+        if (!counts[i]) continue;
+        void *packed = reallocate(NULL, counts[i], sizeof(struct run));
+        free(*plane_at(page, i));
+        *plane_at(page, i) = memcpy(packed, runs[i], counts[i] * sizeof(struct run));
+        pages->open_bytes -= plane_bytes(page);
+    }
+    page->packed = true;
+}
+
+static void enqueue(struct pages *pages, struct page *page) {
+    page->next_to_pack = NULL;
+    *(pages->oldest ? &pages->newest->next_to_pack : &pages->oldest) = page;
+    pages->newest = page;
+}
+
+static void unpack(struct pages *pages, struct page *page) {
+    for (int i = 0; i < PLANE_COUNT; i++) {
+        uint64_t **plane = plane_at(page, i);
+        if (!*plane) continue;
+        uint64_t *cells = reallocate(NULL, 1, plane_bytes(page)), *cell = cells;
+        for (const struct run *run = (void *)*plane; cell < cells + page_cells(page); run++)
+            for (uint32_t j = 0; j < run->length; j++)
+                *cell++ = run->first + (uint64_t)run->step * j;
+        free(*plane);
+        *plane = cells;
+        pages->open_bytes += plane_bytes(page);
+        pages->reopened_bytes += plane_bytes(page);
+    }
+    page->packed = false;
+    if (++page->unpackings < MOST_UNPACKINGS) enqueue(pages, page);
+}
+
+// A kernel that comes back to its pages earns room for them.
+static void make_room(struct pages *pages) {
+    uint64_t allowed =
+        ALWAYS_OPEN_BYTES + min_u64(pages->reopened_bytes, pages->count * OPEN_BYTES_PER_PAGE);
+    while (pages->open_bytes > allowed && pages->oldest) {
+        struct page *page = pages->oldest;
+        pages->oldest = page->next_to_pack;
+        pack(pages, page);
+    }
+}
+
+static void refine(struct pages *pages, struct page *page, uint8_t grain_shift) {
+    unsigned split = page->grain_shift - grain_shift;
+    size_t old_bytes = plane_bytes(page);
+    page->grain_shift = grain_shift;
+    for (int i = 0; i < PLANE_COUNT; i++) {
+        uint64_t **plane = plane_at(page, i);
+        if (!*plane) continue;
+        *plane = reallocate(*plane, 1, plane_bytes(page));
+        for (uint32_t cell = page_cells(page); cell--;) (*plane)[cell] = (*plane)[cell >> split];
+        pages->open_bytes += plane_bytes(page) - old_bytes;
+    }
+}
+
+// Eight neighbouring pages share a cache line of the table.
+static struct page **probe(const struct pages *pages, uint32_t region, uint64_t number) {
+    uint64_t hash = (number / 8 + ((uint64_t)region << 40)) * UINT64_C(0x9e3779b97f4a7c15);
+    for (size_t i = (hash >> 32) * 8 + number % 8;; i += 9) {
+        struct page **slot = &pages->table[i & (pages->capacity - 1)];
+        if (!*slot || ((*slot)->number == number && (*slot)->region == region)) return slot;
+    }
+}
+
+static void grow(struct pages *pages) {
+    struct page **old = pages->table;
+    size_t old_capacity = pages->capacity;
+    pages->capacity = old_capacity ? old_capacity * 4 : 64;
+    pages->table = (struct page **)allocate_zeroed(pages->capacity, sizeof *pages->table);
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i]) *probe(pages, old[i]->region, old[i]->number) = old[i];
+    free((void *)old);
+}
+
+struct page *pages_open(struct pages *pages, uint32_t region, uint64_t address, uint32_t size) {
+    if (pages->count * 2 >= pages->capacity) grow(pages);
+    uint8_t grain_shift = (uint8_t)min_u64((unsigned)__builtin_ctz(size), WIDEST_GRAIN_SHIFT);
+    struct page **slot = probe(pages, region, address >> PAGE_SHIFT), *page = *slot;
+    if (!page) {
+        make_room(pages);
+        page = *slot = allocate_zeroed(1, sizeof *page);
+        page->region = region;
+        page->number = address >> PAGE_SHIFT;
+        page->grain_shift = grain_shift;
+        pages->count++;
+        enqueue(pages, page);
+    } else if (page->packed) {
+        make_room(pages);
+        unpack(pages, page);
+    }
+    if (grain_shift < page->grain_shift) refine(pages, page, grain_shift);
+    return page;
+}
+
+uint64_t *pages_add_plane(struct pages *pages, struct page *page, enum access_class class,
+                          int slot) {
+    pages->open_bytes += plane_bytes(page);
+    return page->planes[class][slot] = allocate_zeroed(1, plane_bytes(page));
+}
+
+static int by_place(const void *left, const void *right) {
+    const struct page *a = *(struct page *const *)left, *b = *(struct page *const *)right;
+    if (a->region != b->region) return a->region < b->region ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+struct page **pages_sorted(const struct pages *pages) {
+    struct page **sorted = (struct page **)allocate_zeroed(pages->count + 1, sizeof *sorted);
+    size_t count = 0;
+    for (size_t i = 0; i < pages->capacity; i++)
+        if (pages->table[i]) sorted[count++] = pages->table[i];
+    qsort((void *)sorted, count, sizeof *sorted, by_place);
+    return sorted;
+}
+
+void page_touched(const struct page *page, enum access_class class, struct spans *spans) {
+    const uint64_t *cells = page->planes[class][0];
+    const struct run *run = (const void *)cells;
+    uint64_t base = page->number << PAGE_SHIFT;
+    for (uint32_t start = 0, end; cells && start < page_cells(page); start = end) {
+        bool touched = page->packed ? run->first : cells[start];
+        end = start + (page->packed ? run++->length : 1);
+        while (!page->packed && end < page_cells(page) && (cells[end] != 0) == touched) end++;
+        if (touched)
+            spans_add(spans, base + (start << page->grain_shift),
+                      base + (end << page->grain_shift));
+    }
+}
+
+void pages_release(struct pages *pages) {
+    for (size_t i = 0; i < pages->capacity; i++) {
+        struct page *page = pages->table[i];
+        if (!page) continue;
+        for (int plane = 0; plane < PLANE_COUNT; plane++) free(*plane_at(page, plane));
+        free(page->values);
+        free(page);
+    }
+    free((void *)pages->table);
+    *pages = (struct pages){0};
+}
