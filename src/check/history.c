@@ -10,7 +10,7 @@
 struct visit {
     struct history *history;
     const struct stamped_access *access;
-    struct page *page;
+    struct shadow_page *page;
     uint32_t mask;
     uint32_t racing; // lanes already reported
     uint32_t part;   // which of each lane's cells, where an access is wider than a cell
@@ -41,7 +41,7 @@ HOT bool before_barrier(const struct horizon *horizon, uint64_t stamp) {
 
 HOT bool precedes(const struct visit *visit, const struct horizon *horizon, uint32_t lane,
                   uint64_t stamp) {
-    if (!stamp || before_barrier(horizon, stamp)) return true;
+    if (stamp << 1 <= STAMP_OBSERVED << 1 || before_barrier(horizon, stamp)) return true;
     if (!((stamp ^ (horizon->stamp + lane)) & horizon->actor_mask)) return true;
     return horizon->knows_more &&
            viewpoint_follows(&visit->access->view, visit->history->layout, lane, stamp);
@@ -117,7 +117,7 @@ static void remember_reads(struct visit *visit, uint64_t *firsts) {
     }
 }
 
-static void supersede(struct page *page, uint32_t cell) {
+static void supersede(struct shadow_page *page, uint32_t cell) {
     for (int class = WEAK_WRITE; class <= STRONG_WRITE; class ++) {
         for (int slot = 0; slot < SLOT_COUNT; slot++) {
             uint64_t *plane = page->planes[class][slot];
@@ -137,6 +137,10 @@ static void overwrite(struct visit *visit, const struct horizon *horizon, uint32
     if (are_rivals(access, access->class)) {
         if (!after_first) report(visit, lane, access->class, first);
         if (!after_second) report(visit, lane, access->class, second);
+    }
+    if (access->observes) {
+        if (planes[1]) planes[1][cell] = 0;
+        after_first = true;
     }
     bool changed = access->stored && changes_value(visit, lane, true);
     if (changed) supersede(visit->page, cell);
@@ -167,6 +171,18 @@ static void remember_writes(struct visit *visit, uint64_t *firsts) {
     }
 }
 
+// The last thread to take a ticket may reset the counter with a plain store.
+static void observe(const struct visit *visit) {
+    const struct horizon horizon = horizon_of(visit);
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        uint64_t *plane = visit->page->planes[STRONG_WRITE][slot];
+        FOR_EACH_LANE (lane, plane ? visit->mask : 0) {
+            uint64_t *cell = &plane[cell_of(visit, lane)];
+            if (!precedes(visit, &horizon, lane, *cell)) *cell = STAMP_OBSERVED;
+        }
+    }
+}
+
 static void summarize(const struct visit *visit, bool fresh) {
     const struct stamp_layout *layout = visit->history->layout;
     uint64_t *latest = &visit->page->latest[visit->access->class];
@@ -177,7 +193,7 @@ static void summarize(const struct visit *visit, bool fresh) {
 
 static void visit_page(struct visit *visit) {
     const struct stamped_access *access = visit->access;
-    struct page *page = visit->page;
+    struct shadow_page *page = visit->page;
     uint64_t *firsts = page->planes[access->class][0];
     summarize(visit, !firsts);
     if (!firsts) firsts = pages_add_plane(&visit->history->pages, page, access->class, 0);
@@ -191,6 +207,7 @@ static void visit_page(struct visit *visit) {
             remember_writes(visit, firsts);
         else
             remember_reads(visit, firsts);
+        if (access->observes && !class_writes(access->class)) observe(visit);
     }
 }
 
@@ -218,7 +235,7 @@ void history_record(struct history *history, const struct stamped_access *access
 
 void history_settle(struct history *history, uint32_t region, uint64_t address, uint32_t size,
                     uint64_t pending, uint64_t settled) {
-    struct page *page = pages_open(&history->pages, region, address, size);
+    struct shadow_page *page = pages_open(&history->pages, region, address, size);
     uint32_t first = (uint32_t)(address % PAGE_BYTES) >> page->grain_shift;
     for (int slot = 0; slot < SLOT_COUNT; slot++) {
         uint64_t *plane = page->planes[WEAK_WRITE][slot];

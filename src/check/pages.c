@@ -18,11 +18,11 @@ struct run {
     uint32_t length;
 };
 
-static uint64_t **plane_at(struct page *page, int index) {
+static uint64_t **plane_at(struct shadow_page *page, int index) {
     return &page->planes[index / SLOT_COUNT][index % SLOT_COUNT];
 }
 
-static size_t plane_bytes(const struct page *page) {
+static size_t plane_bytes(const struct shadow_page *page) {
     return page_cells(page) * sizeof(uint64_t);
 }
 
@@ -42,7 +42,7 @@ static uint32_t find_runs(const uint64_t *cells, uint32_t count, struct run *run
     return found;
 }
 
-static void pack(struct pages *pages, struct page *page) {
+static void pack(struct pages *pages, struct shadow_page *page) {
     struct run runs[PLANE_COUNT][PAGE_BYTES / 4];
     uint32_t counts[PLANE_COUNT] = {0};
     for (int i = 0; i < PLANE_COUNT; i++) {
@@ -61,13 +61,13 @@ static void pack(struct pages *pages, struct page *page) {
     page->packed = true;
 }
 
-static void enqueue(struct pages *pages, struct page *page) {
+static void enqueue(struct pages *pages, struct shadow_page *page) {
     page->next_to_pack = NULL;
     *(pages->oldest ? &pages->newest->next_to_pack : &pages->oldest) = page;
     pages->newest = page;
 }
 
-static void unpack(struct pages *pages, struct page *page) {
+static void unpack(struct pages *pages, struct shadow_page *page) {
     for (int i = 0; i < PLANE_COUNT; i++) {
         uint64_t **plane = plane_at(page, i);
         if (!*plane) continue;
@@ -89,13 +89,13 @@ static void make_room(struct pages *pages) {
     uint64_t allowed =
         ALWAYS_OPEN_BYTES + min_u64(pages->reopened_bytes, pages->count * OPEN_BYTES_PER_PAGE);
     while (pages->open_bytes > allowed && pages->oldest) {
-        struct page *page = pages->oldest;
+        struct shadow_page *page = pages->oldest;
         pages->oldest = page->next_to_pack;
         pack(pages, page);
     }
 }
 
-static void refine(struct pages *pages, struct page *page, uint8_t grain_shift) {
+static void refine(struct pages *pages, struct shadow_page *page, uint8_t grain_shift) {
     unsigned split = page->grain_shift - grain_shift;
     size_t old_bytes = plane_bytes(page);
     page->grain_shift = grain_shift;
@@ -109,28 +109,29 @@ static void refine(struct pages *pages, struct page *page, uint8_t grain_shift) 
 }
 
 // Eight neighbouring pages share a cache line of the table.
-static struct page **probe(const struct pages *pages, uint32_t region, uint64_t number) {
+static struct shadow_page **probe(const struct pages *pages, uint32_t region, uint64_t number) {
     uint64_t hash = (number / 8 + ((uint64_t)region << 40)) * UINT64_C(0x9e3779b97f4a7c15);
     for (size_t i = (hash >> 32) * 8 + number % 8;; i += 9) {
-        struct page **slot = &pages->table[i & (pages->capacity - 1)];
+        struct shadow_page **slot = &pages->table[i & (pages->capacity - 1)];
         if (!*slot || ((*slot)->number == number && (*slot)->region == region)) return slot;
     }
 }
 
 static void grow(struct pages *pages) {
-    struct page **old = pages->table;
+    struct shadow_page **old = pages->table;
     size_t old_capacity = pages->capacity;
     pages->capacity = old_capacity ? old_capacity * 4 : 64;
-    pages->table = (struct page **)allocate_zeroed(pages->capacity, sizeof *pages->table);
+    pages->table = (struct shadow_page **)allocate_zeroed(pages->capacity, sizeof *pages->table);
     for (size_t i = 0; i < old_capacity; i++)
         if (old[i]) *probe(pages, old[i]->region, old[i]->number) = old[i];
     free((void *)old);
 }
 
-struct page *pages_open(struct pages *pages, uint32_t region, uint64_t address, uint32_t size) {
+struct shadow_page *pages_open(struct pages *pages, uint32_t region, uint64_t address,
+                               uint32_t size) {
     if (pages->count * 2 >= pages->capacity) grow(pages);
     uint8_t grain_shift = (uint8_t)min_u64((unsigned)__builtin_ctz(size), WIDEST_GRAIN_SHIFT);
-    struct page **slot = probe(pages, region, address >> PAGE_SHIFT), *page = *slot;
+    struct shadow_page **slot = probe(pages, region, address >> PAGE_SHIFT), *page = *slot;
     if (!page) {
         make_room(pages);
         page = *slot = allocate_zeroed(1, sizeof *page);
@@ -147,20 +148,22 @@ struct page *pages_open(struct pages *pages, uint32_t region, uint64_t address, 
     return page;
 }
 
-uint64_t *pages_add_plane(struct pages *pages, struct page *page, enum access_class class,
+uint64_t *pages_add_plane(struct pages *pages, struct shadow_page *page, enum access_class class,
                           int slot) {
     pages->open_bytes += plane_bytes(page);
     return page->planes[class][slot] = allocate_zeroed(1, plane_bytes(page));
 }
 
 static int by_place(const void *left, const void *right) {
-    const struct page *a = *(struct page *const *)left, *b = *(struct page *const *)right;
+    const struct shadow_page *a = *(struct shadow_page *const *)left,
+                             *b = *(struct shadow_page *const *)right;
     if (a->region != b->region) return a->region < b->region ? -1 : 1;
     return (a->number > b->number) - (a->number < b->number);
 }
 
-struct page **pages_sorted(const struct pages *pages) {
-    struct page **sorted = (struct page **)allocate_zeroed(pages->count + 1, sizeof *sorted);
+struct shadow_page **pages_sorted(const struct pages *pages) {
+    struct shadow_page **sorted =
+        (struct shadow_page **)allocate_zeroed(pages->count + 1, sizeof *sorted);
     size_t count = 0;
     for (size_t i = 0; i < pages->capacity; i++)
         if (pages->table[i]) sorted[count++] = pages->table[i];
@@ -168,7 +171,7 @@ struct page **pages_sorted(const struct pages *pages) {
     return sorted;
 }
 
-void page_touched(const struct page *page, enum access_class class, struct spans *spans) {
+void page_touched(const struct shadow_page *page, enum access_class class, struct spans *spans) {
     const uint64_t *cells = page->planes[class][0];
     const struct run *run = (const void *)cells;
     uint64_t base = page->number << PAGE_SHIFT;
@@ -184,7 +187,7 @@ void page_touched(const struct page *page, enum access_class class, struct spans
 
 void pages_release(struct pages *pages) {
     for (size_t i = 0; i < pages->capacity; i++) {
-        struct page *page = pages->table[i];
+        struct shadow_page *page = pages->table[i];
         if (!page) continue;
         for (int plane = 0; plane < PLANE_COUNT; plane++) free(*plane_at(page, plane));
         free(page->values);

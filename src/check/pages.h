@@ -21,7 +21,7 @@ static inline bool class_is_strong(enum access_class class) {
     return class == STRONG_WRITE || class == STRONG_READ;
 }
 
-struct page {
+struct shadow_page {
     uint32_t region;
     uint8_t grain_shift;
     bool packed;
@@ -30,28 +30,29 @@ struct page {
     uint64_t *planes[CLASS_COUNT][SLOT_COUNT];
     uint64_t latest[CLASS_COUNT]; // the history's summary of a class's stamps
     uint8_t *values;              // what was last stored; null until something is
-    struct page *next_to_pack;
+    struct shadow_page *next_to_pack;
 };
 
 // Zeroed, it is empty.
 struct pages {
-    struct page **table;
+    struct shadow_page **table;
     size_t count, capacity;
-    struct page *oldest, *newest; // those that may be packed
-    uint64_t open_bytes;          // of the planes that are not packed
-    uint64_t reopened_bytes;      // of those that were needed again after packing
+    struct shadow_page *oldest, *newest; // those that may be packed
+    uint64_t open_bytes;                 // of the planes that are not packed
+    uint64_t reopened_bytes;             // of those that were needed again after packing
 };
 
-static inline uint32_t page_cells(const struct page *page) {
+static inline uint32_t page_cells(const struct shadow_page *page) {
     return PAGE_BYTES >> page->grain_shift;
 }
 
 // The page of an address, unpacked and with cells no wider than `size`. Good until the next call.
-struct page *pages_open(struct pages *pages, uint32_t region, uint64_t address, uint32_t size);
-uint64_t *pages_add_plane(struct pages *pages, struct page *page, enum access_class class,
+struct shadow_page *pages_open(struct pages *pages, uint32_t region, uint64_t address,
+                               uint32_t size);
+uint64_t *pages_add_plane(struct pages *pages, struct shadow_page *page, enum access_class class,
                           int slot);
 // A heap array of every page, by region and address. The caller frees it.
-struct page **pages_sorted(const struct pages *pages);
+struct shadow_page **pages_sorted(const struct pages *pages);
 // Adds the addresses that accesses of the class have touched.
-void page_touched(const struct page *page, enum access_class class, struct spans *spans);
+void page_touched(const struct shadow_page *page, enum access_class class, struct spans *spans);
 void pages_release(struct pages *pages);

@@ -14,6 +14,9 @@ enum { STAMP_THREAD_BITS = 10, STAMP_THREAD_MASK = (1 << STAMP_THREAD_BITS) - 1 
 // An asynchronous copy that nobody has waited for: it precedes nothing, even in its own thread.
 #define STAMP_PENDING (UINT64_C(1) << 62)
 
+// Stands for a strong write that a strong read has seen, and precedes everything.
+#define STAMP_OBSERVED UINT64_C(1)
+
 struct stamp_layout {
     unsigned block_shift, site_shift;
     uint32_t last_time;

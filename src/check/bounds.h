@@ -1,0 +1,33 @@
+// Whether each lane's address is aligned and lies in the memory that it was meant for.
+// The lanes that fail are reported and skip the access, so the kernel runs on.
+#pragma once
+
+#include "check/watch.h"
+
+// Lanes whose accesses lie in one live buffer.
+struct reach {
+    struct buffer *buffer;
+    uint32_t lanes;
+    bool contiguous; // all 32, each just after the one before
+};
+
+// Both return the lanes that pass.
+uint32_t bounds_check_alignment(struct watched_block *block, const struct warp_access *access);
+// Shared and local memory.
+uint32_t bounds_check_window(struct watched_block *block, const struct warp_access *access,
+                             uint32_t mask);
+// Takes at least one lane from `*mask`. The reach is empty if those taken were at fault.
+struct reach bounds_check_global(struct watched_block *block, const struct warp_access *access,
+                                 uint32_t *mask);
+
+// A kernel's own malloc, once it has run, and its free, before it does.
+void bounds_malloc(struct watched_block *block, uint32_t mask, const struct abi_site *site,
+                   const union abi_lanes *sources, const union abi_lanes *results);
+void bounds_free(struct watched_block *block, uint32_t mask, const struct abi_site *site,
+                 const union abi_lanes *sources);
+
+static inline const char *access_verb(const struct warp_access *access) {
+    return access->kind == ACCESS_LOAD    ? "reads"
+           : access->kind == ACCESS_STORE ? "writes"
+                                          : "updates";
+}

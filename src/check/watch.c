@@ -1,0 +1,323 @@
+// The device's side of the checker: follows a launch and hands each event to the checks.
+#include "check/watch.h"
+#include "check/asynchronous.h"
+#include "check/bounds.h"
+#include "check/commit.h"
+#include "check/meetings.h"
+#include "check/races.h"
+#include "check/uses.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void add_argument(void *context, struct buffer *buffer, uint32_t argument) {
+    struct watch *watch = context;
+    LIST_PUSH(&watch->arena, &watch->arguments, (struct argument_buffer){buffer, argument});
+}
+
+struct watch *watch_create(struct checker *checker, const struct host_launch *launch) {
+    struct watch *watch = allocate_zeroed(1, sizeof *watch);
+    watch->checker = checker;
+    watch->launch = launch->launch;
+    watch->name = checker_name_launch(checker, launch);
+    watch->threads = (uint32_t)extent_count(watch->name.block);
+    buffers_of_arguments(checker, launch, add_argument, watch);
+    commit_begin(watch);
+    return watch;
+}
+
+static void find_home(struct watch *watch, const struct abi_site *site, struct site_facts *facts) {
+    uint64_t pointer = 0;
+    if (site->variable >= 0) {
+        const struct abi_variable *variable =
+            &ABI_TABLE(watch->kernel, struct abi_variable, variables)[site->variable];
+        if (variable->space != PTX_GLOBAL && variable->space != PTX_CONST) return;
+        struct allocation *allocation =
+            memory_find(watch->checker->memory, watch->launch->variable_addresses[variable->index]);
+        if (allocation) facts->home = buffer_of(watch->checker, allocation);
+        facts->from_start = true;
+    } else if (site->argument >= 0 &&
+               site->argument + sizeof pointer <= watch->launch->argument_bytes) {
+        memcpy(&pointer, (const char *)watch->launch->arguments + site->argument, sizeof pointer);
+        FOR_EACH_ITEM (argument, &watch->arguments)
+            if (argument->buffer->kind != MEMORY_INTERNAL &&
+                buffer_holds(argument->buffer, pointer, 1))
+                facts->home = argument->buffer;
+        facts->from_start = facts->home && facts->home->address == pointer;
+    }
+}
+
+static void study_site(struct watch *watch, const struct abi_site *site, struct site_facts *facts) {
+    const struct ptx_form *form = &site->form;
+    facts->scope = SCOPE_DEVICE;
+    facts->strong = form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED;
+    for (size_t i = 0; i < COUNT_OF(form->modifiers) && form->modifiers[i]; i++) {
+        switch (form->modifiers[i]) {
+        case PTX_MOD_VOLATILE: facts->strong = facts->is_volatile = true; break;
+        case PTX_MOD_RELEASE:
+        case PTX_MOD_ACQ_REL: facts->strong = facts->releases = true; break;
+        case PTX_MOD_RELAXED:
+        case PTX_MOD_ACQUIRE:
+        case PTX_MOD_MMIO: facts->strong = true; break;
+        case PTX_MOD_CTA: facts->scope = SCOPE_BLOCK; break;
+        default: break;
+        }
+    }
+    if (ptx_class_of(form) == PTX_CLASS_MEMORY && facts->strong) {
+        watch->doubts_strong_shared |= facts->is_volatile && form->space != PTX_GLOBAL;
+        watch->doubts_strong_global |= facts->scope == SCOPE_BLOCK && form->space != PTX_SHARED;
+    }
+    if (ptx_class_of(form) == PTX_CLASS_MEMORY) find_home(watch, site, facts);
+}
+
+static void begin_launch(void *context, const struct launch *launch,
+                         const struct abi_kernel *kernel) {
+    struct watch *watch = context;
+    watch->kernel = kernel;
+    watch->sites = ABI_TABLE(kernel, struct abi_site, sites);
+    watch->shared_end = kernel->dynamic_shared_address + launch->dynamic_shared_bytes;
+    watch->serial = launch_is_serial(kernel);
+    watch->layout = stamp_layout_for(extent_count(launch->grid), kernel->sites.count);
+    watch->history =
+        (struct history){.layout = &watch->layout, .clashed = races_global_clash, .context = watch};
+    watch->facts = ARENA_NEW(&watch->arena, struct site_facts, kernel->sites.count);
+    for (uint32_t i = 0; i < kernel->sites.count; i++)
+        study_site(watch, &watch->sites[i], &watch->facts[i]);
+}
+
+static void *begin_block(void *context, uint64_t index) {
+    struct watch *watch = context;
+    struct watched_block *block = reallocate(NULL, 1, sizeof *block);
+    memset(block, 0, offsetof(struct watched_block, ordering));
+    block->watch = watch;
+    block->index = index;
+    block->has_turn = watch->serial;
+    block->shared_history = (struct history){.layout = &watch->layout,
+                                             .single_block = true,
+                                             .clashed = races_shared_clash,
+                                             .context = block};
+    ordering_begin(&block->ordering, &watch->layout, index, watch->threads,
+                   watch->serial ? &watch->signals : NULL);
+    return block;
+}
+
+static void end_block(void *context) {
+    struct watched_block *block = context;
+    uses_end_block(block);
+    asynchronous_end_block(block);
+    pages_release(&block->shared_history.pages);
+    ordering_end(&block->ordering);
+    commit_block(block);
+}
+
+static struct signal_access signal_of(const struct watched_block *block,
+                                      const struct warp_access *access, uint32_t mask) {
+    const struct watch *watch = block->watch;
+    return (struct signal_access){access->warp,
+                                  mask,
+                                  access->addresses,
+                                  access->size,
+                                  access->space == PTX_SHARED,
+                                  watch->facts[site_number(watch, access->site)].scope};
+}
+
+// Any strong read acquires: CUDA's own examples put a fence on the writer's side alone.
+static void pass_signals(struct watched_block *block, const struct warp_access *access,
+                         uint32_t wrote, uint32_t read) {
+    const struct watch *watch = block->watch;
+    struct signal_access signal = signal_of(block, access, wrote);
+    if (wrote)
+        ordering_release(&block->ordering, &signal,
+                         watch->facts[site_number(watch, access->site)].releases);
+    signal.mask = read;
+    if (read) ordering_acquire(&block->ordering, &signal);
+}
+
+static struct stamped_access stamp(struct watched_block *block, const struct warp_access *access,
+                                   uint32_t mask) {
+    const struct watch *watch = block->watch;
+    uint32_t site = site_number(watch, access->site);
+    const struct site_facts *facts = &watch->facts[site];
+    bool shared = access->space == PTX_SHARED, loads = access->kind == ACCESS_LOAD;
+    return (struct stamped_access){
+        .class =
+            facts->strong ? (loads ? STRONG_READ : STRONG_WRITE) : (loads ? WEAK_READ : WEAK_WRITE),
+        .size = access->size,
+        .mask = mask,
+        .observes = facts->strong && access->site->result_used && !(shared && facts->is_volatile),
+        .doubts_strong = shared ? watch->doubts_strong_shared && facts->is_volatile
+                                : watch->doubts_strong_global,
+        .stamp = ordering_stamp(&block->ordering, access->warp, site),
+        .view = ordering_viewpoint(&block->ordering, access->warp),
+        .addresses = access->addresses,
+        .stored = access->kind == ACCESS_STORE ? access->stored : NULL,
+    };
+}
+
+static uint32_t access_shared(struct watched_block *block, const struct warp_access *access,
+                              uint32_t mask) {
+    mask = bounds_check_window(block, access, mask);
+    if (!mask) return 0;
+    uses_access_shared(block, access, mask);
+    struct stamped_access stamped = stamp(block, access, mask);
+    if (access->site->form.opcode == PTX_OP_CP) asynchronous_issue(block, &stamped);
+    history_record(&block->shared_history, &stamped);
+    return mask;
+}
+
+static uint32_t access_global(struct watched_block *block, const struct warp_access *access,
+                              uint32_t mask) {
+    uint32_t allowed = 0;
+    while (mask) {
+        struct reach reach = bounds_check_global(block, access, &mask);
+        if (!reach.lanes) continue;
+        allowed |= reach.lanes;
+        if (reach.buffer->kind == MEMORY_CONSTANT) continue;
+        uses_access_global(block, access, &reach);
+        struct stamped_access stamped = stamp(block, access, reach.lanes);
+        commit_access(block, reach.buffer, &stamped);
+    }
+    return allowed;
+}
+
+static uint32_t on_access(void *context, const struct warp_access *access) {
+    struct watched_block *block = context;
+    const struct watch *watch = block->watch;
+    if (access->space == PTX_PARAM) return access->mask;
+    if (block->waits[access->warp].site) meetings_access(block, access);
+    uint32_t mask = bounds_check_alignment(block, access);
+    if (access->space == PTX_LOCAL) {
+        mask = bounds_check_window(block, access, mask);
+        uses_access_local(block, access, mask);
+        return mask;
+    }
+    mask = access->space == PTX_SHARED ? access_shared(block, access, mask)
+                                       : access_global(block, access, mask);
+    if (watch->facts[site_number(watch, access->site)].strong && access->kind != ACCESS_ATOMIC)
+        pass_signals(block, access, access->kind == ACCESS_STORE ? mask : 0,
+                     access->kind == ACCESS_LOAD ? mask : 0);
+    return mask;
+}
+
+static void on_atomic_done(void *context, const struct warp_access *access, uint32_t wrote) {
+    if (access->space == PTX_GLOBAL || access->space == PTX_SHARED)
+        pass_signals(context, access, wrote, access->site->result_used ? access->mask : 0);
+}
+
+static bool is_memory_fence(const struct ptx_form *form) {
+    return !ptx_has(form, PTX_MOD_PROXY) && !ptx_has(form, PTX_MOD_ACQUIRE);
+}
+
+static void on_instruction(void *context, uint32_t warp, uint32_t mask, const struct abi_site *site,
+                           const union abi_lanes *sources, union abi_lanes *results) {
+    struct watched_block *block = context;
+    const struct watch *watch = block->watch;
+    (void)results;
+    switch (site->form.opcode) {
+    case PTX_OP_USE: uses_report(block, warp, mask, site, sources); break;
+    case PTX_OP_FREE: bounds_free(block, mask, site, sources); break;
+    case PTX_OP_MEMBAR:
+    case PTX_OP_FENCE:
+        if (is_memory_fence(&site->form))
+            ordering_fence(&block->ordering, warp, mask,
+                           watch->facts[site_number(watch, site)].scope);
+        break;
+    default: break;
+    }
+}
+
+static void on_instruction_done(void *context, uint32_t warp, uint32_t mask,
+                                const struct abi_site *site, const union abi_lanes *sources,
+                                union abi_lanes *results) {
+    switch (site->form.opcode) {
+    case PTX_OP_MALLOC: bounds_malloc(context, mask, site, sources, results); break;
+    case PTX_OP_CP:
+    case PTX_OP_MBARRIER: asynchronous_done(context, warp, mask, site, sources, results); break;
+    default: break;
+    }
+}
+
+const struct observer watch_observer = {
+    .form = ABI_FORM_CHECKED,
+    .begin_launch = begin_launch,
+    .begin_block = begin_block,
+    .end_block = end_block,
+    .stopped = commit_stop,
+    .access = on_access,
+    .atomic_done = on_atomic_done,
+    .instruction = on_instruction,
+    .instruction_done = on_instruction_done,
+    .arrive = meetings_arrive,
+    .warp_met = meetings_warp_met,
+    .barrier_met = meetings_barrier_met,
+    .deadlocked = meetings_deadlocked,
+};
+
+struct usage *watch_usage(struct watch *watch, struct buffer *buffer) {
+    if (watch->recent_usage && watch->recent_usage->buffer == buffer) return watch->recent_usage;
+    void **slot = map_slot(&watch->arena, &watch->usage_by_buffer, (void *)&buffer, sizeof buffer);
+    if (!*slot) {
+        struct usage *usage = ARENA_NEW(&watch->arena, struct usage, 1);
+        *usage = (struct usage){buffer, (uint32_t)watch->usages.count, NULL};
+        LIST_PUSH(&watch->arena, &watch->usages, usage);
+        *slot = usage;
+    }
+    return watch->recent_usage = *slot;
+}
+
+struct phrase watch_buffer_name(const struct watch *watch, const struct buffer *buffer) {
+    FOR_EACH_ITEM (argument, &watch->arguments)
+        if (argument->buffer == buffer) return phrase_buffer(buffer, argument->argument);
+    return phrase_buffer(buffer, 0);
+}
+
+uint64_t watch_variable_size(const struct watch *watch, const struct abi_variable *variable) {
+    bool dynamic = variable->space == PTX_SHARED && !variable->size;
+    return dynamic ? watch->launch->dynamic_shared_bytes : variable->size;
+}
+
+const struct abi_variable *watch_variable_at(const struct watch *watch, enum ptx_space space,
+                                             uint64_t address) {
+    const struct abi_variable *variables = ABI_TABLE(watch->kernel, struct abi_variable, variables);
+    for (uint32_t i = 0; i < watch->kernel->variables.count; i++)
+        if (variables[i].space == space &&
+            address - variables[i].address < watch_variable_size(watch, &variables[i]))
+            return &variables[i];
+    return NULL;
+}
+
+struct phrase watch_variable_name(const struct watch *watch, const struct abi_variable *variable) {
+    // nvcc puts all of a function's local arrays in one variable.
+    if (variable->space == PTX_LOCAL) return phrase_format("the function's local arrays");
+    return phrase_variable(abi_string(watch->kernel, variable->name));
+}
+
+struct phrase watch_element(const struct watch *watch, const struct buffer *buffer,
+                            uint64_t address, uint32_t size) {
+    struct phrase name = phrase_format("shared memory");
+    struct span whole = {0, UINT64_MAX};
+    const struct abi_variable *variable =
+        buffer ? NULL : watch_variable_at(watch, PTX_SHARED, address);
+    if (buffer) {
+        name = watch_buffer_name(watch, buffer);
+        whole = (struct span){buffer->address, buffer->address + buffer->size};
+    } else if (variable) {
+        name = watch_variable_name(watch, variable);
+        whole = (struct span){variable->address,
+                              variable->address + watch_variable_size(watch, variable)};
+    }
+    if (whole.end - whole.start == size) return name;
+    struct span offsets = {address - whole.start, address - whole.start + size};
+    return phrase_format("%s of %s", phrase_elements(offsets, size).text, name.text);
+}
+
+struct finding *watch_occur(const struct watch *watch, struct findings *findings,
+                            const struct abi_site *site, struct occurrence occurrence) {
+    occurrence.keys[OCCURRENCE_KEYS - 1] = site_key(site);
+    occurrence.locations[0] = site_location(watch, site);
+    struct finding *finding = findings_add(findings, &occurrence);
+    if (!finding) return NULL;
+    finding->kernel = watch->name.kernel;
+    finding->ptx_line = site->location.ptx_line;
+    return finding;
+}
