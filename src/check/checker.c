@@ -45,6 +45,13 @@ struct launch_name checker_name_launch(struct checker *checker, const struct hos
     return name;
 }
 
+void checker_count_launch(struct checker *checker, const char *fate) {
+    struct text line = {0};
+    record_begin(&line, "launch");
+    record_add(&line, "fate", fate);
+    sink_send(checker->sink, &line);
+}
+
 void checker_report(struct checker *checker, struct finding *finding) {
     finding_send(checker->sink, finding, false);
     finding_destroy(finding);
@@ -167,4 +174,16 @@ void buffers_of_arguments(struct checker *checker, const struct host_launch *lau
             if (allocation) visit(context, buffer_of(checker, allocation), i + 1);
         }
     }
+}
+
+struct spans transfer_spans(const struct host_transfer *transfer, const struct host_region *region,
+                            const struct buffer *buffer) {
+    struct spans spans = {0};
+    for (uint64_t slice = 0; slice < transfer->slices; slice++) {
+        for (uint64_t row = 0; row < transfer->rows; row++) {
+            uint64_t start = region_offset(region, buffer, slice, row);
+            spans_add(&spans, start, start + transfer->row_bytes);
+        }
+    }
+    return spans;
 }

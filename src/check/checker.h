@@ -45,6 +45,7 @@ struct buffer {
     _Atomic bool freed;
     // A mistake that was reported has spoilt its contents, so nothing unwritten in it is news.
     _Atomic bool excused;
+    bool free_refused; // so its leak is not news
     struct written written;
 
     // Under the checker's lock.
@@ -87,6 +88,8 @@ const struct host_stack *checker_keep_stack(struct checker *checker,
                                             const struct host_stack *stack);
 struct location checker_keep_location(struct checker *checker, struct location location);
 struct launch_name checker_name_launch(struct checker *checker, const struct host_launch *launch);
+// Tells the command of a launch that was "checked", "skipped" or "refused".
+void checker_count_launch(struct checker *checker, const char *fate);
 // Sends the finding and destroys it.
 void checker_report(struct checker *checker, struct finding *finding);
 
@@ -105,6 +108,16 @@ void buffers_of_arguments(struct checker *checker, const struct host_launch *lau
                           void (*visit)(void *context, struct buffer *buffer, uint32_t argument),
                           void *context);
 void writer_destroy(struct writer *writer);
+
+// The offsets in its buffer that one side of a copy covers. The caller releases them.
+struct spans transfer_spans(const struct host_transfer *transfer, const struct host_region *region,
+                            const struct buffer *buffer);
+
+static inline uint64_t region_offset(const struct host_region *region, const struct buffer *buffer,
+                                     uint64_t slice, uint64_t row) {
+    return region->address - buffer->address + slice * region->slice_pitch +
+           row * region->row_pitch;
+}
 
 static inline bool buffer_holds(const struct buffer *buffer, uint64_t address, uint64_t size) {
     return address - buffer->address < buffer->size &&

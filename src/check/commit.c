@@ -20,6 +20,8 @@ void commit_begin(struct watch *watch) {
 static void apply(struct watch *watch, struct buffer *buffer, struct stamped_access *access) {
     struct usage *usage = watch_usage(watch, buffer);
     access->region = usage->region;
+    if (!usage->first_site)
+        usage->first_site = &watch->sites[stamp_site(&watch->layout, access->stamp)];
     if (class_writes(access->class)) output_note_store(watch, usage, access);
     history_record(&watch->history, access);
 }

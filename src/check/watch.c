@@ -258,7 +258,7 @@ struct usage *watch_usage(struct watch *watch, struct buffer *buffer) {
     void **slot = map_slot(&watch->arena, &watch->usage_by_buffer, (void *)&buffer, sizeof buffer);
     if (!*slot) {
         struct usage *usage = ARENA_NEW(&watch->arena, struct usage, 1);
-        *usage = (struct usage){buffer, (uint32_t)watch->usages.count, NULL};
+        *usage = (struct usage){.buffer = buffer, .region = (uint32_t)watch->usages.count};
         LIST_PUSH(&watch->arena, &watch->usages, usage);
         *slot = usage;
     }

@@ -21,7 +21,9 @@ struct site_facts {
 struct usage {
     struct buffer *buffer;
     uint32_t region;
-    struct writer *writer; // null until the launch stores into it
+    const struct abi_site *first_site, *last_store;
+    uint64_t last_overlap, last_overlap_address; // so that each store is counted once
+    struct writer *writer;                       // null until the launch stores into it
 };
 
 struct argument_buffer {

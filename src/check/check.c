@@ -1,0 +1,174 @@
+// The host's side of the checker: follows allocations, copies and launches.
+#include "check/check.h"
+#include "check/calls.h"
+#include "check/output.h"
+#include "check/streams.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { MEMSET_DIGEST = 1 };
+
+static void started(void *context, const struct heddle_device *device, struct memory *memory) {
+    struct checker *checker = context;
+    checker->device = device;
+    checker->memory = memory;
+}
+
+static struct location place_of(struct checker *checker, const struct host_call *call) {
+    return (struct location){.stack = call ? checker_keep_stack(checker, &call->stack) : NULL};
+}
+
+static void allocated(void *context, const struct host_call *call, struct allocation *allocation) {
+    struct buffer *buffer = buffer_of(context, allocation);
+    if (allocation->name || !call) return;
+    buffer->made = place_of(context, call);
+    buffer->made_by = call->name;
+}
+
+static void freeing(void *context, const struct host_call *call, struct allocation *allocation) {
+    buffer_free(context, buffer_of(context, allocation), place_of(context, call));
+}
+
+static void note_stream(struct checker *checker, const struct work_order *order) {
+    if (order->stream != 0) checker->several_streams = true;
+}
+
+static struct footprint *visit(struct checker *checker, const struct host_transfer *transfer,
+                               const struct host_region *region, enum access_class class,
+                               struct visit_list *visits) {
+    struct buffer *buffer = buffer_of(checker, region->allocation);
+    struct footprint *footprint = allocate_zeroed(1, sizeof *footprint);
+    footprint->call = transfer->call->name;
+    footprint->launch.stack = checker_keep_stack(checker, &transfer->call->stack);
+    footprint->touched[class] = transfer_spans(transfer, region, buffer);
+    LIST_PUSH(NULL, visits, (struct buffer_visit){buffer, footprint});
+    return footprint;
+}
+
+// Tells copies of the same bytes to the same place from others.
+static uint64_t digest_of(struct checker *checker, const struct host_transfer *transfer) {
+    if (!checker->several_streams || transfer->rows * transfer->slices != 1) return 0;
+    const void *bytes =
+        transfer->source.allocation
+            ? memory_translate(checker->memory, transfer->source.address, transfer->row_bytes)
+            : (const void *)transfer->source.address;
+    return bytes ? XXH3_64bits_withSeed(bytes, transfer->row_bytes, transfer->target.address) : 0;
+}
+
+// `source` is null where every byte counts as written.
+static void carry_written(const struct host_transfer *transfer, struct buffer *target,
+                          const struct buffer *source) {
+    const struct host_region *to = &transfer->target, *from = &transfer->source;
+    for (uint64_t slice = 0; slice < transfer->slices; slice++) {
+        for (uint64_t row = 0; row < transfer->rows; row++) {
+            uint64_t offset = region_offset(to, target, slice, row);
+            if (source)
+                written_copy(&target->written, offset, &source->written,
+                             region_offset(from, source, slice, row), transfer->row_bytes);
+            else
+                written_fill(&target->written, offset, transfer->row_bytes);
+        }
+    }
+    target->last_fill.call = transfer->call->name;
+    target->last_fill.bytes = transfer->row_bytes * transfer->rows * transfer->slices;
+    if (source || target->last_fill.bytes != target->size) return;
+    target->excused = false;
+    target->refusal = NULL;
+}
+
+static void transfer_bytes(struct checker *checker, const struct host_transfer *transfer,
+                           struct buffer *source, uint64_t digest) {
+    struct visit_list visits = {0};
+    checker_lock(checker);
+    if (source) visit(checker, transfer, &transfer->source, WEAK_READ, &visits);
+    struct buffer *target = NULL;
+    if (transfer->target.allocation) {
+        target = buffer_of(checker, transfer->target.allocation);
+        visit(checker, transfer, &transfer->target, WEAK_WRITE, &visits)->digest = digest;
+        target->last_fill.stack = checker_keep_stack(checker, &transfer->call->stack);
+        carry_written(transfer, target,
+                      source && !buffer_is_excused(checker, source) ? source : NULL);
+    }
+    streams_add(checker, transfer->order, &visits);
+    if (source && (!target || memory_is_host_visible(target->kind))) {
+        calls_note_copy_back(checker, transfer, source);
+        output_check_copy(checker, transfer, source);
+    }
+    checker_unlock(checker);
+}
+
+static void copying(void *context, const struct host_transfer *transfer) {
+    struct allocation *source = transfer->source.allocation;
+    note_stream(context, transfer->order);
+    transfer_bytes(context, transfer, source ? buffer_of(context, source) : NULL,
+                   transfer->target.allocation ? digest_of(context, transfer) : 0);
+}
+
+static void setting(void *context, const struct host_transfer *transfer) {
+    note_stream(context, transfer->order);
+    transfer_bytes(context, transfer, NULL, MEMSET_DIGEST);
+}
+
+static void forget_refusal(void *context, struct buffer *buffer, uint32_t argument) {
+    (void)context, (void)argument;
+    buffer->refusal = NULL;
+}
+
+static void launching(void *context, const struct host_launch *launch) {
+    struct checker *checker = context;
+    note_stream(checker, launch->order);
+    bool selected =
+        settings_select_launch(checker->settings, launch->kernel->name, &checker->matched_launches);
+    checker_count_launch(checker, selected ? "checked" : "skipped");
+    checker_lock(checker);
+    checker->running++;
+    if (checker->refusals.count) buffers_of_arguments(checker, launch, forget_refusal, NULL);
+    checker_unlock(checker);
+    if (!selected) {
+        checker->unwatched_upto = checker->serial;
+        return;
+    }
+    launch->launch->observer = &watch_observer;
+    launch->launch->watch = watch_create(checker, launch);
+}
+
+static void launched(void *context, const struct host_launch *launch, enum launch_outcome outcome,
+                     const struct launch_fault *fault, uint64_t elapsed_ns) {
+    struct checker *checker = context;
+    (void)elapsed_ns;
+    struct watch *watch = launch->launch->observer ? launch->launch->watch : NULL;
+    // A launch that was not selected still has its fault told.
+    if (!watch && outcome != LAUNCH_DONE) watch = watch_create(checker, launch);
+    if (watch) watch_finish(watch, launch, outcome, fault);
+    launch->launch->observer = NULL;
+    if (outcome != LAUNCH_DONE) checker->faulted = true;
+    checker_lock(checker);
+    checker->running--;
+    buffers_sweep(checker);
+    checker_unlock(checker);
+}
+
+const struct host_observer *check_start(const struct settings *settings, struct sink *sink) {
+    struct checker *checker = allocate_zeroed(1, sizeof *checker);
+    checker->settings = settings;
+    checker->sink = sink;
+    checker->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    checker->observer = (struct host_observer){
+        .context = checker,
+        .wants_stacks = true,
+        .remembers_memory = true,
+        .reports_faults = true,
+        .started = started,
+        .allocated = allocated,
+        .freeing = freeing,
+        .copying = copying,
+        .setting = setting,
+        .launching = launching,
+        .launched = launched,
+        .failed = calls_failed,
+        .error_read = calls_error_read,
+        .exiting = calls_report_leaks,
+    };
+    return &checker->observer;
+}

@@ -1,0 +1,33 @@
+// Races between pieces of work (launches, copies and memsets) in streams that nothing orders.
+//
+// Each buffer remembers the footprints of its latest work. Work is compared, when it ends, with
+// what ended before it, by the program's order and not by what happened to overlap in time.
+#pragma once
+
+#include "check/checker.h"
+
+// What one piece of work did to one buffer.
+struct footprint {
+    uint32_t stream;
+    uint64_t position;
+    const char *call;          // of a copy or a memset
+    struct launch_name launch; // only the stack is set for those
+    struct location line;      // where a kernel writes
+    bool listens;              // a kernel that polls or uses an atomic's result
+    uint64_t digest;           // of the values written; zero if unknown
+    uint32_t element_size;
+    struct spans touched[CLASS_COUNT]; // offsets
+};
+
+struct visit_list {
+    struct buffer_visit {
+        struct buffer *buffer;
+        struct footprint *footprint;
+    } * items;
+    size_t count, capacity;
+};
+
+// Takes over the footprints of one piece of work, and reports its races. With the lock held.
+void streams_add(struct checker *checker, const struct work_order *order,
+                 struct visit_list *visits);
+void streams_forget(struct buffer *buffer);
