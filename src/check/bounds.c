@@ -37,8 +37,9 @@ static struct finding *occur(const struct misstep *misstep, enum finding_kind ki
     struct finding *finding = watch_occur(watch, &misstep->block->findings, site, occurrence);
     if (!finding) return NULL;
     finding->subject = subject;
-    finding_locate(finding, site_location(watch, site), "first in %s",
-                   phrase_thread(&watch->name, misstep->block->index, misstep->thread).text);
+    finding_locate(finding, site_location(watch, site), "%s", "");
+    finding_note(finding, "first in %s",
+                 phrase_thread(&watch->name, misstep->block->index, misstep->thread).text);
     text_format(&finding->message, "%s %s ", phrase_launch(watch->checker, &watch->name).text,
                 access_verb(misstep->access));
     return finding;

@@ -143,8 +143,9 @@ static void report_leak(struct checker *checker, const struct leak *leak) {
     const struct buffer *buffer = leak->first;
     struct finding *finding = finding_create(FINDING_LEAK, SEVERITY_WARNING);
     finding->count = leak->count;
-    text_format(&finding->message, "%" PRIu64 " byte%s from %s %s never freed", leak->bytes,
-                plural(leak->bytes), buffer->made_by, leak->bytes == 1 ? "was" : "were");
+    text_format(&finding->message, "an allocation of %" PRIu64 " byte%s from %s is never freed",
+                buffer->size, plural(buffer->size), buffer->made_by);
+    if (leak->count > 1) finding_note(finding, "%" PRIu64 " bytes in all", leak->bytes);
     text_format(&finding->help, "release the memory with %s",
                 buffer->kind == MEMORY_PINNED  ? "cudaFreeHost"
                 : buffer->kind == MEMORY_ARRAY ? "cudaFreeArray"

@@ -1,27 +1,7 @@
 #include "check/finding.h"
 
+#include <errno.h>
 #include <stdlib.h>
-
-const struct finding_kind_row finding_kinds[FINDING_KIND_COUNT] = {
-    [FINDING_INVALID_LAUNCH] = {"invalid-launch", "A launch that the device refuses"},
-    [FINDING_OUT_OF_BOUNDS] = {"out-of-bounds", "An access outside its allocation or variable"},
-    [FINDING_MISALIGNED] = {"misaligned", "An access that is not aligned to its size"},
-    [FINDING_USE_AFTER_FREE] = {"use-after-free", "An access to memory that was freed"},
-    [FINDING_INVALID_POINTER] = {"invalid-pointer",
-                                 "A null, wild or host pointer in a kernel, or a device pointer "
-                                 "on the host"},
-    [FINDING_INVALID_API_CALL] = {"invalid-api-call", "A call that the CUDA runtime refuses"},
-    [FINDING_SHARED_RACE] = {"shared-race", "Unordered accesses to shared memory"},
-    [FINDING_GLOBAL_RACE] = {"global-race", "Unordered accesses to global memory"},
-    [FINDING_UNINITIALIZED_READ] = {"uninitialized-read", "A use of a value that nothing wrote"},
-    [FINDING_BARRIER_DIVERGENCE] = {"barrier-divergence",
-                                    "Threads that wait at different barriers, or for ever"},
-    [FINDING_WARP_SYNC] = {"warp-sync", "A mask that does not match the lanes taking part"},
-    [FINDING_UNWRITTEN_OUTPUT] = {"unwritten-output", "Results that no thread wrote"},
-    [FINDING_LEAK] = {"leak", "Memory that was never freed"},
-    [FINDING_KERNEL_ABORT] = {"kernel-abort",
-                              "A failed assertion, a trap or an illegal instruction"},
-};
 
 struct finding *finding_create(enum finding_kind kind, enum severity severity) {
     struct finding *finding = allocate_zeroed(1, sizeof *finding);
@@ -76,7 +56,7 @@ void finding_send(struct sink *sink, const struct finding *finding, bool amends)
         diagnostic.notes[i] = finding->notes[i].bytes;
     struct text line = {0};
     diagnostic_write(&line, &diagnostic);
-    record_add_number(&line, "finding", 1);
+    record_add(&line, "program", program_invocation_short_name);
     record_add_number(&line, "ptx_line", finding->ptx_line);
     record_add_number(&line, "amends", amends);
     record_add(&line, "coverage", finding->coverage.bytes);

@@ -4,32 +4,9 @@
 // the first finding of its kind that shares a key, and that finding takes on its other keys.
 #pragma once
 
+#include "check/kinds.h"
 #include "support/diagnostic.h"
 #include "support/list.h"
-
-enum finding_kind {
-    FINDING_INVALID_LAUNCH,
-    FINDING_OUT_OF_BOUNDS,
-    FINDING_MISALIGNED,
-    FINDING_USE_AFTER_FREE,
-    FINDING_INVALID_POINTER,
-    FINDING_INVALID_API_CALL,
-    FINDING_SHARED_RACE,
-    FINDING_GLOBAL_RACE,
-    FINDING_UNINITIALIZED_READ,
-    FINDING_BARRIER_DIVERGENCE,
-    FINDING_WARP_SYNC,
-    FINDING_UNWRITTEN_OUTPUT,
-    FINDING_LEAK,
-    FINDING_KERNEL_ABORT,
-    FINDING_KIND_COUNT,
-};
-
-struct finding_kind_row {
-    const char *name, *summary;
-};
-
-extern const struct finding_kind_row finding_kinds[FINDING_KIND_COUNT];
 
 enum { OCCURRENCE_KEYS = 3, FINDING_KEYS = 48 };
 

@@ -69,8 +69,8 @@ static void count_elements(struct coverage *coverage) {
     coverage->never = divide_up(spans_bytes(&coverage->holes), coverage->element_size);
 }
 
-// For the reports' map: "FIRST ELEMENTS SIZE NEVER MANY CELLS", where each cell stands for an equal
-// share of the elements and is n(ever), o(nce) or m(any), the worst that it holds.
+// For the reports' map: "FIRST ELEMENTS SIZE NEVER MANY SHARE CELLS", where each cell stands for an
+// equal share of the elements and is n(ever), o(nce) or m(any), the worst that it holds.
 static void draw_map(const struct coverage *coverage, struct finding *finding) {
     uint64_t share = divide_up(coverage->elements, MAP_CELLS), size = coverage->element_size;
     uint64_t first = coverage->range.start / size, many = 0;
@@ -88,9 +88,10 @@ static void draw_map(const struct coverage *coverage, struct finding *finding) {
         many++;
     }
     text_release(&finding->coverage);
-    text_format(&finding->coverage,
-                "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", first,
-                coverage->elements, size, coverage->never, many, cells);
+    const uint64_t numbers[] = {first, coverage->elements, size, coverage->never, many, share};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        text_format(&finding->coverage, "%" PRIu64 " ", numbers[i]);
+    text_add(&finding->coverage, cells);
 }
 
 static struct phrase phrase_holes(const struct coverage *coverage) {

@@ -76,7 +76,7 @@ static void begin_launch(void *context, const struct launch *launch,
     watch->kernel = kernel;
     watch->sites = ABI_TABLE(kernel, struct abi_site, sites);
     watch->shared_end = kernel->dynamic_shared_address + launch->dynamic_shared_bytes;
-    watch->serial = launch_is_serial(kernel);
+    watch->serial = abi_kernel_is_serial(kernel);
     watch->layout = stamp_layout_for(extent_count(launch->grid), kernel->sites.count);
     watch->history =
         (struct history){.layout = &watch->layout, .clashed = races_global_clash, .context = watch};
