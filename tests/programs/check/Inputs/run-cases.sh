@@ -1,0 +1,20 @@
+#!/bin/bash
+# run-cases.sh PROGRAM CASE...: a case's first line names its kind, and "// FAULT" marks its line.
+# The faulty form must give that one error, for any number of workers; the fixed form nothing.
+set -euo pipefail
+program=$1
+shift
+for file in "$@"; do
+    name=$(basename "$file" .cu)
+    kind=$(sed -n '1s|// expect: ||p' "$file")
+    echo "$name"
+    [ "$(heddle check --json "$program.json" "$program" "$name-fixed")" = ok ]
+    jq -e '.findings == []' "$program.json"
+    [ "$kind" = clean ] && continue
+    sed "s|// FAULT|// error: $kind|" "$file" > "$program.marked"
+    for threads in 1 3; do
+        exits 1 heddle check --threads $threads --json "$program.$threads.json" "$program" "$name"
+    done
+    expect-findings "$program.marked" "$program.1.json"
+    diff "$program.1.json" "$program.3.json"
+done
