@@ -14,7 +14,7 @@
 #define UNWRITTEN_COMPUTED UINT64_C(0x5555555555555555)
 
 // The source of PTX_OP_USE is one of the first three.
-enum unwritten_use { USE_BRANCH, USE_ADDRESS, USE_OPERAND, USE_RESULT, USE_ATOMIC };
+enum unwritten_use { USE_BRANCH, USE_ADDRESS, USE_OPERAND, USE_RESULT, USE_ATOMIC, USE_PRINTED };
 
 struct kernel;
 

@@ -1,5 +1,6 @@
 #include "check/uses.h"
 #include "analysis/unwritten.h"
+#include "analysis/windows.h"
 #include "ptx/reach.h"
 
 #include <inttypes.h>
@@ -11,7 +12,7 @@ enum { WIDEST_ACCESS_BYTES = 32 };
 static const char *const use_names[] = {
     [USE_BRANCH] = "decides a branch",      [USE_ADDRESS] = "goes into an address",
     [USE_OPERAND] = "is an operand",        [USE_RESULT] = "goes into a result",
-    [USE_ATOMIC] = "is updated atomically",
+    [USE_ATOMIC] = "is updated atomically", [USE_PRINTED] = "is printed",
 };
 
 static bool any_set(const uint8_t *bytes, size_t size) {
@@ -256,13 +257,16 @@ void uses_access_shared(struct watched_block *block, const struct warp_access *a
     }
 }
 
+static uint64_t local_capacity(const struct watch *watch) {
+    return watch->kernel->local_bytes + (watch->kernel->has_stack ? watch->launch->stack_bytes : 0);
+}
+
 // Local memory only carries bits that came from elsewhere.
 void uses_access_local(struct watched_block *block, const struct warp_access *access,
                        uint32_t mask) {
     const struct watch *watch = block->watch;
     uint32_t size = access->size;
-    uint64_t capacity =
-        watch->kernel->local_bytes + (watch->kernel->has_stack ? watch->launch->stack_bytes : 0);
+    uint64_t capacity = local_capacity(watch);
     bool stores = access->kind == ACCESS_STORE;
     if (!block->local_unwritten) {
         if (!stores || !access->unwritten || !any_set(access->unwritten, size * WARP_SIZE)) return;
@@ -280,6 +284,37 @@ void uses_access_local(struct watched_block *block, const struct warp_access *ac
         else if (carried)
             memcpy(stores ? *shadow + address : carried, stores ? carried : *shadow + address,
                    size);
+    }
+}
+
+// The bytes that a format takes from its buffer of arguments, each aligned to its size.
+static bool prints_unwritten(const char *format, const uint8_t *unwritten, uint64_t available) {
+    uint64_t offset = 0;
+    for (const char *at = strchr(format, '%'); at; at = strchr(at + 1, '%')) {
+        const char *letter = at + 1 + strspn(at + 1, "-+ #.0123456789hlzjt");
+        if (!*letter || *letter == '*') break;
+        bool wide = strchr("aAeEfFgGps", *letter) || strchr("lzjt", letter[-1]);
+        at = letter;
+        if (*letter == '%') continue;
+        offset = round_up(offset, wide ? 8 : 4) + (wide ? 8 : 4);
+        if (offset <= available && unwritten[offset - (wide ? 8 : 4)]) return true;
+    }
+    return false;
+}
+
+void uses_printf(struct watched_block *block, uint32_t warp, uint32_t mask,
+                 const struct abi_site *site, const union abi_lanes *sources) {
+    const struct watch *watch = block->watch;
+    FOR_EACH_LANE (lane, block->local_unwritten && (site->wide_sources & 3) == 3 ? mask : 0) {
+        const uint8_t *shadow = block->local_unwritten[thread_of(warp, lane)];
+        uint64_t text = sources[0].wide[lane], start = sources[1].wide[lane] - window_of(PTX_LOCAL);
+        const struct allocation *literal =
+            shadow ? memory_find(watch->checker->memory, text) : NULL;
+        if (!literal || literal->freed || start >= local_capacity(watch)) continue;
+        const char *format = memory_translate(watch->checker->memory, text, 1);
+        if (memchr(format, 0, literal->address + literal->size - text) &&
+            prints_unwritten(format, shadow + start, local_capacity(watch) - start))
+            report(block, thread_of(warp, lane), site, USE_PRINTED);
     }
 }
 

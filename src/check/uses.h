@@ -18,4 +18,7 @@ void uses_note_absent_lane(struct watched_block *block, const struct warp_meetin
 // PTX_OP_USE.
 void uses_report(struct watched_block *block, uint32_t warp, uint32_t mask,
                  const struct abi_site *site, const union abi_lanes *sources);
+// Before printf runs.
+void uses_printf(struct watched_block *block, uint32_t warp, uint32_t mask,
+                 const struct abi_site *site, const union abi_lanes *sources);
 void uses_end_block(struct watched_block *block);

@@ -50,6 +50,7 @@ static void find_home(struct watch *watch, const struct abi_site *site, struct s
 static void study_site(struct watch *watch, const struct abi_site *site, struct site_facts *facts) {
     const struct ptx_form *form = &site->form;
     facts->scope = SCOPE_DEVICE;
+    facts->collective = ptx_class_of(form) == PTX_CLASS_WARP;
     facts->strong = form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED;
     for (size_t i = 0; i < COUNT_OF(form->modifiers) && form->modifiers[i]; i++) {
         switch (form->modifiers[i]) {
@@ -193,7 +194,9 @@ static uint32_t on_access(void *context, const struct warp_access *access) {
     }
     mask = access->space == PTX_SHARED ? access_shared(block, access, mask)
                                        : access_global(block, access, mask);
-    if (watch->facts[site_number(watch, access->site)].strong && access->kind != ACCESS_ATOMIC)
+    const struct site_facts *facts = &watch->facts[site_number(watch, access->site)];
+    if (facts->collective) ordering_sync_warp(&block->ordering, access->warp, ALL_LANES);
+    if (facts->strong && access->kind != ACCESS_ATOMIC)
         pass_signals(block, access, access->kind == ACCESS_STORE ? mask : 0,
                      access->kind == ACCESS_LOAD ? mask : 0);
     return mask;
@@ -215,6 +218,7 @@ static void on_instruction(void *context, uint32_t warp, uint32_t mask, const st
     (void)results;
     switch (site->form.opcode) {
     case PTX_OP_USE: uses_report(block, warp, mask, site, sources); break;
+    case PTX_OP_PRINTF: uses_printf(block, warp, mask, site, sources); break;
     case PTX_OP_FREE: bounds_free(block, mask, site, sources); break;
     case PTX_OP_MEMBAR:
     case PTX_OP_FENCE:

@@ -12,6 +12,7 @@
 // What the checker needs to know of a site, worked out once for each launch.
 struct site_facts {
     bool strong, is_volatile, releases;
+    bool collective; // the whole warp makes the access as one, as for a matrix
     enum scope scope;
     struct buffer *home; // what the address surely derives from, or null
     bool from_start;     // it derives from the very start of `home`
