@@ -2,6 +2,7 @@
 
 #include "cli/build_cache.h"
 #include "cli/sources.h"
+#include "report/source.h"
 #include "support/file.h"
 #include "support/process.h"
 
@@ -122,7 +123,8 @@ static bool write_host_options(const struct build *build, const char *path, stru
     FOR_EACH_ITEM (folder, &sources->include_folders) add_quoted(&file, "-I", *folder, "");
     // __FILE__ reads as it would had the user run nvcc here.
     if (strlen(build->here) > 1 && !strchr(build->here, '='))
-        add_quoted(&file, "-fmacro-prefix-map=", build->here, "/=");
+        add_quoted(&file, "-fmacro-prefix-map=", source_disguise_path(build->arena, build->here),
+                   "/=");
     bool written = file_replace(path, file.bytes, file.length, error);
     text_release(&file);
     return written;
@@ -201,6 +203,7 @@ static bool compile(struct build *build, struct error *error) {
         ran = run_nvcc(build, &arguments, &messages, &status, error);
     }
     terminal_clear_status(log);
+    if (messages.bytes) source_reveal_paths(messages.bytes);
     if (status != 0 || !log->quiet) terminal_print(log, "%s", text_string(&messages));
     bool built = ran && (status == 0 || explain_failure(build, text_string(&messages), error));
     text_release(&messages);

@@ -2,6 +2,7 @@
 
 #include "cli/family.h"
 #include "cli/guest_environment.h"
+#include "report/source.h"
 #include "support/demangle.h"
 #include "support/map.h"
 #include "support/process.h"
@@ -101,6 +102,13 @@ static void pass_outwards(struct sink *outer, const char *line, size_t length) {
     sink_send(outer, &copy);
 }
 
+static bool read_record(struct arena *arena, const char *line, size_t length,
+                        struct record *record) {
+    if (!record_parse(arena, line, length, record)) return false;
+    FOR_EACH_ITEM (field, &record->fields) source_reveal_paths((char *)field->value);
+    return true;
+}
+
 static void receive_line(void *context, const char *line, size_t length) {
     static const char lasting_type[] = "diagnostic\t";
     struct supervisor *supervisor = context;
@@ -110,7 +118,7 @@ static void receive_line(void *context, const char *line, size_t length) {
     bool lasts = length > strlen(lasting_type) && !memcmp(line, lasting_type, strlen(lasting_type));
     struct arena *arena = lasts ? &session->arena : &scratch;
     struct record *record = ARENA_NEW(arena, struct record, 1);
-    if (!record_parse(arena, line, length, record)) {
+    if (!read_record(arena, line, length, record)) {
         if (!session->failed)
             session_fail(session, &(struct error){"the program damaged Heddle's records", ""});
     } else if (lasts) {

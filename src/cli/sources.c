@@ -1,5 +1,6 @@
 #include "cli/sources.h"
 
+#include "report/source.h"
 #include "support/file.h"
 
 #include <ctype.h>
@@ -196,7 +197,7 @@ static const char *include_operand(const struct staging *staging, const struct u
 
 static void add_body(struct text *copy, const struct staging *staging,
                      const struct user_file *file) {
-    add_line_marker(copy, file->path);
+    add_line_marker(copy, source_disguise_path(staging->sources->arena, file->path));
     const char *copied = file->text.start;
     for (size_t i = 0; i < file->directives.count; i++) {
         const struct directive *directive = &file->directives.items[i];
@@ -238,10 +239,18 @@ static bool write_copy(const struct staging *staging, const struct user_file *fi
     return written;
 }
 
+static bool must_copy_headers(const struct sources *sources) {
+    for (size_t i = sources->named_count; i < sources->files.count; i++) {
+        const char *path = sources->files.items[i]->path;
+        if (strcmp(path, source_disguise_path(sources->arena, path)) != 0) return true;
+    }
+    return overrides_from(sources, sources->named_count, NULL);
+}
+
 bool sources_stage(const struct sources *sources, const char *folder, struct words *arguments,
                    struct error *error) {
     struct arena *arena = sources->arena;
-    struct staging staging = {sources, folder, overrides_from(sources, sources->named_count, NULL)};
+    struct staging staging = {sources, folder, must_copy_headers(sources)};
     FOR_EACH_ITEM (define, &sources->defines)
         if (goes_to_nvcc(sources, *define))
             words_add(arena, arguments, arena_format(arena, "-D%s", *define));

@@ -2,7 +2,8 @@
 //
 // nvcc hands its arguments to a shell, so it is given only copies with plain names. A copy keeps
 // the original's name and line numbers through #line, and has the macros of -D in place of the
-// file's own definitions. Headers are copied only when one of them holds such a definition.
+// file's own definitions. Headers are copied only when one of them holds such a definition,
+// or has a name that nvcc cannot carry.
 #pragma once
 
 #include "cli/command.h"

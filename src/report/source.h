@@ -18,6 +18,12 @@ const char *source_display_path(const char *path);
 // Whether the file belongs to the CUDA toolkit, the system or nvcc's generated code.
 bool source_is_foreign(const char *path);
 
+// nvcc cannot carry a double quote, or a byte that is not UTF-8, in a file's name. Heddle's builds
+// spell such a byte as the private character U+F000 + byte, and this is undone wherever names
+// return.
+char *source_disguise_path(struct arena *arena, const char *path);
+void source_reveal_paths(char *text);
+
 // The length of the UTF-8 character at `text`, or zero if the bytes there are not one.
 size_t utf8_length(const char *text);
 // A copy with U+FFFD for each byte that is not UTF-8.

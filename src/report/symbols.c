@@ -64,9 +64,11 @@ static bool accept_place(struct arena *arena, Dwarf_Die *unit, const char *file,
     if (!file || line == 0) return false;
     Dwarf_Attribute attribute;
     const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    if (*file != '/' && folder) file = arena_format(arena, "%s/%s", folder, file);
-    if (source_is_foreign(file)) return false;
-    *place = (struct location){.file = file, .line = (uint32_t)line};
+    char *path = *file != '/' && folder ? arena_format(arena, "%s/%s", folder, file)
+                                        : arena_format(arena, "%s", file);
+    source_reveal_paths(path);
+    if (source_is_foreign(path)) return false;
+    *place = (struct location){.file = path, .line = (uint32_t)line};
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "support/stack.h"
 
+#include "support/file.h"
 #include "support/record.h"
 
 #include <dlfcn.h>
@@ -32,13 +33,19 @@ static void add_path(struct text *frames, const struct link_map *object) {
         text_add(frames, name);
 }
 
+// Heddle's libraries all lie in one folder.
+static bool is_beside(const struct link_map *object, const struct link_map *heddle) {
+    size_t folder = (size_t)(path_name(heddle->l_name) - heddle->l_name);
+    return folder && strncmp(object->l_name, heddle->l_name, folder) == 0;
+}
+
 void record_add_stack(struct text *line, const char *key, const struct host_stack *stack) {
     static const char marker = 0;
     const struct link_map *heddle = object_at(&marker);
     struct text frames = {0};
     for (uint32_t i = 0; i < stack->count; i++) {
         const struct link_map *object = object_at(stack->frames[i]);
-        if (!object || (object == heddle && *object->l_name)) continue;
+        if (!object || is_beside(object, heddle)) continue;
         text_format(&frames, "%lx ", (uintptr_t)stack->frames[i] - object->l_addr);
         add_path(&frames, object);
         text_add(&frames, "\n");

@@ -69,8 +69,7 @@ int main(int, char **words) {
     }
     if (!strcmp(mode, "handlers"))
         for (int number = 1; number < 32; number++) signal(number, on_signal);
-    // TOUCH: processes.cu:[[@LINE+1]]: error: host code writes device memory
-    // {{.*}}[invalid-pointer]
+    // TOUCH: processes.cu:[[@LINE+1]]: error: host code writes byte 0 of a 4-byte
     if (!strcmp(mode, "touch")) *(volatile int *)allocate() = 1;
     if (!strcmp(mode, "spin")) spin<<<3, 1>>>(allocate());
     return launch();
