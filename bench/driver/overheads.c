@@ -79,8 +79,9 @@ void section_first_launch(struct bench *bench) {
 
 static void sample_compile(struct bench *bench, const char *path, const char *form,
                            struct contender *record) {
-    const char *arguments[] = {BENCH_COMPILER, "--kernel", "chain", "--form", form,
-                               "--block",      "256,1,1",  path,    NULL};
+    const char *block = strcmp(form, "fast") == 0 ? "--block" : NULL; // the general form takes any
+    const char *arguments[] = {BENCH_COMPILER, "--kernel", "chain",   "--form", form,
+                               path,           block,      "256,1,1", NULL};
     struct text object = {0};
     struct error error;
     int status = 0;
