@@ -60,6 +60,29 @@ cudaError_t capture_refuse(struct user_stream *stream) {
                  "this call cannot be made on a stream that is being captured");
 }
 
+static cudaError_t capture_of(const struct event *event, struct capture **capture) {
+    *capture = captures;
+    while (*capture && (*capture)->id != event->point.capture_id) *capture = (*capture)->next;
+    REQUIRE(*capture, "the event was last recorded in a capture that has ended");
+    return cudaSuccess;
+}
+
+cudaError_t capture_refuse_event(struct event *event) {
+    LOCK_GRAPHS();
+    struct capture *capture;
+    TRY(capture_of(event, &capture));
+    return spoil(capture, cudaErrorCapturedEvent,
+                 "the event was last recorded in a capturing stream");
+}
+
+void capture_spoil(cudaStream_t handle) {
+    if (!captures) return;
+    LOCK_GRAPHS();
+    struct user_stream *stream;
+    if (stream_get(handle, &stream) == cudaSuccess && stream->capture)
+        stream->capture->spoilt = true;
+}
+
 static cudaError_t graph_of(const struct capture *capture, struct graph **graph) {
     if (capture->spoilt) return calling_thread.last_error = cudaErrorStreamCaptureInvalidated;
     return graph_get(capture->graph, graph);
@@ -128,9 +151,8 @@ cudaError_t capture_wait(struct user_stream *stream, struct event *event) {
     if (!event->point.capture_id)
         return spoil(stream->capture, cudaErrorStreamCaptureIsolation,
                      "a captured stream cannot wait for work outside its capture");
-    struct capture *capture = captures;
-    while (capture && capture->id != event->point.capture_id) capture = capture->next;
-    REQUIRE(capture, "the event was last recorded in a capture that has ended");
+    struct capture *capture;
+    TRY(capture_of(event, &capture));
     if (stream->handle == cudaStreamLegacy)
         return spoil(capture, cudaErrorStreamCaptureImplicit,
                      "the default stream cannot be captured");

@@ -124,12 +124,6 @@ static struct plane within(cudaArray_const_t array, size_t x, size_t y) {
 
 static cudaError_t copy_plane(struct plane target, struct plane source, size_t width, size_t height,
                               enum cudaMemcpyKind kind, struct route route) {
-    const struct plane *sides[] = {&target, &source};
-    for (size_t i = 0; i < COUNT_OF(sides); i++)
-        if (!sides[i]->array && height > 1 && width > sides[i]->pointer.pitch)
-            return fail(cudaErrorInvalidPitchValue,
-                        "a row of %zu bytes is wider than the pitch of %zu", width,
-                        sides[i]->pointer.pitch);
     struct cudaMemcpy3DParms copy = {source.array, source.at,      source.pointer,     target.array,
                                      target.at,    target.pointer, {width, height, 1}, kind};
     return copy_box(&copy, IN_BYTES, route);

@@ -19,7 +19,7 @@ static struct preferences {
     _Atomic unsigned flags;
     _Atomic enum cudaFuncCache cache;
     _Atomic size_t pending_launches, fetch_bytes, persisting_bytes;
-} preferences = {.pending_launches = 2048, .fetch_bytes = 64};
+} preferences = {.pending_launches = 2048, .fetch_bytes = 64, .persisting_bytes = SIZE_MAX};
 
 static cudaError_t answer(int *result, int value) {
     REQUIRE_POINTER(result);
@@ -94,7 +94,11 @@ cudaError_t api_cudaDeviceSynchronize(void) {
 cudaError_t api_cudaDeviceReset(void) {
     ENTER_QUERY();
     if (!runtime.memory) return cudaSuccess;
-    runtime.sticky = cudaSuccess;
+    // A fault outlasts a reset on a GPU too: only a new process gets the device back.
+    if (runtime.sticky) {
+        runtime.sticky = cudaErrorDevicesUnavailable;
+        return cudaSuccess;
+    }
     ENTER();
     streams_reset();
     graphs_reset();
@@ -108,7 +112,7 @@ cudaError_t api_cudaDeviceReset(void) {
     services_destroy(runtime.services);
     runtime.services = services_create(runtime.memory);
     runtime.stack_bytes = DEFAULT_STACK_BYTES;
-    runtime.fault = calling_thread.last_error = cudaSuccess;
+    if (runtime.fault) runtime.sticky = cudaErrorDevicesUnavailable;
     return cudaSuccess;
 }
 
@@ -135,7 +139,9 @@ cudaError_t api_cudaDeviceGetLimit(size_t *result, enum cudaLimit limit) {
     ENTER();
     REQUIRE_POINTER(result);
     TRY(check_limit(limit));
-    if (preference_for(limit))
+    if (limit == cudaLimitPersistingL2CacheSize && preferences.persisting_bytes == SIZE_MAX)
+        *result = (size_t)device_attribute(cudaDevAttrMaxPersistingL2CacheSize) / 10 * 3;
+    else if (preference_for(limit))
         *result = *preference_for(limit);
     else if (limit == cudaLimitStackSize)
         *result = runtime.stack_bytes;
@@ -223,9 +229,9 @@ cudaError_t api_cudaDeviceGetByPCIBusId(int *result, const char *identifier) {
     return answer(result, 0);
 }
 
-static cudaError_t check_peer(int peer) {
+static cudaError_t check_peer(int peer, cudaError_t code) {
     TRY(check_device(peer));
-    return fail(cudaErrorInvalidDevice, "a device is not its own peer");
+    return fail(code, "a device is not its own peer");
 }
 
 cudaError_t api_cudaDeviceCanAccessPeer(int *result, int device, int peer) {
@@ -237,12 +243,12 @@ cudaError_t api_cudaDeviceCanAccessPeer(int *result, int device, int peer) {
 cudaError_t api_cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
     ENTER();
     REQUIRE(flags == 0, "the flags must be 0, not %u", flags);
-    return check_peer(peer);
+    return check_peer(peer, cudaErrorPeerAccessUnsupported);
 }
 
 cudaError_t api_cudaDeviceDisablePeerAccess(int peer) {
     ENTER();
-    return check_peer(peer);
+    return check_peer(peer, cudaErrorPeerAccessNotEnabled);
 }
 
 cudaError_t api_cudaDeviceGetP2PAttribute(int *result, enum cudaDeviceP2PAttr attribute, int source,
@@ -250,7 +256,7 @@ cudaError_t api_cudaDeviceGetP2PAttribute(int *result, enum cudaDeviceP2PAttr at
     ENTER_QUERY();
     (void)attribute;
     REQUIRE_POINTER(result);
-    return check_peer(source ? source : target);
+    return check_peer(source ? source : target, cudaErrorInvalidDevice);
 }
 
 // There is no cache to reset, and no profiler of NVIDIA's to switch.

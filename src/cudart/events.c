@@ -112,8 +112,7 @@ cudaError_t api_cudaStreamWaitEvent(cudaStream_t stream_handle, cudaEvent_t hand
 
 static cudaError_t get_uncaptured(cudaEvent_t handle, struct event **event) {
     TRY(handle_get(HANDLE_EVENT, handle, event));
-    if (!(*event)->point.capture_id) return cudaSuccess;
-    return fail(cudaErrorCapturedEvent, "the event was last recorded in a capturing stream");
+    return (*event)->point.capture_id ? capture_refuse_event(*event) : check_safe_during_capture();
 }
 
 static cudaError_t check_event(cudaEvent_t handle, bool waits) {

@@ -93,6 +93,7 @@ cudaError_t graph_allocation_prepare(struct graph *graph, size_t size, void **ad
                                      struct operation **operation);
 cudaError_t graph_free_prepare(struct graph *graph, void *address, struct operation **operation);
 const struct allocation *graph_memory_of(const struct operation *operation);
+cudaError_t graph_check_memory_free(const struct graph *graph);
 
 // Lists the nodes so that each follows its dependencies. False if they form a cycle.
 bool graph_sort(struct graph *graph);

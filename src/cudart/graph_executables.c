@@ -207,6 +207,8 @@ cudaError_t api_cudaGraphLaunch(cudaGraphExec_t handle, cudaStream_t stream_hand
     ENTER_WITH_EXECUTABLE();
     struct user_stream *stream;
     TRY(stream_get_uncaptured(stream_handle, &stream));
+    if (!(executable->flags & cudaGraphInstantiateFlagAutoFreeOnLaunch))
+        TRY(graph_check_memory_free(executable->graph));
     if (executable->last_launch) stream_await(stream->queue, executable->last_launch);
     conditions_submit_defaults(executable->graph, stream->queue);
     submit_graph(executable->graph, stream->queue);

@@ -42,8 +42,10 @@ static void release_memory(struct allocation *allocation, const struct host_call
     holding_release(&memory->holding);
 }
 
-static bool is_live(const struct allocation *allocation) {
-    return ((struct graph_memory *)allocation->owner)->live;
+static enum work_pace note_submission(struct operation *operation) {
+    ((struct memory_operation *)operation)->memory->owner.taken =
+        operation->kind->node_type == cudaGraphNodeTypeMemAlloc;
+    return WORK_QUICK;
 }
 
 static void run_allocation(struct operation *operation, const struct work_order *order) {
@@ -60,9 +62,10 @@ static void run_free(struct operation *operation, const struct work_order *order
     release_memory(((struct memory_operation *)operation)->memory->allocation, &operation->call);
 }
 
-static const struct operation_kind allocation_kind = {cudaGraphNodeTypeMemAlloc,
-                                                      .run = run_allocation};
-static const struct operation_kind free_kind = {cudaGraphNodeTypeMemFree, .run = run_free};
+static const struct operation_kind allocation_kind = {cudaGraphNodeTypeMemAlloc, run_allocation,
+                                                      .pace = note_submission};
+static const struct operation_kind free_kind = {cudaGraphNodeTypeMemFree, run_free,
+                                                .pace = note_submission};
 
 static struct operation *create_operation(const struct operation_kind *kind, struct graph *graph,
                                           struct graph_memory *memory) {
@@ -76,7 +79,8 @@ cudaError_t graph_allocation_prepare(struct graph *graph, size_t size, void **ad
                                      struct operation **operation) {
     REQUIRE(size, "an allocation node needs a size");
     struct graph_memory *memory = allocate_zeroed(1, sizeof *memory);
-    memory->owner = (struct allocation_owner){release_memory, is_live};
+    memory->owner.release = release_memory;
+    memory->owner.is_graph = true;
     memory->holding.destroy = destroy_memory;
     describe_call(&memory->call);
     cudaError_t code = allocation_create(
@@ -95,7 +99,7 @@ cudaError_t graph_free_prepare(struct graph *graph, void *address, struct operat
     struct allocation *allocation;
     TRY(allocation_to_free(address, 1 << MEMORY_DEVICE, &allocation));
     const struct allocation_owner *owner = allocation->owner;
-    REQUIRE(owner && owner->release == release_memory,
+    REQUIRE(owner && owner->is_graph,
             "a graph can free only what a graph allocates, which %p is not", address);
     *operation = create_operation(&free_kind, graph, allocation->owner);
     return cudaSuccess;
@@ -103,6 +107,15 @@ cudaError_t graph_free_prepare(struct graph *graph, void *address, struct operat
 
 const struct allocation *graph_memory_of(const struct operation *operation) {
     return ((const struct memory_operation *)operation)->memory->allocation;
+}
+
+cudaError_t graph_check_memory_free(const struct graph *graph) {
+    FOR_EACH_ITEM (node, &graph->nodes) {
+        if ((*node)->type != cudaGraphNodeTypeMemAlloc) continue;
+        const struct graph_memory *memory = ((struct memory_operation *)(*node)->operation)->memory;
+        REQUIRE(!memory->owner.taken, "what the graph's last launch allocated has not been freed");
+    }
+    return cudaSuccess;
 }
 
 cudaError_t api_cudaDeviceGraphMemTrim(int device) {

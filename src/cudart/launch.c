@@ -107,8 +107,9 @@ cudaError_t launch_operation_prepare(const struct launch_request *request,
 
 static cudaError_t submit_launch(struct launch_request request, cudaStream_t stream) {
     struct operation *operation;
-    TRY(launch_operation_prepare(&request, &operation));
-    return submit_to(stream, operation);
+    cudaError_t code = launch_operation_prepare(&request, &operation);
+    if (code) capture_spoil(stream);
+    return code ? code : submit_to(stream, operation);
 }
 
 unsigned api___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared,

@@ -61,7 +61,14 @@ void allocation_release(struct allocation *allocation, const struct host_call *c
 static bool is_live(const struct allocation *allocation) {
     if (!allocation || allocation->freed) return false;
     const struct allocation_owner *owner = allocation->owner;
-    return !owner || !owner->is_live || owner->is_live(allocation);
+    return !owner || !owner->is_graph || owner->taken;
+}
+
+cudaError_t allocation_hand_back(struct allocation *allocation) {
+    struct allocation_owner *owner = allocation->owner;
+    REQUIRE(!owner || !owner->is_graph || atomic_exchange(&owner->taken, false),
+            "%#" PRIx64 " is a graph's memory, and is not allocated now", allocation->address);
+    return cudaSuccess;
 }
 
 void allocations_reset(void) {
@@ -207,7 +214,7 @@ static cudaError_t free_after_waiting(const void *pointer, unsigned allowed) {
     struct allocation *allocation;
     TRY(synchronize_device());
     TRY(allocation_to_free(pointer, allowed, &allocation));
-    REQUIRE(is_live(allocation), "%p belongs to a graph, which has not allocated it", pointer);
+    TRY(allocation_hand_back(allocation));
     struct host_call call;
     describe_call(&call);
     allocation_release(allocation, &call);

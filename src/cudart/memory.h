@@ -25,10 +25,15 @@ cudaError_t fail_pointer(enum host_mistake mistake, uint64_t address, uint64_t s
 struct allocation_owner {
     // Called in place of allocation_destroy when the program frees the allocation.
     void (*release)(struct allocation *allocation, const struct host_call *call);
-    // Whether the program may use it now. Null stands for always.
-    bool (*is_live)(const struct allocation *allocation);
+    // A graph's memory keeps its record between launches. `taken` tells whether the program has it,
+    // going by the calls made so far, not by the work done.
+    bool is_graph;
+    _Atomic bool taken;
 };
 
+// For a call that frees it, now or later. Fails for a graph's memory that the program does not
+// have.
+cudaError_t allocation_hand_back(struct allocation *allocation);
 // Frees it as its owner sees fit.
 void allocation_release(struct allocation *allocation, const struct host_call *call);
 void pools_reset(void);

@@ -257,7 +257,7 @@ static bool describe_kernel(struct kernel *kernel, struct error *error) {
 }
 
 static cudaError_t load_kernel(struct kernel *kernel) {
-    if (!kernel) return fail(cudaErrorInvalidDeviceFunction, "the function is not a kernel");
+    if (!kernel) return fail(cudaErrorInvalidResourceHandle, "the function is not a kernel");
     if (kernel->loaded) return cudaSuccess;
     TRY(load_module(kernel->module, kernel->host.name));
     struct error error = {0};
@@ -268,6 +268,7 @@ static cudaError_t load_kernel(struct kernel *kernel) {
 }
 
 cudaError_t kernel_get(const void *function, struct kernel **kernel) {
+    if (!function) return fail(cudaErrorInvalidDeviceFunction, "the kernel is a null pointer");
     pthread_mutex_lock(&lock);
     *kernel = map_get(&kernels, &function, sizeof function);
     cudaError_t code = load_kernel(*kernel);

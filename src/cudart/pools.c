@@ -163,7 +163,7 @@ static bool add_pending(struct pending_free *entry) {
     bool repeats = false;
     pthread_mutex_lock(&lock);
     for (const struct pending_free *other = pending; other && !repeats; other = other->next)
-        repeats = other->allocation == entry->allocation && !(owner && owner->is_live);
+        repeats = other->allocation == entry->allocation && !(owner && owner->is_graph);
     if (!repeats) {
         entry->next = pending;
         entry->link = &pending;
@@ -185,6 +185,7 @@ cudaError_t api_cudaFreeAsync(void *pointer, cudaStream_t handle) {
             stream, &(struct cudaGraphNodeParams){cudaGraphNodeTypeMemFree, .free = {pointer}});
     const struct allocation *found = memory_find(runtime.memory, (uint64_t)pointer);
     TRY(allocation_to_free(pointer, found && found->owner ? ~0U : 1 << MEMORY_DEVICE, &allocation));
+    TRY(allocation_hand_back(allocation));
     struct pending_free *entry = operation_create(&free_kind, sizeof *entry);
     entry->allocation = allocation;
     entry->queue = stream->queue;

@@ -77,6 +77,8 @@ static const int fixed_attributes[cudaDevAttrMax] = {
     [cudaDevAttrHostNumaMemoryPoolsSupported] = 1,
     [cudaDevAttrHostMemoryPoolsSupported] = 1,
     [cudaDevAttrPciBusId] = 1,
+    [cudaDevAttrReserved96] = 1,  // cooperativeMultiDeviceLaunch
+    [cudaDevAttrReserved129] = 1, // unifiedFunctionPointers
 };
 
 static uint64_t attribute_of(const struct heddle_device *device, enum cudaDeviceAttr attribute) {

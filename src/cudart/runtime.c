@@ -194,7 +194,7 @@ cudaError_t synchronize_device(void) {
 }
 
 static cudaError_t hand_out_error(void) {
-    cudaError_t code = calling_thread.last_error ? calling_thread.last_error : runtime.sticky;
+    cudaError_t code = calling_thread.last_error;
     if (code && runtime.observer.error_read && runtime.memory) {
         struct host_call call;
         describe_call(&call);

@@ -120,6 +120,7 @@ cudaError_t api_cudaStreamSynchronize(cudaStream_t handle) {
     ENTER();
     struct user_stream *stream;
     TRY(stream_get_uncaptured(handle, &stream));
+    TRY(check_safe_during_capture());
     stream_synchronize(stream->queue);
     return notice_progress();
 }
@@ -128,6 +129,7 @@ cudaError_t api_cudaStreamQuery(cudaStream_t handle) {
     ENTER();
     struct user_stream *stream;
     TRY(stream_get_uncaptured(handle, &stream));
+    TRY(check_safe_during_capture());
     return stream_query(stream->queue) ? notice_progress() : cudaErrorNotReady;
 }
 

@@ -54,6 +54,9 @@ cudaError_t check_safe_during_capture(void);
 cudaError_t check_legacy_stream_free(void);
 // Spoils the stream's capture, which does not allow the current call.
 cudaError_t capture_refuse(struct user_stream *stream);
+cudaError_t capture_refuse_event(struct event *event);
+// For a launch that was refused: spoils the capture, if the stream is in one.
+void capture_spoil(cudaStream_t handle);
 cudaError_t capture_operation(struct user_stream *stream, struct operation *operation);
 cudaError_t capture_node(struct user_stream *stream, struct cudaGraphNodeParams *parameters);
 cudaError_t capture_record(struct user_stream *stream, struct event *event);

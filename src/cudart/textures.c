@@ -23,8 +23,6 @@ struct descriptions {
 
 static cudaError_t add_array(struct texture *texture, const struct array *array) {
     TRY(format_read(&array->format, texture));
-    REQUIRE(!texture->is_surface || array->flags & cudaArraySurfaceLoadStore,
-            "the array was not allocated with cudaArraySurfaceLoadStore");
     struct cudaPitchedPtr layout = array_layout(array);
     texture->is_layered = array->flags & cudaArrayLayered;
     texture->is_cubemap = array->flags & cudaArrayCubemap;

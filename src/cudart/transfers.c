@@ -74,11 +74,17 @@ static uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c) {
     return overflows ? UINT64_MAX : result;
 }
 
+static cudaError_t fail_pitch(cudaError_t code, const struct host_transfer *box, const char *role,
+                              uint64_t pitch) {
+    return fail(code, "a row of %" PRIu64 " bytes is wider than the %s's pitch of %" PRIu64,
+                box->row_bytes, role, pitch);
+}
+
 static cudaError_t place_region(const struct host_transfer *box, const char *role,
                                 struct host_region *region) {
-    REQUIRE(box->row_bytes <= region->row_pitch || (box->rows == 1 && box->slices == 1),
-            "a row of %" PRIu64 " bytes is wider than the %s's pitch of %" PRIu64, box->row_bytes,
-            role, region->row_pitch);
+    bool is_linear = !region->row_pitch && box->rows == 1 && box->slices == 1;
+    if (box->row_bytes > region->row_pitch && !is_linear)
+        return fail_pitch(cudaErrorInvalidValue, box, role, region->row_pitch);
     uint64_t span = multiply_add(box->slices - 1, region->slice_pitch,
                                  multiply_add(box->rows - 1, region->row_pitch, box->row_bytes));
     return allocation_of_bytes(region->address, span, role, &region->allocation);
@@ -118,6 +124,8 @@ static cudaError_t place_side(struct copy_side side, enum copy_unit unit,
                 "%s, an array of %zu bytes by %zu by %zu",
                 box->row_bytes, box->rows, box->slices, at.x, at.y, at.z, side.role,
                 side.pointer.pitch, side.pointer.ysize, array_slices(array));
+    } else if (box->row_bytes > side.pointer.pitch && (box->rows > 1 || box->slices > 1)) {
+        return fail_pitch(cudaErrorInvalidPitchValue, box, side.role, side.pointer.pitch);
     } else if (box->slices > 1) {
         REQUIRE(fits(at.y, box->rows, side.pointer.ysize),
                 "%" PRIu64 " rows do not fit the %s's slices of %zu", box->rows, side.role,
