@@ -1,6 +1,8 @@
 // Prints the runtime's answers, one a line, for comparison with those recorded from a GPU.
 #pragma once
 
+#include <cuda_runtime.h>
+
 #include "../threads/testing.cuh"
 
 inline void show_answer(const char *what, cudaError_t returned) {
