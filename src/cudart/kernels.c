@@ -163,8 +163,11 @@ cudaError_t api_cudaOccupancyAvailableDynamicSMemPerBlock(size_t *result, const 
     struct kernel_settings settings;
     uint64_t bytes;
     TRY(get_settings(function, result, &kernel, &settings));
+    // CUDA leaves out of this one answer what the system reserves in each block.
+    struct heddle_device device = runtime.device;
+    device.limits.shared_reserved = 0;
     REQUIRE(blocks > 0 && threads > 0 &&
-                heddle_spare_shared(&runtime.device, &settings.resources.kernel, (uint64_t)threads,
+                heddle_spare_shared(&device, &settings.resources.kernel, (uint64_t)threads,
                                     (uint32_t)blocks, &bytes),
             "%d blocks of %d threads do not fit on a multiprocessor", blocks, threads);
     *result = bytes;

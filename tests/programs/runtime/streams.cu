@@ -1,7 +1,7 @@
 // Streams are asynchronous wherever a program can tell, and ordered as on an H200.
 // RUN: heddle run %s | diff - %S/streams.gpu
-// RUN: heddle run --threads 1 --nvcc-flag --default-stream=per-thread %s | diff -
-// %S/streams-per-thread.gpu
+// RUN: heddle run --threads 1 --nvcc-flag --default-stream=per-thread %s \
+// RUN:     | diff - %S/streams-per-thread.gpu
 #include "answers.cuh"
 
 #include <thread>
