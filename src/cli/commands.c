@@ -1,7 +1,6 @@
 // The commands, in the order of the help.
 #include "cli/command.h"
 
-#pragma weak check_command
 #pragma weak tune_command
 #pragma weak compare_command
 

@@ -128,4 +128,5 @@ void family_kill(struct family *family) {
     if (family->first) kill(family->first, SIGKILL);
     for (int round = 0; round < KILL_ROUNDS && (signal_members(SIGKILL) || family->first); round++)
         family_wait(family, KILL_ROUND_NS);
+    reap(family);
 }

@@ -17,11 +17,9 @@ foreach(alias libcudart.so.12 libcuda.so.1)
     file(CREATE_LINK libcudart.so.13 ${HEDDLE_PRIVATE_DIR}/${alias} SYMBOLIC)
 endforeach()
 
-if(TARGET heddle_cudart)
 add_library(heddle_guest MODULE guest.c signals.c)
-target_link_libraries(heddle_guest PRIVATE heddle_cudart $<TARGET_NAME_IF_EXISTS:heddle_check>
-                      $<TARGET_NAME_IF_EXISTS:heddle_profile> $<TARGET_NAME_IF_EXISTS:heddle_tune>)
+target_link_libraries(heddle_guest PRIVATE heddle_cudart heddle_check heddle_profile
+                      $<TARGET_NAME_IF_EXISTS:heddle_tune>)
 target_link_options(heddle_guest PRIVATE -Wl,--as-needed,--exclude-libs,ALL,-z,nodelete)
 set_target_properties(heddle_guest PROPERTIES OUTPUT_NAME heddle-guest
                       LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_PRIVATE_DIR})
-endif()

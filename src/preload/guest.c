@@ -5,12 +5,8 @@
 #include "preload/signals.h"
 #include "support/diagnostic.h"
 
-#if __has_include("check/check.h")
 #include "check/check.h"
-#endif
-#if __has_include("profile/profile.h")
 #include "profile/profile.h"
-#endif
 #if __has_include("tune/estimate.h")
 #include "tune/estimate.h"
 #endif
@@ -26,16 +22,9 @@ static const struct {
     const char *command;
     const struct host_observer *(*start)(const struct settings *settings, struct sink *sink);
 } observers[] = {
-    {"run", NULL},
-#if __has_include("check/check.h")
-    {"check", check_start},
-#endif
-#if __has_include("profile/profile.h")
-    {"profile", profile_start},
-#endif
+    {"run", NULL},        {"check", check_start},  {"profile", profile_start},
 #if __has_include("tune/estimate.h")
-    {"tune", tune_start},
-    {"compare", tune_start},
+    {"tune", tune_start}, {"compare", tune_start},
 #endif
 };
 
