@@ -230,10 +230,14 @@ static void protect_recursive_calls(struct flattener *flattener) {
     FOR_EACH_ITEM (call, &flattener->shared_calls) {
         entries[call->enter] = flatten_block(flattener, call->enter)->successors[0];
         block_jump(flatten_block(flattener, call->enter), call->back);
+        // The callee's parameters and return point may be the caller's own, and outlive the call.
+        block_branch(flatten_block(flattener, call->save), immediate_operand(1, 0), call->enter,
+                     call->back);
     }
     kernel_find_liveness(kernel);
     FOR_EACH_ITEM (call, &flattener->shared_calls) {
         block_jump(flatten_block(flattener, call->enter), entries[call->enter]);
+        block_jump(flatten_block(flattener, call->save), call->enter);
         if (call->may_reenter) save_live_registers(flattener, call);
     }
 }
