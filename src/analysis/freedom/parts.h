@@ -1,0 +1,63 @@
+// The parts of the analysis behind analysis/freedom.h.
+#pragma once
+
+#include "analysis/freedom.h"
+#include "analysis/kernel.h"
+
+// Proofs take every index and extent to fit a signed 32-bit integer.
+#define MAX_EXTENT ((UINT64_C(1) << 31) - 4096)
+// Rounding a grid up to whole blocks adds fewer threads than this along an axis.
+enum { MAX_EXTRA_THREADS = 1024 };
+
+// In the order of their special registers, each of which comes in x, y and z.
+enum index_part { PART_THREAD, PART_BLOCK_LENGTH, PART_BLOCK, PART_GRID_LENGTH, PART_COUNT };
+
+static inline bool special_is_index(uint32_t special) {
+    return special - PTX_SPECIAL_TID_X < 3 * PART_COUNT;
+}
+
+static inline enum index_part special_part(uint32_t special) {
+    return (enum index_part)((special - PTX_SPECIAL_TID_X) / 3);
+}
+
+static inline unsigned special_axis(uint32_t special) {
+    return (special - PTX_SPECIAL_TID_X) % 3;
+}
+
+static inline bool type_is_whole(enum ptx_type type) {
+    return (type >= PTX_B8 && type <= PTX_B64) || (type >= PTX_U8 && type <= PTX_U64) ||
+           (type >= PTX_S8 && type <= PTX_S64);
+}
+
+// Integer arithmetic that wraps, with one result and no carry.
+static inline bool instruction_is_plain(const struct ptx_instruction *instruction) {
+    const struct ptx_form *form = &instruction->form;
+    return instruction->result_count == 1 && type_is_whole(form->types[0]) &&
+           !ptx_has(form, PTX_MOD_SAT) && !ptx_has(form, PTX_MOD_CC);
+}
+
+static inline uint32_t access_bytes(const struct ptx_form *form) {
+    return ptx_type_bits(form->types[0]) / 8 * (form->vector ? form->vector : 1);
+}
+
+static inline bool space_may_be_global(enum ptx_space space) {
+    return space == PTX_GLOBAL || space == PTX_GENERIC;
+}
+
+// A hash of two words.
+static inline uint64_t mix(uint64_t a, uint64_t b) {
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    a = (a ^ a >> 31) * odd + b + 1;
+    a = (a ^ a >> 29) * odd;
+    a = (a ^ a >> 32) * odd;
+    return a ^ a >> 30;
+}
+
+static inline struct shape_reason reason_at(const char *text, struct ptx_position position) {
+    return (struct shape_reason){text, position.file, position.line};
+}
+
+// indices.c: sets `axis_ties` and `reads_extent`.
+void find_index_uses(struct shape_facts *facts);
+// arrays.c: sets `arrays` and `writes_elsewhere`.
+void find_arrays(struct arena *arena, struct shape_facts *facts);
