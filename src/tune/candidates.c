@@ -1,0 +1,200 @@
+// Lists a launch's candidates: blocks of whole warps, each with the grids that suit it.
+#include "tune/candidates.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_SIDES = 48 };
+
+struct sides {
+    uint32_t lengths[MAX_SIDES];
+    size_t count;
+};
+
+struct listing {
+    struct arena *arena;
+    const struct heddle_device *device;
+    const struct heddle_kernel *kernel;
+    const struct shape_freedom *freedom;
+    struct candidates candidates;
+};
+
+static bool is_open(const struct shape_freedom *freedom, unsigned axis) {
+    return freedom->axes[axis] != AXIS_FIXED &&
+           (freedom->busy[axis] > 1 || freedom->original.block[axis] > 1);
+}
+
+static unsigned open_axes(const struct shape_freedom *freedom) {
+    return is_open(freedom, 0) + is_open(freedom, 1) + is_open(freedom, 2);
+}
+
+static void add_side(struct sides *sides, uint32_t length) {
+    for (size_t i = 0; i < sides->count; i++)
+        if (sides->lengths[i] == length) return;
+    if (sides->count < MAX_SIDES) sides->lengths[sides->count++] = length;
+}
+
+// Powers of two, and in one dimension, where there are few of those, the lengths between them.
+static struct sides sides_along(const struct shape_freedom *freedom, unsigned axis) {
+    struct sides sides = {0};
+    add_side(&sides, freedom->original.block[axis]);
+    if (!is_open(freedom, axis)) return sides;
+    uint64_t busy = freedom->busy[axis];
+    bool alone = open_axes(freedom) == 1;
+    for (uint32_t length = 1; length <= 1024 && length / 2 < busy; length *= 2) {
+        add_side(&sides, length);
+        if (alone && length >= 64 && length < 1024) add_side(&sides, length + length / 2);
+    }
+    if (alone && freedom->axes[axis] == AXIS_EXACT && busy % 64 != 0)
+        for (uint32_t length = 1024; length >= HEDDLE_WARP_SIZE; length--)
+            if (busy % length == 0) add_side(&sides, length);
+    return sides;
+}
+
+static struct candidate *add_shape(struct listing *listing, const struct launch_shape *shape) {
+    FOR_EACH_ITEM (known, &listing->candidates)
+        if (memcmp(&known->shape, shape, sizeof *shape) == 0) return known;
+    if (!heddle_validate(listing->device, listing->kernel, heddle_shape_from(shape->grid),
+                         heddle_shape_from(shape->block), NULL) ||
+        !shape_is_equivalent(listing->freedom, shape))
+        return NULL;
+    LIST_PUSH(listing->arena, &listing->candidates, (struct candidate){.shape = *shape});
+    return &listing->candidates.items[listing->candidates.count - 1];
+}
+
+// One thread for each index.
+static struct launch_shape covering(const struct shape_freedom *freedom, const uint32_t block[3]) {
+    struct launch_shape shape = freedom->original;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        if (freedom->axes[axis] == AXIS_FIXED) continue;
+        shape.block[axis] = block[axis];
+        shape.grid[axis] = (uint32_t)divide_up(freedom->busy[axis], block[axis]);
+    }
+    return shape;
+}
+
+// For a grid-stride kernel, shortens the grid to about this many blocks on each SM.
+static struct launch_shape shortened(const struct listing *listing, struct launch_shape shape,
+                                     uint64_t blocks_per_sm) {
+    for (unsigned axis = 0; axis < 3; axis++) {
+        if (listing->freedom->axes[axis] != AXIS_STRIDED) continue;
+        uint64_t across = shape_blocks(&shape) / shape.grid[axis];
+        uint64_t length = divide_up(blocks_per_sm * listing->device->sm_count, across);
+        shape.grid[axis] = (uint32_t)min_u64(shape.grid[axis], length);
+    }
+    return shape;
+}
+
+static uint32_t resident_blocks(const struct listing *listing, const struct launch_shape *shape) {
+    return heddle_occupancy_of(listing->device, listing->kernel, shape_threads(shape))
+        .blocks_per_sm;
+}
+
+static void add_block(struct listing *listing, const uint32_t block[3]) {
+    static const double waves[] = {0.5, 1, 2, 4, 16, 64};
+    const struct shape_freedom *freedom = listing->freedom;
+    struct launch_shape shape = covering(freedom, block);
+    uint64_t threads = shape_threads(&shape);
+    if (threads < HEDDLE_WARP_SIZE || threads > listing->device->limits.threads_per_block) return;
+    if (threads % HEDDLE_WARP_SIZE != 0 && open_axes(freedom) > 1) return;
+    add_shape(listing, &shape);
+    uint32_t resident = resident_blocks(listing, &shape);
+    for (size_t i = 0; i < COUNT_OF(waves); i++) {
+        struct launch_shape fewer = shortened(listing, shape, (uint64_t)ceil(waves[i] * resident));
+        if (shape_blocks(&fewer) < shape_blocks(&shape)) add_shape(listing, &fewer);
+    }
+}
+
+// The occupancy call gives only a count. People lay it out a warp wide: 1024 becomes 32x32.
+static void add_fullest(struct listing *listing) {
+    const struct shape_freedom *freedom = listing->freedom;
+    uint32_t fullest = heddle_fullest_block(listing->device, listing->kernel), left = fullest;
+    uint32_t block[3];
+    for (unsigned axis = 0; axis < 3; axis++)
+        if (!is_open(freedom, axis)) left /= block[axis] = freedom->original.block[axis];
+    bool split = open_axes(freedom) > 1;
+    for (unsigned axis = 0; axis < 3 && left > 0; axis++) {
+        if (!is_open(freedom, axis)) continue;
+        block[axis] = split ? (uint32_t)min_u64(left, HEDDLE_WARP_SIZE) : left;
+        left /= block[axis];
+        split = false;
+    }
+    if (left == 0) return;
+    struct launch_shape shape = covering(freedom, block);
+    if (shape_threads(&shape) != fullest) return;
+    shape = shortened(listing, shape, resident_blocks(listing, &shape));
+    struct candidate *candidate = add_shape(listing, &shape);
+    if (candidate) candidate->fullest = true;
+}
+
+struct candidates candidates_list(struct arena *arena, const struct heddle_device *device,
+                                  const struct heddle_kernel *kernel,
+                                  const struct shape_freedom *freedom) {
+    struct listing listing = {arena, device, kernel, freedom, {0}};
+    LIST_PUSH(arena, &listing.candidates, (struct candidate){.shape = freedom->original});
+    if (open_axes(freedom) == 0) return listing.candidates;
+    struct sides x = sides_along(freedom, 0), y = sides_along(freedom, 1),
+                 z = sides_along(freedom, 2);
+    for (size_t i = 0; i < x.count; i++)
+        for (size_t j = 0; j < y.count; j++)
+            for (size_t k = 0; k < z.count; k++)
+                add_block(&listing, (uint32_t[]){x.lengths[i], y.lengths[j], z.lengths[k]});
+    add_fullest(&listing);
+    return listing.candidates;
+}
+
+static int compare_times(const void *left, const void *right) {
+    const struct candidate *a = left, *b = right;
+    if (a->time_us != b->time_us) return a->time_us < b->time_us ? -1 : 1;
+    return memcmp(&a->shape, &b->shape, sizeof a->shape);
+}
+
+void candidates_order(struct candidates *candidates, const struct heddle_device *device,
+                      const struct heddle_kernel *kernel, const struct shape_freedom *freedom) {
+    struct heddle_shape size =
+        heddle_shape_make(freedom->busy[0], freedom->busy[1], freedom->busy[2]);
+    FOR_EACH_ITEM (candidate, candidates) {
+        const struct launch_shape *shape = &candidate->shape;
+        struct cost_launch launch = {
+            .kernel = kernel,
+            .blocks = shape_blocks(shape),
+            .block_threads = shape_threads(shape),
+            .work = cost_work_of_copying(size, heddle_shape_from(shape->block)),
+            .footprint_bytes = 2.0 * sizeof(float) * (double)heddle_shape_count(size),
+        };
+        candidate->time_us = cost_launch_us(device, &launch);
+    }
+    qsort(candidates->items + 1, candidates->count - 1, sizeof *candidates->items, compare_times);
+    FOR_EACH_ITEM (candidate, candidates) candidate->time_us = 0;
+}
+
+// A few runs say little about their own spread, and an estimate says nothing.
+static double noise_us(const struct candidate *candidate) {
+    const double event_jitter_us = 0.25;
+    double share = candidate->runs == 0 ? 0.015 : candidate->runs < 3 ? 0.03 : 0.005;
+    return fmax(fmax(candidate->spread_us, share * candidate->time_us), event_jitter_us);
+}
+
+bool candidate_is_faster(const struct candidate *candidate, const struct candidate *other) {
+    return other->time_us - candidate->time_us > noise_us(candidate) + noise_us(other);
+}
+
+const struct candidate *candidates_best(const struct candidates *candidates) {
+    const struct candidate *original = candidates->items, *best = original;
+    if (original->state != CANDIDATE_TIMED) return original;
+    // Its threads race, so a shape that matched may only have been lucky.
+    FOR_EACH_ITEM (candidate, candidates)
+        if (candidate->state == CANDIDATE_DIFFERS || candidate->state == CANDIDATE_FAULTED)
+            return original;
+    FOR_EACH_ITEM (candidate, candidates)
+        if (candidate->state == CANDIDATE_TIMED && candidate->time_us < best->time_us &&
+            candidate_is_faster(candidate, original))
+            best = candidate;
+    return best;
+}
+
+const char *candidate_state_name(enum candidate_state state) {
+    static const char *const names[] = {"untried", "timed", "differs", "refused", "faulted"};
+    return state < COUNT_OF(names) ? names[state] : names[CANDIDATE_UNTRIED];
+}

@@ -1,0 +1,249 @@
+// Ranks a launch's candidates with the cost model, from a few blocks of each.
+#include "tune/estimate.h"
+
+#include "tune/regions.h"
+#include "tune/sample.h"
+#include "tune/tuner.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct estimator {
+    struct host_observer observer;
+    struct tuner tuner;
+    pthread_mutex_t lock; // guards the tuner and both maps
+    const struct heddle_device *device;
+    struct memory *memory;
+    struct map programs; // by their texts
+    struct map kernels;  // by host_kernel
+};
+
+struct analysed_kernel {
+    const struct ptx_program *program;
+    struct shape_facts facts;
+    bool known; // otherwise the engine cannot run it either, and will say why
+};
+
+// The first launch of a group.
+struct subject {
+    struct estimator *estimator;
+    struct workers *workers;
+    const struct host_launch *launch;
+    struct tune_group *group;
+    struct shape_freedom freedom;
+};
+
+static const struct analysed_kernel *analyse(struct estimator *estimator,
+                                             const struct host_kernel *kernel) {
+    struct arena *arena = &estimator->tuner.arena;
+    struct error ignored;
+    void **slot = map_slot(arena, &estimator->kernels, (const void *)&kernel, sizeof kernel);
+    if (*slot) return *slot;
+    struct analysed_kernel *analysed = *slot = ARENA_NEW(arena, struct analysed_kernel, 1);
+    // The runtime's own copy is not ours to parse further.
+    slot =
+        map_slot(arena, &estimator->programs, (const void *)&kernel->texts, sizeof kernel->texts);
+    if (!*slot) *slot = ptx_program_read(kernel->texts, kernel->text_count, &ignored);
+    struct ptx_program *program = *slot;
+    struct ptx_function *function = program ? ptx_find_kernel(program, kernel->name) : NULL;
+    analysed->program = program;
+    analysed->known =
+        function && shape_facts_of(arena, program, function, &analysed->facts, &ignored);
+    return analysed;
+}
+
+static double bytes_moved(const struct subject *subject, const struct ptx_program *program) {
+    const struct shape_facts *facts = subject->freedom.facts;
+    const struct launch *launch = subject->launch->launch;
+    struct arena scratch = {0};
+    uint64_t *addresses = ARENA_NEW(&scratch, uint64_t, facts->arrays.count);
+    for (size_t i = 0; i < facts->arrays.count; i++) {
+        const struct array_use *array = &facts->arrays.items[i];
+        addresses[i] =
+            array->variable
+                ? launch->variable_addresses[ptx_find_variable(program, array->variable->name)]
+                : array_argument(array, launch->arguments);
+    }
+    struct footprint footprint = {&subject->freedom, addresses, {0}};
+    for (size_t i = 0; i < facts->arrays.count; i++) {
+        const struct allocation *found = memory_find(subject->estimator->memory, addresses[i]);
+        if (found && !regions_find(&footprint.regions, found->address))
+            LIST_PUSH(&scratch, &footprint.regions,
+                      (struct region){.address = found->address, .size = found->size});
+    }
+    double bytes = footprint_bytes(&footprint);
+    arena_release(&scratch);
+    return bytes;
+}
+
+static void send_estimate(const struct subject *subject, size_t index, struct candidate *candidate,
+                          const struct sample *sample, double scale) {
+    struct cost_launch launch = {
+        .kernel = &subject->launch->resources->kernel,
+        .blocks = shape_blocks(&candidate->shape),
+        .block_threads = shape_threads(&candidate->shape),
+        .footprint_bytes = subject->group->summary.bytes,
+    };
+    cost_work_add(&launch.work, &sample->work, scale);
+    candidate->time_us = cost_launch_us(subject->estimator->device, &launch);
+    candidate->state = CANDIDATE_TIMED;
+    results_send_candidate(subject->estimator->tuner.sink, subject->group->summary.group, index,
+                           candidate);
+}
+
+// False if it ran out of time.
+static bool estimate_by_replay(const struct subject *subject, struct candidates *candidates) {
+    uint64_t deadline_ns = now_ns() + tuner_allowance_ns(&subject->estimator->tuner);
+    double lane_instructions = 0;
+    for (size_t i = 0; i < candidates->count; i++) {
+        if (i > 0 && now_ns() > deadline_ns) return false;
+        struct candidate *candidate = &candidates->items[i];
+        struct launch launch = *subject->launch->launch;
+        memcpy(launch.grid, candidate->shape.grid, sizeof launch.grid);
+        memcpy(launch.block, candidate->shape.block, sizeof launch.block);
+        struct sample sample;
+        if (!sample_by_replay(subject->workers, &launch, &sample)) return true;
+
+        // Every shape has the same threads do the same, so scaling each sample to one total takes
+        // out the luck of which blocks it holds. A grid-stride loop's start is not the same.
+        double scale = (double)shape_blocks(&candidate->shape) / (double)sample.blocks;
+        if (i == 0) lane_instructions = scale * sample.work.lane_instructions;
+        if (!axes_stride(subject->freedom.axes) && sample.work.lane_instructions > 0)
+            scale = lane_instructions / sample.work.lane_instructions;
+        send_estimate(subject, i, candidate, &sample, scale);
+    }
+    return true;
+}
+
+// False if the launch has to be watched as it runs instead.
+static bool look_into(struct subject *subject) {
+    struct tuner *tuner = &subject->estimator->tuner;
+    const struct host_launch *launch = subject->launch;
+    const struct analysed_kernel *kernel = analyse(subject->estimator, launch->kernel);
+    struct tune_group *group = subject->group;
+    const struct shape_facts *facts = &kernel->facts;
+    struct shape_reason obstacle = facts->communicates ? facts->tie : facts->irreversible;
+    if (!kernel->known) obstacle.text = "cannot be analysed";
+    if (launch->cooperative && !obstacle.text) obstacle.text = "is launched cooperatively";
+    if (kernel->known) {
+        subject->freedom = shape_freedom_of(facts, &group->shape, launch->launch->arguments);
+        group->summary.bytes = bytes_moved(subject, kernel->program);
+    }
+    if (obstacle.text) {
+        tuner_leave_alone(tuner, group, TUNE_LEFT_ALONE, obstacle, &launch->call->stack);
+        return !kernel->known;
+    }
+    uint64_t start_ns = now_ns();
+    struct candidates candidates =
+        tuner_plan(tuner, group, subject->estimator->device, &launch->resources->kernel,
+                   &subject->freedom, &launch->call->stack);
+    bool in_time = estimate_by_replay(subject, &candidates);
+    if (candidates.items[0].state != CANDIDATE_TIMED)
+        tuner_leave_alone(tuner, group, TUNE_LEFT_ALONE,
+                          (struct shape_reason){.text = "does not run to its end"}, NULL);
+    tuner_conclude(tuner, group, !in_time, now_ns() - start_ns);
+    return true;
+}
+
+static enum launch_outcome watch(const struct subject *subject, struct launch_fault *fault) {
+    struct sample sample;
+    enum launch_outcome outcome =
+        sample_by_watching(subject->workers, subject->launch->launch, fault, &sample);
+    struct candidate original = {.shape = subject->group->shape};
+    if (outcome == LAUNCH_DONE && sample.blocks > 0)
+        send_estimate(subject, 0, &original, &sample,
+                      (double)shape_blocks(&original.shape) / (double)sample.blocks);
+    return outcome;
+}
+
+static enum launch_outcome time_engine(const struct subject *subject, struct launch_fault *fault) {
+    uint64_t compile_ns = 0, start_ns = now_ns();
+    struct launch timed = *subject->launch->launch;
+    timed.compile_ns = &compile_ns;
+    enum launch_outcome outcome = launch_run(subject->workers, &timed, fault);
+    uint64_t elapsed_ns = now_ns() - start_ns;
+    results_send_total(subject->estimator->tuner.sink, TOTAL_CPU_US,
+                       (double)(elapsed_ns - min_u64(compile_ns, elapsed_ns)) / 1e3);
+    return outcome;
+}
+
+static enum launch_outcome run_launch(void *context, struct workers *workers,
+                                      const struct host_launch *launch,
+                                      struct launch_fault *fault) {
+    struct estimator *estimator = context;
+    struct subject subject = {.estimator = estimator, .workers = workers, .launch = launch};
+    struct launch_shape shape;
+    memcpy(shape.grid, launch->launch->grid, sizeof shape.grid);
+    memcpy(shape.block, launch->launch->block, sizeof shape.block);
+    bool times_engine = estimator->tuner.task == TASK_TIME_CPU, must_watch = false;
+
+    pthread_mutex_lock(&estimator->lock);
+    if (times_engine) {
+        times_engine = settings_select_launch(estimator->tuner.settings, launch->kernel->name,
+                                              &estimator->tuner.matched);
+    } else {
+        subject.group =
+            tuner_count(&estimator->tuner, launch->kernel, launch->kernel->name, &shape);
+        must_watch = subject.group && subject.group->count == 1 && !look_into(&subject);
+    }
+    pthread_mutex_unlock(&estimator->lock);
+
+    enum launch_outcome outcome = times_engine ? time_engine(&subject, fault)
+                                  : must_watch ? watch(&subject, fault)
+                                               : launch_run(workers, launch->launch, fault);
+    if (outcome != LAUNCH_DONE && outcome != LAUNCH_INTERRUPTED)
+        results_send_total(estimator->tuner.sink, TOTAL_FAULTED_LAUNCHES, 1);
+    return outcome;
+}
+
+static bool is_on_host(const struct host_region *region) {
+    return !region->allocation || memory_is_host_visible(region->allocation->kind);
+}
+
+static void copying(void *context, const struct host_transfer *transfer) {
+    struct estimator *estimator = context;
+    bool to_device = is_on_host(&transfer->source);
+    if (estimator->tuner.task != TASK_TIME_GPU || to_device == is_on_host(&transfer->target))
+        return;
+    bool pinned = (to_device ? transfer->source : transfer->target).allocation != NULL;
+    uint64_t bytes = transfer->row_bytes * transfer->rows * transfer->slices;
+    results_send_total(estimator->tuner.sink, to_device ? TOTAL_COPY_IN_US : TOTAL_COPY_OUT_US,
+                       cost_copy_us(estimator->device, bytes, to_device, pinned));
+}
+
+static void failed(void *context, const struct host_failure *failure) {
+    struct estimator *estimator = context;
+    if (failure->mistake == MISTAKE_INVALID_LAUNCH)
+        results_send_total(estimator->tuner.sink, TOTAL_REFUSED_LAUNCHES, 1);
+}
+
+static void started(void *context, const struct heddle_device *device, struct memory *memory) {
+    struct estimator *estimator = context;
+    estimator->device = device;
+    estimator->memory = memory;
+}
+
+static void exiting(void *context) {
+    struct estimator *estimator = context;
+    pthread_mutex_lock(&estimator->lock);
+    tuner_finish(&estimator->tuner);
+    pthread_mutex_unlock(&estimator->lock);
+}
+
+const struct host_observer *tune_start(const struct settings *settings, struct sink *sink) {
+    struct estimator *estimator = allocate_zeroed(1, sizeof *estimator);
+    tuner_start(&estimator->tuner, settings, sink);
+    pthread_mutex_init(&estimator->lock, NULL);
+    estimator->observer = (struct host_observer){
+        .context = estimator,
+        .wants_stacks = estimator->tuner.task == TASK_SEARCH,
+        .wants_registers = estimator->tuner.task != TASK_TIME_CPU,
+        .started = started,
+        .copying = copying,
+        .run_launch = run_launch,
+        .failed = failed,
+        .exiting = exiting,
+    };
+    return &estimator->observer;
+}

@@ -1,0 +1,42 @@
+// Looks the driver's functions up in the copy that the program has loaded.
+#include "tune/gpu/api.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#define SPELL(name) #name
+
+bool api_open(struct driver_api *api, struct error *error) {
+    static const struct {
+        const char *current, *first;
+        size_t offset;
+    } functions[] = {
+#define ROW(name) {SPELL(name), #name, offsetof(struct driver_api, name)},
+        DRIVER_FUNCTIONS(ROW)
+#undef ROW
+    };
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!library) return error_set(error, "cannot open NVIDIA's driver: %s", dlerror());
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        void *function = dlsym(library, functions[i].current);
+        // Only cuEventElapsedTime has gained a version since CUDA 12.0, with the same parameters.
+        if (!function) function = dlsym(library, functions[i].first);
+        if (!function) {
+            error_set(error, "NVIDIA's driver lacks %s", functions[i].first);
+            return error_help(error, "install a driver for CUDA 12.0 or later, or use --estimate");
+        }
+        memcpy((char *)api + functions[i].offset, (const void *)&function, sizeof function);
+    }
+    return true;
+}
+
+const char *api_error_text(const struct driver_api *api, CUresult result) {
+    const char *text = NULL;
+    api->cuGetErrorString(result, &text);
+    return text ? text : "unknown error";
+}
+
+uint64_t api_context(const struct driver_api *api) {
+    unsigned long long id;
+    return api->cuCtxGetId(NULL, &id) == CUDA_SUCCESS ? id + 1 : 0;
+}

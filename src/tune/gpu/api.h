@@ -1,0 +1,47 @@
+// The functions of NVIDIA's driver that tuning calls, found at run time.
+#pragma once
+
+#include "support/error.h"
+
+#include <cuda.h>
+
+#define DRIVER_FUNCTIONS(FUNCTION)                                                                 \
+    FUNCTION(cuCtxGetDevice)                                                                       \
+    FUNCTION(cuCtxGetId)                                                                           \
+    FUNCTION(cuCtxSynchronize)                                                                     \
+    FUNCTION(cuDriverGetVersion)                                                                   \
+    FUNCTION(cuEventCreate)                                                                        \
+    FUNCTION(cuEventDestroy)                                                                       \
+    FUNCTION(cuEventElapsedTime)                                                                   \
+    FUNCTION(cuEventQuery)                                                                         \
+    FUNCTION(cuEventRecord)                                                                        \
+    FUNCTION(cuFuncGetAttribute)                                                                   \
+    FUNCTION(cuFuncGetModule)                                                                      \
+    FUNCTION(cuGetErrorString)                                                                     \
+    FUNCTION(cuKernelGetFunction)                                                                  \
+    FUNCTION(cuLaunchKernel)                                                                       \
+    FUNCTION(cuLibraryGetKernel)                                                                   \
+    FUNCTION(cuMemAlloc)                                                                           \
+    FUNCTION(cuMemFree)                                                                            \
+    FUNCTION(cuMemcpyDtoDAsync)                                                                    \
+    FUNCTION(cuMemcpyDtoHAsync)                                                                    \
+    FUNCTION(cuMemcpyHtoDAsync)                                                                    \
+    FUNCTION(cuMemsetD32Async)                                                                     \
+    FUNCTION(cuModuleGetFunction)                                                                  \
+    FUNCTION(cuModuleGetGlobal)                                                                    \
+    FUNCTION(cuModuleLoadData)                                                                     \
+    FUNCTION(cuStreamCreate)                                                                       \
+    FUNCTION(cuStreamSynchronize)
+
+// cuda.h turns a name into its current version's, both here and where it is called.
+struct driver_api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is a declared name.
+#define DECLARE(name) __typeof__(name) *name;
+    DRIVER_FUNCTIONS(DECLARE)
+#undef DECLARE
+};
+
+bool api_open(struct driver_api *api, struct error *error);
+const char *api_error_text(const struct driver_api *api, CUresult result);
+// A number that no other context has had. Zero if none is current.
+uint64_t api_context(const struct driver_api *api);

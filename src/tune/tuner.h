@@ -1,0 +1,56 @@
+// What measuring and estimating share inside the user's process: groups, kernels and the budget.
+//
+// Nothing here is thread-safe.
+#pragma once
+
+#include "support/map.h"
+#include "support/settings.h"
+#include "tune/results.h"
+
+// The settings' field "task".
+enum tune_task {
+    TASK_SEARCH,   // find the best shapes
+    TASK_TIME_GPU, // time the launches as they are, and the copies
+    TASK_TIME_CPU, // time the engine
+};
+
+struct tune_group {
+    struct tune_summary summary;
+    struct launch_shape shape; // of its first launch
+    uint64_t count, count_sent;
+    bool settled;        // no later launch needs to be looked into
+    bool timed_in_place; // on a GPU: its launches cannot be replayed
+    void *state;         // belongs to whoever times the group
+};
+
+struct tuner {
+    const struct settings *settings;
+    struct sink *sink;
+    enum tune_task task;
+    uint64_t budget_ns; // what is left for searching
+    _Atomic uint64_t matched;
+    struct arena arena;
+    struct map groups_by_key;
+    LIST_OF(struct tune_group *) groups;
+};
+
+void tuner_start(struct tuner *tuner, const struct settings *settings, struct sink *sink);
+// Counts a launch. Null if the user's selection leaves it out. `identity` tells kernels apart.
+struct tune_group *tuner_count(struct tuner *tuner, const void *identity, const char *kernel,
+                               const struct launch_shape *shape);
+// Sends the final counts.
+void tuner_finish(struct tuner *tuner);
+
+// Lists a launch's candidates, notes in the summary what is open to it, and sends all that.
+struct candidates tuner_plan(struct tuner *tuner, struct tune_group *group,
+                             const struct heddle_device *device, const struct heddle_kernel *kernel,
+                             const struct shape_freedom *freedom, const struct host_stack *stack);
+// Says that a group will not be searched, at least for now.
+void tuner_leave_alone(struct tuner *tuner, struct tune_group *group, enum tune_status status,
+                       struct shape_reason reason, const struct host_stack *stack);
+
+// One search may take half of what is left, so that later kernels get their turn.
+uint64_t tuner_allowance_ns(const struct tuner *tuner);
+// Ends a search that took so long.
+void tuner_conclude(struct tuner *tuner, struct tune_group *group, bool out_of_time,
+                    uint64_t elapsed_ns);
