@@ -1,0 +1,211 @@
+// Puts a search's numbers into words, and its candidates on a map.
+#include "report/tune/findings.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A map's side is a length of the block, or this.
+enum { BLOCKS_PER_SM = 3, NO_MEASURE };
+
+static uint64_t measure_of(const struct trials *trials, const struct candidate *candidate,
+                           unsigned measure) {
+    if (measure == NO_MEASURE) return 0;
+    if (measure != BLOCKS_PER_SM) return candidate->shape.block[measure];
+    double blocks = (double)shape_blocks(&candidate->shape) / trials->device->sm_count;
+    // Beyond this, grids differ little but in how many turns are left to a thread.
+    const double most = 11;
+    return UINT64_C(1) << lround(fmin(fmax(log2(blocks), 0), most));
+}
+
+static size_t place_in(const uint64_t *keys, size_t count, uint64_t key) {
+    size_t at = 0;
+    while (at < count && keys[at] != key) at++;
+    return at;
+}
+
+static void add_key(uint64_t *keys, size_t *count, uint64_t key) {
+    if (*count == MAX_MAP_SIDE || place_in(keys, *count, key) < *count) return;
+    size_t at = (*count)++;
+    for (; at > 0 && keys[at - 1] > key; at--) keys[at] = keys[at - 1];
+    keys[at] = key;
+}
+
+static bool length_varies(const struct candidates *candidates, unsigned axis) {
+    FOR_EACH_ITEM (candidate, candidates)
+        if (candidate->shape.block[axis] != candidates->items[0].shape.block[axis]) return true;
+    return false;
+}
+
+static void draw_map(const struct trials *trials, struct finding *finding) {
+    static const char *const titles[] = {"block x", "block y", "block z", "blocks per SM", NULL};
+    const struct candidates *candidates = &finding->result->candidates;
+    unsigned measures[5], count = 0;
+    for (unsigned axis = 0; axis < 3; axis++)
+        if (length_varies(candidates, axis)) measures[count++] = axis;
+    if (axes_stride(finding->result->summary.axes)) measures[count++] = BLOCKS_PER_SM;
+    if (count == 0) return;
+    measures[count] = NO_MEASURE;
+
+    struct shape_map *map = &finding->map;
+    *map = (struct shape_map){titles[measures[0]], titles[measures[1]], .fastest_us = INFINITY};
+    add_key(map->columns, &map->column_count, measure_of(trials, finding->best, measures[0]));
+    FOR_EACH_ITEM (candidate, candidates) {
+        if (candidate->state != CANDIDATE_TIMED) continue;
+        add_key(map->columns, &map->column_count, measure_of(trials, candidate, measures[0]));
+        add_key(map->rows, &map->row_count, measure_of(trials, candidate, measures[1]));
+    }
+    FOR_EACH_ITEM (candidate, candidates) {
+        size_t column =
+            place_in(map->columns, map->column_count, measure_of(trials, candidate, measures[0]));
+        size_t row =
+            place_in(map->rows, map->row_count, measure_of(trials, candidate, measures[1]));
+        if (candidate->state != CANDIDATE_TIMED || column == map->column_count ||
+            row == map->row_count)
+            continue;
+        const struct candidate **cell = &map->cells[row][column];
+        if (!*cell || candidate->time_us < (*cell)->time_us) *cell = candidate;
+        map->fastest_us = fmin(map->fastest_us, candidate->time_us);
+    }
+}
+
+static const char *verdict_of(struct arena *arena, const struct finding *finding) {
+    const struct tune_summary *summary = &finding->result->summary;
+    if (summary->status == TUNE_LEFT_ALONE || summary->status == TUNE_NO_PTX) return "left alone";
+    if (finding->differing > 0)
+        return arena_format(arena, "no change is safe: the results differ under %s",
+                            units_of(finding->differing, "other shape").text);
+    const char *extent =
+        summary->status == TUNE_SEARCHED
+            ? arena_format(arena, "%s", units_of(finding->timed, "shape").text)
+            : arena_format(arena, "%zu of %s before %s", finding->timed,
+                           units_of(summary->planned, "shape").text,
+                           summary->status == TUNE_OUT_OF_TIME ? "the budget ran out"
+                                                               : "the program ended");
+    if (!finding->improved) return arena_format(arena, "no gain beyond the noise, in %s", extent);
+    return arena_format(arena, "%.2f× as fast with blocks of %s, the best of %s",
+                        finding->original->time_us / finding->best->time_us,
+                        units_shape(finding->best->shape.block).text, extent);
+}
+
+static void explain(struct arena *arena, const struct trials *trials, struct finding *finding) {
+    const struct tune_summary *summary = &finding->result->summary;
+    const struct shape_reason *reason = &summary->reason;
+    bool alone = summary->status == TUNE_LEFT_ALONE || summary->status == TUNE_NO_PTX;
+    if (reason->text)
+        finding->reason = arena_format(
+            arena, "%s %s%s", alone ? "it" : "not every shape is open to it: it", reason->text,
+            reason->file && *reason->file
+                ? arena_format(arena, " (%s:%u)", source_display_path(reason->file), reason->line)
+                : "");
+    bool tied = summary->planned == 1 && summary->busy[0] > 0 && summary->axes[0] == AXIS_FIXED;
+    if (tied && trials->items[0].defines.count == 0)
+        finding->help = "if a macro sets its shape, try values with --sweep NAME=8,16,32";
+    if (summary->status == TUNE_OUT_OF_TIME) finding->help = "--budget SECONDS allows more time";
+    if (finding->differing > 0)
+        finding->help = "its threads probably race: `heddle check` shows where";
+    if (!trials->measured || finding->timed < 2 || finding->differing > 0) return;
+    finding->check = summary->tolerance == 0
+                         ? "results match the original's bit for bit"
+                         : arena_format(arena,
+                                        "float atomics make the original vary; results match to "
+                                        "%g of each value, plus 8 times that variation",
+                                        summary->tolerance);
+}
+
+static void choose_shown(struct finding *finding) {
+    const struct shown_candidate all[] = {{"original", finding->original},
+                                          {"best", finding->improved ? finding->best : NULL},
+                                          {"occupancy", finding->fullest}};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (all[i].candidate && all[i].candidate->state == CANDIDATE_TIMED)
+            finding->shown[finding->shown_count++] = all[i];
+}
+
+struct finding finding_of(struct arena *arena, const struct trials *trials,
+                          const struct tune_result *result) {
+    struct finding finding = {
+        .result = result,
+        .original = result->candidates.items,
+        .best = candidates_best(&result->candidates),
+    };
+    FOR_EACH_ITEM (candidate, &result->candidates) {
+        finding.timed += candidate->state == CANDIDATE_TIMED;
+        finding.differing +=
+            candidate->state == CANDIDATE_DIFFERS || candidate->state == CANDIDATE_FAULTED;
+        if (candidate->fullest && candidate->state == CANDIDATE_TIMED) finding.fullest = candidate;
+    }
+    finding.improved = finding.best != finding.original;
+    finding.verdict = verdict_of(arena, &finding);
+    choose_shown(&finding);
+    explain(arena, trials, &finding);
+    if (finding.timed > 1 && finding.differing == 0) draw_map(trials, &finding);
+    if (!finding.improved) return finding;
+    struct source_file file = {0};
+    if (result->place.file) source_read(arena, result->place.file, &file);
+    finding.edit = launch_edit_of(arena, &file, result->place.line, &finding.original->shape,
+                                  &finding.best->shape, !axes_stride(result->summary.axes));
+    finding.edit.any_size |= axes_stride(result->summary.axes);
+    return finding;
+}
+
+const char *finding_time(struct arena *arena, const struct candidate *candidate) {
+    struct quantity time = units_microseconds(candidate->time_us);
+    if (candidate->runs < 2) return arena_format(arena, "%s", time.text);
+    return arena_format(arena, "%s ± %.1f%%", time.text,
+                        50 * candidate->spread_us / candidate->time_us);
+}
+
+const char *finding_bandwidth(struct arena *arena, const struct trial *trial,
+                              const struct finding *finding, const struct candidate *candidate) {
+    double rate = finding->result->summary.bytes / candidate->time_us;
+    if (!(rate > 0) || !isfinite(rate)) return NULL;
+    const char *text = rate >= 1e6 ? arena_format(arena, "%.2f TB/s", rate / 1e6)
+                                   : arena_format(arena, "%.3g GB/s", rate / 1e3);
+    if (trial->results.copy_rate == 0) return text;
+    return arena_format(arena, "%s, %.0f%% of a copy", text, 100 * rate / trial->results.copy_rate);
+}
+
+const struct trial *trials_fastest(const struct trials *trials) {
+    const struct trial *fastest = NULL;
+    if (trials->count == 1) return trials->items;
+    FOR_EACH_ITEM (trial, trials)
+        if (trial->status == TRIAL_OK && trial_best_us(trial) > 0 &&
+            (!fastest || trial_best_us(trial) < trial_best_us(fastest)))
+            fastest = trial;
+    return fastest;
+}
+
+const char *trial_saving(struct arena *arena, const struct trial *trial) {
+    double before = trial_original_us(trial), after = trial_best_us(trial);
+    const char *kernels = trial_is_fully_timed(trial) ? "kernels" : "the kernels that were timed";
+    if (before == 0) return "no launch could be timed";
+    if (after == before)
+        return arena_format(arena, "%s take %s in all, and no other shape saves any of it", kernels,
+                            units_microseconds(before).text);
+    return arena_format(arena, "%s take %s in all; the best shapes save %s (%.0f%%), leaving %s",
+                        kernels, units_microseconds(before).text,
+                        units_microseconds(before - after).text, 100 * (before - after) / before,
+                        units_microseconds(after).text);
+}
+
+// All of a trial's launches in their best shapes, as if they were one.
+static struct candidate summed(const struct trial *trial) {
+    struct candidate sum = {.time_us = trial_best_us(trial), .runs = UINT32_MAX};
+    FOR_EACH_ITEM (result, &trial->results.launches) {
+        const struct candidate *best = candidates_best(&result->candidates);
+        sum.spread_us += best->spread_us * (double)result->count;
+        sum.runs = (uint32_t)min_u64(sum.runs, best->runs);
+    }
+    return sum;
+}
+
+const char *trial_standing(struct arena *arena, const struct trials *trials,
+                           const struct trial *trial) {
+    const struct trial *fastest = trials_fastest(trials);
+    if (!fastest || trial_best_us(trial) == 0) return "not timed";
+    if (trial == fastest) return "fastest";
+    struct candidate own = summed(trial), lead = summed(fastest);
+    if (!candidate_is_faster(&lead, &own)) return "as fast, within the noise";
+    return arena_format(arena, "%.2f× as long", own.time_us / lead.time_us);
+}

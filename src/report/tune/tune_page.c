@@ -1,0 +1,171 @@
+// tune's report as an HTML page.
+#include "report/html/page.h"
+#include "report/tune/findings.h"
+#include "report/tune/tune.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+struct writer {
+    struct page page;
+    struct arena arena;
+    const struct trials *trials;
+    const struct trial *trial;
+};
+
+enum { CELL_WIDTH = 46, CELL_HEIGHT = 26, MAP_LEFT = 64, MAP_TOP = 40, SHADES = 8 };
+
+// The colour fades as the time grows to four times the fastest.
+static void write_cell(struct page *page, const struct finding *finding, size_t row,
+                       size_t column) {
+    const struct candidate *cell = finding->map.cells[row][column];
+    double ratio = cell->time_us / finding->map.fastest_us;
+    int shade = (int)lround((SHADES - 1) * (1 - sqrt(fmin(log2(ratio) / 2, 1))));
+    size_t x = MAP_LEFT + column * CELL_WIDTH, y = MAP_TOP + row * CELL_HEIGHT;
+    page_write(page, "<g><title>blocks of %s in a grid of %s: %s</title>",
+               units_shape(cell->shape.block).text, units_shape(cell->shape.grid).text,
+               units_microseconds(cell->time_us).text);
+    page_write(page,
+               "<rect class=\"fill shade%d\" x=\"%zu\" y=\"%zu\" width=\"%d\" height=\"%d\"/>",
+               shade, x, y, CELL_WIDTH - 3, CELL_HEIGHT - 3);
+    if (cell == finding->best || cell == finding->original)
+        page_write(page, "<rect class=\"line %s\" x=\"%zu\" y=\"%zu\" width=\"%d\" height=\"%d\"/>",
+                   cell == finding->best ? "good" : "warning", x - 1, y - 1, CELL_WIDTH - 1,
+                   CELL_HEIGHT - 1);
+    page_write(page,
+               "<text style=\"fill:var(--%s)\" x=\"%zu\" y=\"%zu\" text-anchor=\"middle\">%.*f"
+               "</text></g>\n",
+               shade > 4 ? "card" : "ink", x + CELL_WIDTH / 2 - 1, y + 16, ratio < 10 ? 2 : 1,
+               ratio);
+}
+
+static void write_map(struct page *page, const struct finding *finding) {
+    const struct shape_map *map = &finding->map;
+    size_t width = MAP_LEFT + map->column_count * CELL_WIDTH;
+    size_t height = MAP_TOP + map->row_count * CELL_HEIGHT;
+    page_card(page, CARD_HALF, "Every shape",
+              "Time against the fastest. Stronger colour is faster.");
+    page_write(page,
+               "<svg class=\"map\" viewBox=\"0 0 %zu %zu\" style=\"max-width:%zupx\" role=\"img\" "
+               "aria-label=\"Heat map of the shapes' times\">"
+               "<text x=\"%zu\" y=\"12\" text-anchor=\"middle\">%s</text>\n",
+               width, height, width * 5 / 4, (MAP_LEFT + width) / 2, map->column_title);
+    if (map->row_title)
+        page_write(
+            page,
+            "<text transform=\"translate(12 %zu) rotate(-90)\" text-anchor=\"middle\">%s</text>",
+            (MAP_TOP + height) / 2, map->row_title);
+    for (size_t column = 0; column < map->column_count; column++)
+        page_write(page, "<text x=\"%zu\" y=\"%d\" text-anchor=\"middle\">%" PRIu64 "</text>",
+                   MAP_LEFT + column * CELL_WIDTH + CELL_WIDTH / 2, MAP_TOP - 7,
+                   map->columns[column]);
+    for (size_t row = 0; row < map->row_count; row++) {
+        if (map->row_title)
+            page_write(page, "<text x=\"%d\" y=\"%zu\" text-anchor=\"end\">%" PRIu64 "</text>",
+                       MAP_LEFT - 8, MAP_TOP + row * CELL_HEIGHT + 16, map->rows[row]);
+        for (size_t column = 0; column < map->column_count; column++)
+            if (map->cells[row][column]) write_cell(page, finding, row, column);
+    }
+    page_write(page, "</svg>\n");
+    page_legend(page, (const char *[]){"best", finding->improved ? "original" : NULL, NULL},
+                (enum tone[]){TONE_GOOD, TONE_WARNING});
+}
+
+static void write_edit(struct page *page, const struct finding *finding) {
+    const struct launch_edit *edit = &finding->edit;
+    const char *file = finding->result->place.file;
+    page_write(page, "<div class=\"listing\"><div class=\"file\">%s%s</div>",
+               file ? source_display_path(file) : "Launch it with",
+               edit->any_size ? "" : " (the grid is for this size)");
+    const char *lines[] = {edit->old_text, edit->new_text};
+    for (unsigned i = 0; i < 2; i++)
+        if (lines[i])
+            page_write(page,
+                       "<div class=\"marked %s\" style=\"--shade:.5\"><span class=\"number\">%.0u "
+                       "%s</span><code>%s</code></div>",
+                       i ? "good" : "bad", edit->line, i ? "+" : "−",
+                       lines[i] + strspn(lines[i], " \t"));
+    page_write(page, "</div>\n");
+}
+
+static void write_candidates(struct writer *writer, const struct finding *finding) {
+    static const char *const headings[] = {"", "Grid", "Block", ">Time", ">Bandwidth", NULL};
+    struct page *page = &writer->page;
+    page_card(page, CARD_HALF, writer->trials->measured ? "Measured" : "Estimated", finding->check);
+    page_table(page, headings);
+    for (size_t i = 0; i < finding->shown_count; i++) {
+        const struct candidate *candidate = finding->shown[i].candidate;
+        const char *bandwidth =
+            finding_bandwidth(&writer->arena, writer->trial, finding, candidate);
+        page_row(page, finding->improved && candidate == finding->best ? TONE_GOOD : TONE_PLAIN);
+        page_cell(page, "%s", finding->shown[i].role);
+        page_cell(page, "%s", units_shape(candidate->shape.grid).text);
+        page_cell(page, "%s", units_shape(candidate->shape.block).text);
+        page_cell(page, "%s", finding_time(&writer->arena, candidate));
+        page_cell(page, "%s", bandwidth ? bandwidth : "");
+    }
+    page_table_end(page);
+    if (finding->improved) write_edit(page, finding);
+}
+
+static void write_launch(struct writer *writer, const struct tune_result *result) {
+    struct page *page = &writer->page;
+    struct finding finding = finding_of(&writer->arena, writer->trials, result);
+    const struct launch_shape *shape = &finding.original->shape;
+    page_section(page, result->summary.kernel,
+                 arena_format(&writer->arena, "<<<%s, %s>>>, %s", units_shape(shape->grid).text,
+                              units_shape(shape->block).text,
+                              units_of(result->count, "launch").text));
+    page_callout(
+        page, finding.improved ? TONE_GOOD : TONE_ACCENT, finding.improved ? "change" : "keep",
+        finding.reason ? arena_format(&writer->arena, "%s: %s", finding.verdict, finding.reason)
+                       : finding.verdict,
+        finding.help);
+    if (finding.shown_count > 0) write_candidates(writer, &finding);
+    if (finding.map.row_count > 0) write_map(page, &finding);
+}
+
+static void write_sweep(struct writer *writer) {
+    static const char *const headings[] = {"Build", ">Kernels", ">In their best shapes", "", NULL};
+    struct page *page = &writer->page;
+    page_card(page, CARD_FULL, "The sweep", NULL);
+    page_table(page, headings);
+    FOR_EACH_ITEM (trial, writer->trials) {
+        bool ran = trial->status == TRIAL_OK;
+        page_row(page, !ran ? TONE_BAD : trial == writer->trial ? TONE_GOOD : TONE_PLAIN);
+        page_cell(page, "%s", trial_name(&writer->arena, trial));
+        page_cell(page, "%s", ran ? units_microseconds(trial_original_us(trial)).text : "");
+        page_cell(page, "%s", ran ? units_microseconds(trial_best_us(trial)).text : "");
+        page_cell(page, "%s",
+                  ran ? trial_standing(&writer->arena, writer->trials, trial)
+                      : trial_status_text(&writer->arena, trial));
+    }
+    page_table_end(page);
+}
+
+static void write_totals(struct writer *writer) {
+    struct page *page = &writer->page;
+    const struct trial *trial = writer->trial;
+    double before = trial_original_us(trial), after = trial_best_us(trial);
+    const char *basis = writer->trials->measured ? "measured" : "estimated";
+    if (trial->status != TRIAL_OK)
+        page_callout(page, TONE_BAD, "incomplete", trial_status_text(&writer->arena, trial), NULL);
+    if (before == 0) return;
+    page_stat(page, "As launched", TONE_PLAIN, basis, "%s", units_microseconds(before).text);
+    page_stat(page, "In the best shapes", TONE_PLAIN, basis, "%s", units_microseconds(after).text);
+    page_stat(page, "Saved", after < before ? TONE_GOOD : TONE_PLAIN, "of the kernels' time",
+              "%.0f%%", 100 * (before - after) / before);
+}
+
+bool tune_save_page(const struct trials *trials, const char *path, struct error *error) {
+    struct writer writer = {.trials = trials, .trial = trials_fastest(trials)};
+    page_begin(&writer.page, "tune", trials->subject, trials_basis(&writer.arena, trials));
+    page_section(&writer.page, "Whole program", NULL);
+    if (writer.trial) write_totals(&writer);
+    if (trials->items[0].defines.count > 0) write_sweep(&writer);
+    if (writer.trial)
+        FOR_EACH_ITEM (result, &writer.trial->results.launches) write_launch(&writer, result);
+    arena_release(&writer.arena);
+    return page_save(&writer.page, path, error);
+}
