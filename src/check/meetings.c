@@ -150,8 +150,11 @@ static void report_divergence(struct watched_block *block, struct crowd crowds[2
                               uint32_t threads) {
     const struct ptx_form *form = &crowds[0].site->form;
     bool aligned = form->opcode == PTX_OP_BAR || ptx_has(form, PTX_MOD_ALIGNED);
-    // The barrier inside the branch is the one that comes first.
-    const struct crowd *inner = &crowds[crowds[1].site < crowds[0].site];
+    // The barrier inside the branch is usually the one written first.
+    const struct abi_location *one = &crowds[0].site->location, *other = &crowds[1].site->location;
+    bool by_line = one->file == other->file && one->line != other->line;
+    const struct crowd *inner =
+        &crowds[by_line ? other->line < one->line : other->ptx_line < one->ptx_line];
     const struct crowd *outer = &crowds[inner == crowds];
     block->derailed |= aligned;
     struct finding *finding =

@@ -18,8 +18,7 @@ __global__ void copy(const int *in, int *out) {
 
 void launches() {
     Zeros<int> out(64);
-    // CHECK: help: the grid and the block look swapped: the number of blocks comes first, <<<4000,
-    // 256>>>
+    // CHECK: help: the grid and the block look swapped: the number of blocks comes first, <<<4000, 256>>>
     fill<<<256, 4000>>>(out, 1); // error: invalid-launch
     // CHECK: fill<<<0, 256>>> never ran
     // CHECK-SAME: (3 times)
@@ -66,8 +65,7 @@ void streams() {
     cudaMallocHost(&pinned, 256);
     cudaDeviceSynchronize();
 
-    // CHECK: fill<<<1, 64>>> writes elements 0 to 63 of an allocation and copy<<<1, 64>>> reads
-    // there, in streams that nothing orders
+    // CHECK: fill<<<1, 64>>> writes elements 0 to 63 of an allocation and copy<<<1, 64>>> reads there, in streams that nothing orders
     fill<<<1, 64, 0, one>>>(a, 1); // error: global-race
     copy<<<1, 64, 0, two>>>(a, out);
     fill<<<1, 64, 0, one>>>(b, 1); // error: global-race

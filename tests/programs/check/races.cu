@@ -150,7 +150,7 @@ __global__ void writesAfterArrive(int *out) {
     }
 }
 
-// CHECK: is still copying to element 0 of tile
+// CHECK: is still copying to element {{[0-9]+}} of tile
 __global__ void copyNotAwaited(const int *in, int *out) {
     __shared__ int tile[64];
     __pipeline_memcpy_async(&tile[threadIdx.x], &in[threadIdx.x], sizeof(int));

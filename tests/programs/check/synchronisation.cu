@@ -1,8 +1,10 @@
-// Barriers and masks. A deadlock or an abort ends the program's use of CUDA, so each has its own
-// run. RUN: exits 1 heddle check --json %t.json %s RUN: expect-findings %s %t.json
-// RUN: rm -f %t.log; for tag in masks barrier named assert; do \
-// RUN:   exits 1 heddle check --json %t.json %s -- $tag 2>> %t.log && expect-findings %s %t.json
-// $tag || exit; \ RUN: done RUN: FileCheck %s < %t.log
+// Barriers and masks. A deadlock or an abort ends all use of CUDA, so each has its own run.
+// RUN: nvcc -arch=compute_90 -cudart shared -lineinfo -g %s -o %t
+// RUN: exits 1 heddle check --json %t.json %t
+// RUN: expect-findings %s %t.json
+// RUN: try() { exits 1 heddle check --json %t.json %t $1 2>&1 && expect-findings %s %t.json $1; }
+// RUN: (try masks && try barrier && try named && try assert) > %t.log
+// RUN: FileCheck %s < %t.log
 #include "Inputs/arrays.cuh"
 
 #include <cassert>

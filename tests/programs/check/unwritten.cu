@@ -117,14 +117,12 @@ int main() {
     cudaMemcpy(second, first, 32 * sizeof(int), cudaMemcpyDeviceToDevice);
     usesCopy<<<1, 32>>>(second, out);
 
-    // CHECK: elements 64 to 255 were never written, while 64 elements were written 4 times each:
-    // blockIdx.x is never used
+    // CHECK: elements 64 to 255 were never written, while 64 elements were written 4 times each: blockIdx.x is never used
     Unwritten<int> repeated(256);
     ignoresBlock<<<4, 64>>>(repeated); // error: unwritten-output
     repeated.fetch();
 
-    // CHECK: 144 of 400 elements were never written, the first being elements 16 to 19: 2x2 blocks
-    // of 8x8 cover 256 of 400
+    // CHECK: 144 of 400 elements were never written, the first being elements 16 to 19: 2x2 blocks of 8x8 cover 256 of 400
     Unwritten<int> picture(400);
     image<<<dim3(2, 2), dim3(8, 8)>>>(picture, 20); // error: unwritten-output
     picture.fetch();

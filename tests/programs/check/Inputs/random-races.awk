@@ -13,10 +13,10 @@ function emit(name, broken,    round, step, mark) {
     if (shared) printf "    __shared__ %s tile[%d];\n", type, threads
     for (round = 0; round < rounds; round++) {
         step = 2 * round
-        mark = broken == step || broken == step - 1 ? " // error: " (shared ? "shared" : "global") "-race" : ""
-        printf "    %s[%s] = sum + %d;%s\n", array, own, round, mark
+        mark = broken == step || broken == step + 1 ? " // error: " (shared ? "shared" : "global") "-race" : ""
+        printf "    %s[%s] = sum + %d;\n", array, own, round
         if (broken != step) printf "    %s;\n", order[round]
-        printf "    sum += %s[%s ^ (%d + out[0])];\n", array, own, distance[round]
+        printf "    sum += %s[%s ^ (%d + out[0])];%s\n", array, own, distance[round], mark
         if (broken != step + 1) printf "    %s;\n", order[round]
     }
     printf "    out[i + 1] = sum;\n}\n"
