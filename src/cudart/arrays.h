@@ -35,5 +35,6 @@ static inline size_t texel_bytes(const struct texture *texture) {
     return (size_t)texture->channels * texture->channel_bits / 8;
 }
 
-// Forgets them all. Their memory is left to allocations_reset.
+// These forget them all. Their memory is left to allocations_reset.
 void arrays_reset(void);
+void textures_reset(void);

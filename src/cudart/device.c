@@ -104,6 +104,7 @@ cudaError_t api_cudaDeviceReset(void) {
     graphs_reset();
     streams_synchronize(runtime.streams);
     events_reset();
+    textures_reset();
     arrays_reset();
     allocations_reset();
     pools_reset();

@@ -21,6 +21,7 @@ static const struct {
     [HANDLE_EVENT] = {"event", cudaErrorInvalidResourceHandle},
     [HANDLE_ARRAY] = {"array", cudaErrorInvalidResourceHandle},
     [HANDLE_MIPMAPPED_ARRAY] = {"mipmapped array", cudaErrorInvalidResourceHandle},
+    [HANDLE_TEXTURE] = {"texture", cudaErrorInvalidValue},
     [HANDLE_POOL] = {"memory pool", cudaErrorInvalidValue},
     [HANDLE_GRAPH] = {"graph", cudaErrorInvalidValue},
     [HANDLE_NODE] = {"graph node", cudaErrorInvalidValue},

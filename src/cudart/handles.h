@@ -8,6 +8,7 @@ enum handle_kind {
     HANDLE_EVENT,
     HANDLE_ARRAY,
     HANDLE_MIPMAPPED_ARRAY,
+    HANDLE_TEXTURE, // never handed out: it lets a reset find the descriptions
     HANDLE_POOL,
     HANDLE_GRAPH,
     HANDLE_NODE,

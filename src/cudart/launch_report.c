@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { MOST_REFUSALS_TOLD = 20 }; // of one kernel
+
 static const struct {
     cudaError_t code;
     const char *kind, *help;
@@ -103,7 +105,9 @@ static bool is_new_refusal(const struct launch_operation *operation) {
     for (unsigned axis = 0; axis < 3; axis++)
         hash = (hash * 1000003 + operation->launch.grid[axis]) * 1000003 +
                operation->launch.block[axis];
-    return atomic_exchange(&operation->kernel->last_refusal, hash) != hash;
+    struct kernel *kernel = operation->kernel;
+    return atomic_exchange(&kernel->last_refusal, hash) != hash &&
+           kernel->refusals++ < MOST_REFUSALS_TOLD;
 }
 
 cudaError_t launch_refuse(struct launch_operation *operation, cudaError_t code,

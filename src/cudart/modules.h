@@ -32,6 +32,7 @@ struct kernel {
     _Atomic enum { KERNEL_UNKNOWN, KERNEL_STRAIGHT, KERNEL_LOOPS, KERNEL_POLLS } nature;
     _Atomic uint64_t quick_threads; // a launch of no more threads is expected to be quick
     _Atomic uint64_t last_refusal;  // a hash of the shape, so that a loop's mistake is told once
+    _Atomic uint64_t refusals;
 };
 
 // Takes a kernel's host stub, or its cudaKernel_t.

@@ -16,6 +16,7 @@ enum {
 
 // What the program gave, for it to ask back.
 struct descriptions {
+    void *handle;
     struct cudaResourceDesc resource;
     struct cudaTextureDesc sampling;
     struct cudaResourceViewDesc view;
@@ -163,18 +164,28 @@ static cudaError_t apply_sampling(struct texture *texture, const struct cudaText
     return cudaSuccess;
 }
 
+static void forget(void *descriptions) {
+    handle_destroy(((struct descriptions *)descriptions)->handle);
+    free(descriptions);
+}
+
+void textures_reset(void) {
+    handles_visit(HANDLE_TEXTURE, forget);
+}
+
 static cudaError_t publish(unsigned long long *result, struct texture *texture,
                            const struct cudaResourceDesc *resource,
                            const struct cudaTextureDesc *sampling,
                            const struct cudaResourceViewDesc *view) {
     REQUIRE_POINTER(result);
     struct descriptions *descriptions = texture->owner = allocate_zeroed(1, sizeof *descriptions);
+    descriptions->handle = handle_create(HANDLE_TEXTURE, descriptions);
     memcpy(&descriptions->resource, resource, RESOURCE_BYTES);
     if (sampling) descriptions->sampling = *sampling;
     if (view) memcpy(&descriptions->view, view, VIEW_BYTES);
     *result = services_add_texture(runtime.services, texture);
     if (*result) return cudaSuccess;
-    free(descriptions);
+    forget(descriptions);
     return fail(cudaErrorMemoryAllocation, "the device has no room for more texture objects");
 }
 
@@ -213,7 +224,7 @@ static cudaError_t destroy(uint64_t handle, bool is_surface) {
     struct descriptions *descriptions;
     TRY(find(handle, is_surface, &descriptions));
     while (!streams_drain(runtime.streams, 10000000) && !runtime.launches_polling) continue;
-    if (services_remove_texture(runtime.services, handle)) free(descriptions);
+    if (services_remove_texture(runtime.services, handle)) forget(descriptions);
     return cudaSuccess;
 }
 

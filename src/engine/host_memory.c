@@ -110,11 +110,14 @@ static uint64_t left_under_limit(int resource, const char *key) {
     return left_of(limit, 1024 * read_number("/proc/self", "status", key, 0));
 }
 
-uint64_t host_memory_available(void) {
+uint64_t host_pages_available(void) {
     uint64_t left = 1024 * (read_number("/proc", "meminfo", "MemAvailable:", UINT64_MAX / 4096) +
                             read_number("/proc", "meminfo", "SwapFree:", 0));
-    left = min_u64(left, left_in_control_groups());
-    left = min_u64(left, left_under_limit(RLIMIT_AS, "VmSize:"));
+    return min_u64(left, left_in_control_groups());
+}
+
+uint64_t host_memory_available(void) {
+    uint64_t left = min_u64(host_pages_available(), left_under_limit(RLIMIT_AS, "VmSize:"));
     left = min_u64(left, left_under_limit(RLIMIT_DATA, "VmData:"));
     return left - min_u64(headroom, left / 2);
 }

@@ -15,6 +15,7 @@ bool reservation_open(const struct reservation *reservation, uint64_t start, uin
 // The arguments are the interval that was opened.
 void reservation_destroy(const struct reservation *reservation, uint64_t start, uint64_t length);
 
-// How many more bytes this process can touch: the least that RAM, swap, its control group and its
-// resource limits leave.
+// How many more bytes this process can touch before RAM and swap, or its control group, run out.
+uint64_t host_pages_available(void);
+// The same within its resource limits, less some room for Heddle itself.
 uint64_t host_memory_available(void);

@@ -23,6 +23,8 @@ enum {
     WIDEST_GAP = 64 << 20,
     // Freed pages are kept for reuse up to this many bytes, since faulting them in again is slow.
     RETAINED_BYTES = 64 << 20,
+    // Others use the host's memory too, so before an allocation this large it is asked afresh.
+    LARGE_BYTES = 128 << 20,
 };
 
 struct block {
@@ -166,6 +168,7 @@ static bool place(struct memory *memory, struct block *block) {
     bool on_device = !memory_is_host_visible(allocation->kind);
     if (charge > memory->host_capacity - memory->host_used) return false;
     if (on_device && charge > memory->capacity - memory->used) return false;
+    if (charge >= LARGE_BYTES && charge > host_pages_available()) return false;
 
     struct side *side = side_of(memory, allocation->kind);
     uint64_t alignment = max_u64(allocation->alignment, MEMORY_ALIGNMENT);
