@@ -121,8 +121,8 @@ static void propose_for(struct adviser *adviser, const struct accesses *accesses
     const struct traffic_counts *counts = &accesses->counts;
     bool global = traffic_is_global(accesses->traffic);
     const char *predicate =
-        SAY("%s %s%s: %s %s a request where %s would do", accesses->verb,
-            global ? "" : "in shared memory ", describe_layout(adviser, accesses),
+        SAY("%s%s %s: %s %s a request where %s would do", accesses->verb,
+            global ? "" : " shared memory", describe_layout(adviser, accesses),
             units_average(counts->units, counts->requests).text, global ? "sectors" : "wavefronts",
             units_average(counts->ideal, counts->requests).text);
     if (global) {
@@ -152,11 +152,12 @@ static bool find_waste(const struct adviser *adviser, enum traffic traffic, cons
 
 static void check_accesses(struct adviser *adviser, enum traffic load, enum traffic store) {
     struct accesses loads, stores;
-    bool bad_loads = find_waste(adviser, load, "loads", &loads);
-    bool bad_stores = find_waste(adviser, store, "stores", &stores);
+    bool global = traffic_is_global(load);
+    bool bad_loads = find_waste(adviser, load, global ? "loads" : "reads", &loads);
+    bool bad_stores = find_waste(adviser, store, global ? "stores" : "writes", &stores);
     if (bad_loads && bad_stores && loads.layout.kind == stores.layout.kind &&
         loads.layout.stride == stores.layout.stride) {
-        loads.verb = "loads and stores";
+        loads.verb = global ? "loads and stores" : "reads and writes";
         loads.waste += stores.waste;
         traffic_counts_add(&loads.counts, &stores.counts);
         bad_stores = false;

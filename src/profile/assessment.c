@@ -9,7 +9,7 @@
 static const struct {
     double unit, collision;
 } prices[TRAFFIC_COUNT] = {
-    [GLOBAL_LOAD] = {0.5, 0}, [GLOBAL_STORE] = {2, 0}, [GLOBAL_ATOMIC] = {4, 8},
+    [GLOBAL_LOAD] = {0.5, 0}, [GLOBAL_STORE] = {2, 0}, [GLOBAL_ATOMIC] = {4, 32},
     [SHARED_LOAD] = {1, 0},   [SHARED_STORE] = {1, 0}, [SHARED_ATOMIC] = {2, 1},
     [LOCAL_LOAD] = {0.5, 0},  [LOCAL_STORE] = {1, 0},  [CONSTANT_LOAD] = {0.5, 0},
 };

@@ -125,6 +125,11 @@ void plot_box(const struct plot *plot, struct plot_point corner, struct plot_poi
     end_shape(plot, "rect", tip);
 }
 
+void plot_cut(const struct plot *plot, struct plot_point from, struct plot_point to) {
+    page_write(plot->page, "<path class=\"cut\" d=\"M%.2f %.2fL%.2f %.2f\"/>", x_of(plot, from.x),
+               y_of(plot, from.y), x_of(plot, to.x), y_of(plot, to.y));
+}
+
 // Above the point, and running towards the middle so that it stays inside.
 void plot_label(const struct plot *plot, struct plot_point at, enum tone tone, const char *label) {
     double fraction = along(&plot->x, at.x);

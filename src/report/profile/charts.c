@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { FOLDED_COLUMNS = 64, MOST_WAVES = 40 };
+enum { FOLDED_COLUMNS = 64, MOST_ROWS = 64 };
 
 void draw_grid(struct page *page, struct arena *arena, const struct launch_profile *profile) {
     const struct work_map *work = &profile->map;
@@ -47,22 +47,32 @@ void draw_grid(struct page *page, struct arena *arena, const struct launch_profi
 }
 
 // Blocks are dealt to the SMs in turn, so some get one more than the rest.
-static void draw_last_wave(const struct plot *plot, const struct assessment *assessment,
-                           double gap) {
+static void draw_last_wave(const struct plot *plot, const struct assessment *assessment) {
     const struct heddle_waves *waves = &assessment->waves;
     uint32_t sm_count = assessment->device->sm_count;
     uint64_t each = waves->last_blocks / sm_count;
-    double bottom = (double)waves->whole - 1,
-           block = (1 - gap) / assessment->occupancy.blocks_per_sm;
+    double bottom = (double)waves->whole - 1, block = 1.0 / assessment->occupancy.blocks_per_sm;
     double luckier = (double)(waves->last_blocks % sm_count);
-    plot_box(plot, (struct plot_point){0, bottom}, (struct plot_point){sm_count, bottom + 1 - gap},
+    plot_box(plot, (struct plot_point){0, bottom}, (struct plot_point){sm_count, bottom + 1},
              TONE_FAINT, NULL);
     plot_box(plot, (struct plot_point){0, bottom},
-             (struct plot_point){luckier, bottom + (each + 1) * block}, TONE_WARNING,
+             (struct plot_point){luckier, bottom + (each + 1) * block}, TONE_OTHER,
              units_of(each + 1, "block").text);
     plot_box(plot, (struct plot_point){0, bottom},
-             (struct plot_point){sm_count, bottom + each * block}, TONE_WARNING,
+             (struct plot_point){sm_count, bottom + each * block}, TONE_OTHER,
              units_of(each, "block").text);
+}
+
+// Cuts the waves into a cell for each SM and block, where there is room to see them.
+static void draw_cells(const struct plot *plot, const struct assessment *assessment) {
+    uint32_t sm_count = assessment->device->sm_count;
+    uint64_t slots = assessment->occupancy.blocks_per_sm, waves = assessment->waves.whole;
+    if (waves * slots > MOST_ROWS) slots = waves <= MOST_ROWS;
+    for (uint64_t row = 1; row < waves * slots; row++)
+        plot_cut(plot, (struct plot_point){0, (double)row / slots},
+                 (struct plot_point){sm_count, (double)row / slots});
+    for (uint32_t sm = 1; sm < sm_count; sm++)
+        plot_cut(plot, (struct plot_point){sm, 0}, (struct plot_point){sm, (double)waves});
 }
 
 void draw_waves(struct page *page, struct arena *arena, const struct assessment *assessment) {
@@ -78,16 +88,13 @@ void draw_waves(struct page *page, struct arena *arena, const struct assessment 
                         .x = {"SM", 0, sm_count, AXIS_WHOLE, 0},
                         .y = {"wave", 0, (double)waves->whole, AXIS_WHOLE, 0}};
     plot_begin(&plot);
-    bool apart = waves->whole <= MOST_WAVES;
-    double gap = apart && waves->whole > 1 ? 0.01 * waves->whole : 0;
-    uint64_t band = apart ? 1 : waves->whole - 1;
-    for (uint64_t wave = 0; wave + 1 < waves->whole; wave += band)
-        plot_box(&plot, (struct plot_point){0, (double)wave},
-                 (struct plot_point){sm_count, wave + band - gap}, TONE_ACCENT, NULL);
-    draw_last_wave(&plot, assessment, gap);
+    plot_box(&plot, (struct plot_point){0, 0}, (struct plot_point){sm_count, waves->whole - 1.0},
+             TONE_ACCENT, NULL);
+    draw_last_wave(&plot, assessment);
+    draw_cells(&plot, assessment);
     plot_end(&plot);
     page_legend(page, (const char *[]){"full waves", "the last wave", "room unused", NULL},
-                (enum tone[]){TONE_ACCENT, TONE_WARNING, TONE_FAINT});
+                (enum tone[]){TONE_ACCENT, TONE_OTHER, TONE_FAINT});
 }
 
 void draw_occupancy(struct page *page, struct arena *arena, const struct assessment *assessment) {

@@ -61,6 +61,8 @@ static void draw_thread(struct page *page, unsigned lane, double x) {
 static void draw_sectors(struct page *page, const struct request_example *example) {
     uint64_t sectors[WARP_SIZE];
     unsigned count = pattern_distinct(example->addresses, example->mask, SECTOR_BYTES, sectors);
+    unsigned distinct = (unsigned)__builtin_popcount(example->mask) - example->cost.collisions;
+    bool all_used = distinct * example->size == count * SECTOR_BYTES;
     double starts[WARP_SIZE], end = 0; // in sectors' widths
     for (unsigned i = 0; i < count; i++) {
         starts[i] = end + (i && sectors[i] > sectors[i - 1] + 1 ? 0.25 : 0);
@@ -91,7 +93,7 @@ static void draw_sectors(struct page *page, const struct request_example *exampl
                        units_count(sectors[i] * SECTOR_BYTES).text);
     }
     page_write(page, "</svg>\n");
-    page_legend(page, (const char *[]){"bytes used", "bytes moved in vain", NULL},
+    page_legend(page, (const char *[]){"bytes used", all_used ? NULL : "bytes moved in vain", NULL},
                 (enum tone[]){TONE_ACCENT,
                               example->cost.units > example->cost.ideal ? TONE_BAD : TONE_FAINT});
 }
@@ -139,10 +141,10 @@ static void draw_banks(struct page *page, const struct request_example *example,
         top += depth;
     }
     page_write(page, "</svg>\n");
-    page_legend(
-        page,
-        (const char *[]){"served at once", "waits for its bank: each row is a wavefront", NULL},
-        (enum tone[]){TONE_ACCENT, TONE_BAD});
+    page_legend(page,
+                (const char *[]){"served at once: each row is a wavefront",
+                                 rows > example->cost.ideal ? "waits for its bank" : NULL, NULL},
+                (enum tone[]){TONE_ACCENT, TONE_BAD});
 }
 
 void draw_request(struct page *page, enum traffic traffic, const struct request_example *example) {

@@ -27,10 +27,7 @@ static void draw_stats(struct page *page, struct arena *arena,
     if (shared.requests)
         draw_metric(page, launch, METRIC_BANKS, "Shared-memory banks",
                     against_ideal(arena, &shared, "wavefronts"));
-    draw_metric(page, launch, METRIC_LANES, "Active lanes",
-                arena_format(arena, "%s of %s branches diverge",
-                             units_brief((double)total->work.divergent_branches).text,
-                             units_brief((double)total->work.branches).text));
+    draw_metric(page, launch, METRIC_LANES, "Active lanes", describe_branches(arena, &total->work));
     draw_metric(
         page, launch, METRIC_OCCUPANCY, "Occupancy",
         arena_format(arena, "limited by %s", describe_limiters(arena, &assessment->occupancy)));

@@ -129,6 +129,13 @@ const char *describe_resources(struct arena *arena, const struct kernel_resource
             : "");
 }
 
+const char *describe_branches(struct arena *arena, const struct work_counts *work) {
+    if (!work->divergent_branches) return "no branch diverges";
+    return arena_format(arena, "%s of %s branches diverge",
+                        units_brief((double)work->divergent_branches).text,
+                        units_brief((double)work->branches).text);
+}
+
 const char *describe_roofline(struct arena *arena, const struct reviewed_launch *launch) {
     const struct roofline *roofline = &launch->assessment.roofline;
     struct quantity bytes = units_bytes((double)launch->profile->footprint);

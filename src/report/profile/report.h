@@ -57,6 +57,7 @@ const char *copy_direction_title(enum copy_direction direction);
 const char *describe_limiters(struct arena *arena, const struct heddle_occupancy *occupancy);
 // "32 registers, 2 KiB shared"
 const char *describe_resources(struct arena *arena, const struct kernel_resources *resources);
+const char *describe_branches(struct arena *arena, const struct work_counts *work);
 const char *describe_roofline(struct arena *arena, const struct reviewed_launch *launch);
 // Why the counts are not exact and whole, or null.
 const char *describe_caveat(struct arena *arena, const struct launch_profile *profile);

@@ -71,10 +71,9 @@ static void print_counts(struct screen *screen, const struct reviewed_launch *la
     for (enum traffic traffic = 0; traffic < TRAFFIC_COUNT; traffic++)
         print_traffic(screen, traffic, &total->traffic[traffic]);
     print_metric(screen, "active lanes", METRIC_LANES, launch->metrics[METRIC_LANES],
-                 SAY("%s of 32; %s of %s",
+                 SAY("%s of 32; %s",
                      units_average(total->work.lanes, total->work.instructions).text,
-                     units_count(total->work.divergent_branches).text,
-                     SAY("%s diverge", units_of(total->work.branches, "branch").text)));
+                     describe_branches(&screen->arena, &total->work)));
     if (total->work.barriers)
         print_metric(screen, "barriers", METRIC_OCCUPANCY, 1 - counters_barrier_imbalance(total),
                      SAY("%s, each %s instructions before the last",
@@ -102,7 +101,7 @@ static void print_ratio(struct screen *screen, const struct traffic_counts *coun
                                  units_average(counts->ideal, counts->requests).text)
                            : "";
     terminal_styled(screen->terminal, metric_style(METRIC_COALESCING, traffic_efficiency(counts)),
-                    " %10s", text);
+                    " %14s", text);
 }
 
 static void print_source(struct screen *screen, const struct line_profile *line, size_t room) {
@@ -127,9 +126,9 @@ static void print_lines(struct screen *screen, const struct reviewed_launch *lau
         width = (int)max_u64((uint64_t)width, strlen(places[i]));
     }
     bool has_shared = counters_shared(&profile->total).requests != 0;
-    terminal_styled(screen->terminal, STYLE_DIM, "\n  %*s  cost    sectors%s  lanes\n", width, "",
-                    has_shared ? " wavefronts" : "");
-    size_t used = (size_t)width + (has_shared ? 40 : 29);
+    terminal_styled(screen->terminal, STYLE_DIM, "\n  %*s  cost  sectors/ideal%s  lanes\n", width,
+                    "", has_shared ? "     wavefronts" : "");
+    size_t used = (size_t)width + (has_shared ? 48 : 33);
     for (size_t i = 0; i < count; i++) {
         const struct counters *counters = &lines[i]->counters;
         struct traffic_counts global = counters_global(counters),

@@ -50,7 +50,10 @@ static void draw_listings(const struct source_cards *cards, double greatest_shar
 static const char *name_warp(const struct source_cards *cards, uint64_t block, uint32_t warp) {
     const uint32_t *grid = cards->launch->profile->grid;
     struct heddle_shape at = heddle_unflatten(heddle_shape_from(grid), block);
-    if (grid[1] * grid[2] == 1)
+    if (grid[2] == 1 && grid[1] > 1)
+        return arena_format(cards->arena, "warp %u of block (%u, %u)", warp, (unsigned)at.x,
+                            (unsigned)at.y);
+    if (grid[2] == 1)
         return arena_format(cards->arena, "warp %u of block %u", warp, (unsigned)at.x);
     return arena_format(cards->arena, "warp %u of block (%u, %u, %u)", warp, (unsigned)at.x,
                         (unsigned)at.y, (unsigned)at.z);
@@ -68,10 +71,14 @@ static void draw_traffic(const struct source_cards *cards, const struct line_pro
         page_write(page, " where %u would do", example->cost.ideal);
     if (traffic_is_atomic(traffic))
         page_write(page, "; %u lanes collide", example->cost.collisions);
-    page_write(page, "</h4><p class=\"detail\">The worst of %s, from %s. The average is %s.</p>\n",
-               units_of(counts->requests, "request").text,
-               name_warp(cards, example->block, example->warp),
-               units_average(counts->units, counts->requests).text);
+    bool typical = counts->units == example->cost.units * counts->requests;
+    page_write(page, "</h4><p class=\"detail\">%s of %s, from %s.",
+               typical ? "One" : "The most wasteful", units_of(counts->requests, "request").text,
+               name_warp(cards, example->block, example->warp));
+    if (!typical)
+        page_write(page, " The average is %s.",
+                   units_average(counts->units, counts->requests).text);
+    page_write(page, "</p>\n");
     draw_request(page, traffic, example);
 }
 

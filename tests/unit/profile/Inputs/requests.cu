@@ -1,5 +1,5 @@
 // Makes single warps issue chosen requests, for Nsight Compute to count. Prints one row a launch:
-// load or store, bytes a lane, and each lane's element (or - if it takes no part).
+// the bytes that a lane loads and stores, and each lane's element (or - if it takes no part).
 #include <cstdio>
 #include <cstdlib>
 #include <random>
@@ -10,42 +10,28 @@ struct lanes {
 
 enum { REPEATS = 64, BYTES = 16384 };
 
-template <class T> __global__ void load(lanes pattern, const T *global, T *sink, int zero) {
+// The stores happen REPEATS times. The loads happen once, as nvcc keeps the values in registers.
+template <class T> __global__ void exchange(lanes pattern, T *global, int zero) {
     __shared__ T shared[BYTES / sizeof(T)];
     int element = pattern.element[threadIdx.x];
-    if (zero) shared[threadIdx.x] = global[0];
-    __syncthreads();
     if (element < 0) return;
 #pragma unroll 1
     for (int i = 0; i < REPEATS; i++, element += zero) {
-        T both[] = {shared[element], global[element]};
-        unsigned *words = (unsigned *)both, sum = 0;
-        for (unsigned k = 0; k < sizeof both / 4; k++) sum += words[k];
-        if (sum * zero) sink[0] = both[0];
+        T from_shared = shared[element], from_global = global[element];
+        shared[element + zero] = from_global;
+        global[element + zero] = from_shared;
     }
-}
-
-template <class T> __global__ void store(lanes pattern, T *global, T *sink, int zero) {
-    __shared__ T shared[BYTES / sizeof(T)];
-    int element = pattern.element[threadIdx.x];
-    if (element < 0) return;
-#pragma unroll 1
-    for (int i = 0; i < REPEATS; i++, element += zero) shared[element] = global[element] = T{};
-    if (zero) sink[0] = shared[zero];
 }
 
 static void *memory;
 
 template <class T> static void issue(const lanes &pattern) {
-    load<<<1, 32>>>(pattern, (T *)memory, (T *)memory, 0);
-    store<<<1, 32>>>(pattern, (T *)memory, (T *)memory, 0);
-    for (const char *kind : {"load", "store"}) {
-        printf("%s\t%zu\t", kind, sizeof(T));
-        for (int lane = 0; lane < 32; lane++) {
-            int element = pattern.element[lane];
-            printf(element < 0 ? "-" : "%d", element);
-            putchar(lane < 31 ? ' ' : '\n');
-        }
+    exchange<<<1, 32>>>(pattern, (T *)memory, 0);
+    printf("%zu\t", sizeof(T));
+    for (int lane = 0; lane < 32; lane++) {
+        int element = pattern.element[lane];
+        printf(element < 0 ? "-" : "%d", element);
+        putchar(lane < 31 ? ' ' : '\n');
     }
 }
 
