@@ -36,7 +36,8 @@ comma := ,
 
 bench: all ## measure Heddle beside PoCL and plain C
 	@scripts/install-packages bench
-	$(call build,$(BUILD),-DHEDDLE_BENCH=ON,bench)
+	@rm -f $(BUILD)/configured-with # so that CMake looks for OpenCL again
+	$(call build,$(BUILD),,bench)
 
 lint: ## check formatting, and run clang-tidy and ShellCheck
 	@scripts/install-packages build lint
