@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAP_SIDE = 48, MAP_LINEAR_CELLS = 1024 };
+enum { MAP_SIDE = 64, MAP_NARROWEST = 16, MAP_LINEAR_CELLS = 1024 };
 
 const char *traffic_name(enum traffic traffic) {
     static const char *const names[TRAFFIC_COUNT] = {
@@ -109,13 +109,18 @@ void line_profile_offer(struct arena *arena, struct line_profile *line, enum tra
     **kept = *example;
 }
 
+static uint32_t cells_along(uint64_t blocks, uint64_t pooled) {
+    return (uint32_t)max_u64(divide_up(blocks, pooled), min_u64(blocks, MAP_NARROWEST));
+}
+
 // A grid of one dimension has one row. The layers of a three-dimensional one lie beneath each
 // other.
 struct work_map work_map_create(struct arena *arena, const uint32_t grid[3]) {
     uint64_t height = (uint64_t)grid[1] * grid[2];
-    struct work_map map = {
-        .columns = (uint32_t)min_u64(grid[0], height == 1 ? MAP_LINEAR_CELLS : MAP_SIDE),
-        .rows = (uint32_t)min_u64(height, MAP_SIDE)};
+    uint64_t pooled =
+        divide_up(max_u64(grid[0], height), height == 1 ? MAP_LINEAR_CELLS : MAP_SIDE);
+    struct work_map map = {.columns = cells_along(grid[0], pooled),
+                           .rows = cells_along(height, pooled)};
     map.blocks = ARENA_NEW(arena, uint64_t, map.columns * map.rows);
     map.instructions = ARENA_NEW(arena, uint64_t, map.columns * map.rows);
     return map;
