@@ -3,6 +3,11 @@
 
 #include "support/base.h"
 
+// For the inner loops of functions that are compiled for several instruction sets.
+#define INLINED static inline __attribute__((always_inline))
+
+enum { GPU_NAN = 0x7fffffff };
+
 union float_bits {
     uint32_t bits;
     float value;

@@ -10,13 +10,11 @@
 #include <math.h>
 #include <string.h>
 
-#define INLINED static inline __attribute__((always_inline))
-
 typedef float float8 __attribute__((vector_size(32)));
 typedef int32_t int8 __attribute__((vector_size(32)));
 typedef uint32_t word8 __attribute__((vector_size(32), may_alias));
 
-enum { MAX_PLANES = 128, GPU_NAN = 0x7fffffff };
+enum { MAX_PLANES = 128 };
 
 struct factor {
     const union abi_lanes *registers;

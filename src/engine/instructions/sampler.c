@@ -1,14 +1,12 @@
 // Addressing and filtering in the hardware's fixed point, as measured on a GPU: positions, levels
 // and weights have 8 fractional bits, and normalised integers are blended to 16 bits.
 #include "engine/instructions/sampler.h"
-#include "engine/instructions/half.h"
+#include "engine/instructions/filter.h"
 
 #include <math.h>
 #include <string.h>
 
-#define INLINED static inline __attribute__((always_inline))
-
-enum { ONE = 256, OUTSIDE = -1, MAX_TAPS = 6 };
+enum { OUTSIDE = -1, MAX_TAPS = 6 };
 
 // The two texels along one axis that a position lies between.
 struct span {
@@ -60,11 +58,11 @@ INLINED int64_t fine_position(const struct texture *texture, float coordinate, u
     if (fabsf(coordinate) < 0x1p-126F) return 0;
     if (!texture->normalized_coordinates && !texture->is_cubemap)
         return floor_of(coordinate * 0x1p16);
-    double unit = size > 8192 ? 0x1p22 : 0x1p21;
+    double unit = 1 << filter_coordinate_bits(size);
     // Far out, a float is a whole even number, which wraps and mirrors as any other does.
     double near = coordinate > 0x1p24F ? 0x1p24 : coordinate < -0x1p24F ? -0x1p24 : coordinate;
     if (fabs(near) > 64) near = fmod(near, 2) + copysign(62, near);
-    return floor_of(near * unit) * size >> (size > 8192 ? 6 : 5);
+    return floor_of(near * unit) * size >> (filter_coordinate_bits(size) - 16);
 }
 
 INLINED int64_t position_of(const struct texture *texture, const struct sample_point *point,
@@ -168,27 +166,15 @@ INLINED unsigned precision_of(const struct texture *texture) {
     return texture->channel_bits == 16 ? 11 : 24;
 }
 
-// Floats are lined up with the largest, and cut off four bits below its last.
-INLINED double sum_floats(const struct blend *blend, const uint32_t *words) {
-    int top = 0;
-    for (unsigned i = 0; i < blend->count; i++) top = max_u64(top, words[i] >> 23 & 0xff);
-    int kept_to = top - (int)precision_of(blend->texture) + 20;
-    double sum = 0;
-    for (unsigned i = 0; i < blend->count; i++) {
-        int exponent = words[i] >> 23 & 0xff, dropped = clamp(kept_to - exponent, 0, 24);
-        if (exponent && dropped < 24)
-            sum += (double)float_of_bits(words[i] >> dropped << dropped) * blend->weights[i];
-    }
-    return sum;
-}
-
 INLINED void sum_plane(struct blend *blend) {
     const struct texture *texture = blend->texture;
     for (unsigned channel = 0; channel < texture->channels; channel++) {
         uint32_t words[MAX_TAPS];
         for (unsigned i = 0; i < blend->count; i++)
             words[i] = channel_word(texture, blend->texels[i], channel);
-        if (texture->kind == TEXTURE_FLOAT) blend->sums[channel] += sum_floats(blend, words);
+        if (texture->kind == TEXTURE_FLOAT)
+            blend->sums[channel] +=
+                filter_sum(words, blend->weights, blend->count, precision_of(texture));
         for (unsigned i = 0; texture->kind != TEXTURE_FLOAT && i < blend->count; i++)
             blend->sums[channel] +=
                 blend->weights[i] *
@@ -197,18 +183,8 @@ INLINED void sum_plane(struct blend *blend) {
     blend->count = 0;
 }
 
-// Ties go away from zero.
-INLINED float round_to_precision(double value, unsigned bits) {
-    uint64_t pattern, step = UINT64_C(1) << (53 - bits);
-    if (isnan(value)) return float_of_bits(0x7fffffff);
-    memcpy(&pattern, &value, sizeof value);
-    pattern = (pattern + step / 2) & ~(step - 1);
-    memcpy(&value, &pattern, sizeof value);
-    return (float)value;
-}
-
 INLINED float finish_blend(const struct texture *texture, double sum) {
-    if (texture->kind == TEXTURE_FLOAT) return round_to_precision(sum / ONE, precision_of(texture));
+    if (texture->kind == TEXTURE_FLOAT) return filter_round(sum, precision_of(texture));
     int64_t fixed = (int64_t)sum, largest = largest_value(texture, 16);
     if (texture->channel_bits == 16)
         fixed = (fixed + ONE / 2) >> 8;
@@ -217,11 +193,6 @@ INLINED float finish_blend(const struct texture *texture, double sum) {
     else
         fixed += (fixed + (fixed >> 12) * 16 + 64) >> 7;
     return (float)clamp(fixed, -largest, largest) / (float)largest;
-}
-
-// The share of a weight that a fraction takes.
-INLINED int32_t share(int32_t weight, int32_t fraction) {
-    return (weight * fraction + ONE / 2) >> 8;
 }
 
 // For each face, the direction's component along s, along t and outwards: 1 is +x, -3 is -z.
@@ -291,11 +262,10 @@ INLINED void add_level(struct blend *blend, const struct texture_level *level,
     const struct texture *texture = blend->texture;
     struct span spans[3];
     find_spans(texture, level, point, texture->linear_filter, spans);
-    int32_t far = weight - share(weight, ONE - spans[2].fraction), y = spans[1].fraction;
+    int32_t far = weight - filter_share(weight, ONE - spans[2].fraction);
     for (unsigned z = 0; z < (far ? 2 : 1); z++) {
-        int32_t plane = z ? far : weight - far, right = share(plane, spans[0].fraction);
-        int32_t first = share(plane - right, ONE - y), last = share(right, y);
-        int32_t weights[4] = {first, right - last, plane - right - first, last};
+        int32_t weights[4];
+        filter_weights(z ? far : weight - far, spans[0].fraction, spans[1].fraction, weights);
         for (unsigned corner = 0; corner < 4; corner++) {
             if (!weights[corner]) continue;
             const uint8_t *texel = texel_at(texture, level, spans[0].indices[corner % 2],

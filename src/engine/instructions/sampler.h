@@ -1,6 +1,7 @@
 // The texture unit: from coordinates to the four words that a fetch returns.
 #pragma once
 
+#include "abi/site.h"
 #include "engine/instructions/texture.h"
 
 enum { TEXTURE_CHANNELS = 4, CUBE_FACES = 6 };
@@ -27,3 +28,9 @@ void sampler_fetch(const struct texture *texture, uint32_t level, const int32_t 
                    uint32_t words[TEXTURE_CHANNELS]);
 // Turns a direction into coordinates on the cube's face, and returns that face.
 unsigned sampler_project(float coordinates[3]);
+
+// A shortcut for a whole warp's fetches from a plane: serves those lanes of `mask` whose texels lie
+// inside it and hold 32-bit channels, as sampler_filter would, and returns the others.
+uint32_t sampler_filter_interior(const struct texture *texture,
+                                 const union abi_lanes coordinates[2], uint32_t mask,
+                                 union abi_lanes results[TEXTURE_CHANNELS]);

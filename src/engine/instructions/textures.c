@@ -132,12 +132,28 @@ static void fetch_sampled(const struct warp_call *call, const struct fetch *fetc
         sampler_filter(texture, &point, words);
 }
 
+// Returns the lanes that are still to be served.
+static uint32_t try_shortcut(const struct warp_call *call, const struct fetch *fetch) {
+    const struct abi_site *site = call->site;
+    if (fetch->geometry.axes != 2 || site->source_count != 3 || fetch->gathered >= 0 ||
+        site->result_count != TEXTURE_CHANNELS || site->form.types[0] == PTX_F16 ||
+        site->form.types[1] != PTX_F32 || !(site->wide_sources & 1) || !call->mask)
+        return call->mask;
+    const uint64_t *handles = call->sources[0].wide;
+    unsigned first = __builtin_ctz(call->mask);
+    uint64_t differences = 0;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) differences |= handles[lane] ^ handles[first];
+    if (differences) return call->mask;
+    return sampler_filter_interior(call_texture(call, first, false), call->sources + 1, call->mask,
+                                   call->results);
+}
+
 static void run_fetch(const struct warp_call *call) {
     const struct abi_site *site = call->site;
     struct fetch fetch = fetch_of(site);
     const struct texture *texture = NULL;
     uint64_t handle = 0;
-    FOR_EACH_LANE (lane, call->mask) {
+    FOR_EACH_LANE (lane, try_shortcut(call, &fetch)) {
         if (!texture || handle != call_source(call, 0, lane))
             texture = call_texture(call, lane, false);
         handle = call_source(call, 0, lane);

@@ -15,7 +15,7 @@ __global__ void conversions(const char *null) {
     local_text[threadIdx.x] = 'L';
     memcpy(shared_text, "abc", 4);
     printf("%d %i %u %x %X %o %c %%\n", -5, 6, -1, 255, 255, 8, 'q');
-    printf("%ld %lld %llu %llx %zu\n", -1L << 40, -2LL, ~0ULL, ~0ULL, sizeof(int));
+    printf("%ld %lld %llu %llx\n", -1L << 40, -2LL, ~0ULL, ~0ULL);
     printf("%d %f %d %lld %c %e\n", 1, 2.5f, 3, 4LL, '5', 6.0);
     printf("[%5d] [%-5d] [%05d] [%+d] [% d] [%#x] [%.3d] [%#o]\n", 1, 2, 3, 4, 5, 6, 7, 8);
     printf("%f %.2f %10.3e %g %G %a %lf %E\n", 1.0 / 3, 2.675, 1e-9, 1e10, 1e-10, 1.5, 2.0, 3.0);

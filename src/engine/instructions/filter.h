@@ -1,0 +1,60 @@
+// The arithmetic of the hardware's linear filter, as measured on a GPU.
+#pragma once
+
+#include "engine/instructions/half.h"
+
+#include <string.h>
+
+// Positions, levels and weights have 8 fractional bits.
+enum { ONE = 256 };
+
+// How many fractional bits of a normalised coordinate count.
+INLINED unsigned filter_coordinate_bits(uint32_t size) {
+    return size > 8192 ? 22 : 21;
+}
+
+// The share of a weight that a fraction takes.
+INLINED int32_t filter_share(int32_t weight, int32_t fraction) {
+    return (weight * fraction + ONE / 2) >> 8;
+}
+
+// Splits a weight among four texels in row order: along x, then along y.
+INLINED void filter_weights(int32_t weight, int32_t x, int32_t y, int32_t weights[4]) {
+    int32_t right = filter_share(weight, x);
+    weights[0] = filter_share(weight - right, ONE - y);
+    weights[3] = filter_share(right, y);
+    weights[1] = right - weights[3];
+    weights[2] = weight - right - weights[0];
+}
+
+// Floats are lined up with the largest and cut off four bits below its last; subnormals count as 0.
+// A word without a weight must be zero.
+INLINED double filter_sum(const uint32_t *words, const int32_t *weights, unsigned count,
+                          int precision) {
+    int top = 0;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < count; i++) {
+        int exponent = words[i] >> 23 & 0xff;
+        top = exponent > top ? exponent : top;
+    }
+    double sum = 0;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < count; i++) {
+        int exponent = words[i] >> 23 & 0xff, dropped = top - precision + 20 - exponent;
+        uint32_t kept =
+            (exponent != 0) & (dropped < 24) ? ~0U << (dropped < 0 ? 0 : dropped & 31) : 0;
+        sum += (double)float_of_bits(words[i] & kept) * weights[i];
+    }
+    return sum;
+}
+
+// Ties go away from zero.
+INLINED float filter_round(double sum, int precision) {
+    double value = sum / ONE;
+    uint64_t pattern, step = UINT64_C(1) << (53 - precision);
+    memcpy(&pattern, &value, sizeof value);
+    pattern = (pattern + step / 2) & ~(step - 1);
+    memcpy(&value, &pattern, sizeof value);
+    uint32_t bits = bits_of_float((float)value);
+    return float_of_bits((bits & GPU_NAN) > 0x7f800000 ? GPU_NAN : bits);
+}
