@@ -41,8 +41,8 @@ INLINED double filter_sum(const uint32_t *words, const int32_t *weights, unsigne
 #pragma GCC unroll 4
     for (unsigned i = 0; i < count; i++) {
         int exponent = words[i] >> 23 & 0xff, dropped = top - precision + 20 - exponent;
-        uint32_t kept =
-            (exponent != 0) & (dropped < 24) ? ~0U << (dropped < 0 ? 0 : dropped & 31) : 0;
+        uint32_t counts = -(uint32_t)((exponent != 0) & (dropped < 24));
+        uint32_t kept = counts << (dropped & ~(dropped >> 31) & 31);
         sum += (double)float_of_bits(words[i] & kept) * weights[i];
     }
     return sum;
@@ -50,11 +50,13 @@ INLINED double filter_sum(const uint32_t *words, const int32_t *weights, unsigne
 
 // Ties go away from zero.
 INLINED float filter_round(double sum, int precision) {
-    double value = sum / ONE;
-    uint64_t pattern, step = UINT64_C(1) << (53 - precision);
-    memcpy(&pattern, &value, sizeof value);
-    pattern = (pattern + step / 2) & ~(step - 1);
-    memcpy(&value, &pattern, sizeof value);
-    uint32_t bits = bits_of_float((float)value);
-    return float_of_bits((bits & GPU_NAN) > 0x7f800000 ? GPU_NAN : bits);
+    union {
+        double value;
+        uint64_t bits;
+    } exact = {sum / ONE};
+    uint64_t step = UINT64_C(1) << (53 - precision);
+    exact.bits = (exact.bits + step / 2) & ~(step - 1);
+    uint32_t bits = bits_of_float((float)exact.value);
+    uint32_t is_nan = -(uint32_t)((int32_t)(bits & GPU_NAN) > 0x7f800000);
+    return float_of_bits((bits & ~is_nan) | (is_nan & GPU_NAN));
 }

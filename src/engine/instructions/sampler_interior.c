@@ -8,7 +8,7 @@ enum { CORNERS = 4 };
 INLINED void find_positions(const struct texture *texture, const uint32_t *restrict coordinates,
                             uint32_t size, int32_t *restrict positions) {
     bool normalized = texture->normalized_coordinates;
-    int32_t linear = texture->linear_filter, last = (size - 1) * ONE;
+    int32_t linear = texture->linear_filter, last = (size - 1) * ONE, kept = linear ? -1 : -ONE;
     uint32_t limit = bits_of_float(normalized ? 1 : (float)size);
     float unit = normalized ? (float)(1 << filter_coordinate_bits(size)) : 2 * ONE;
     double scale = normalized ? 2.0 * ONE * size / unit : 1;
@@ -17,7 +17,7 @@ INLINED void find_positions(const struct texture *texture, const uint32_t *restr
         int32_t inside = -(coordinates[lane] < limit);
         int32_t halves =
             (int32_t)((int32_t)(float_of_bits(coordinates[lane] & inside) * unit) * scale);
-        int32_t position = linear ? (halves + 1 - ONE) >> 1 : halves >> 1 & -ONE;
+        int32_t position = (halves - linear * (ONE - 1)) >> 1 & kept;
         positions[lane] = position | ~inside | -(position > last);
     }
 }
@@ -70,7 +70,7 @@ filter_plane(const struct texture *texture, const union abi_lanes *coordinates,
     find_positions(texture, coordinates[1].narrow, level->height, y);
     for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
         int32_t bad = (x[lane] | y[lane]) >> 31;
-        outside |= (uint32_t)(bad & 1) << lane;
+        outside |= bad & 1U << lane;
         x[lane] &= ~bad;
         y[lane] &= ~bad;
         fractions |= (x[lane] | y[lane]) & (ONE - 1);
