@@ -63,6 +63,7 @@ static cudart_function *find_plain(const char *name, unsigned major) {
 }
 
 cudart_function *cudart_find(const char *name, unsigned major) {
+    if (major == 12) runtime.serves_cuda_12 = true;
     const char *suffix = strrchr(name, '_');
     if (!suffix || (strcmp(suffix, "_ptsz") != 0 && strcmp(suffix, "_ptds") != 0))
         return find_plain(name, major);

@@ -47,6 +47,13 @@ static bool is_about_registers(const struct heddle_validity *validity) {
     return rule == HEDDLE_RULE_REGISTERS_PER_BLOCK || rule == HEDDLE_RULE_REGISTERS_PER_THREAD;
 }
 
+static cudaError_t error_for(const struct heddle_validity *validity) {
+    if (is_about_registers(validity)) return cudaErrorLaunchOutOfResources;
+    bool is_about_shape = validity->violations[0].rule <= HEDDLE_RULE_GRID_Z;
+    return is_about_shape && runtime.serves_cuda_12 ? cudaErrorInvalidConfiguration
+                                                    : cudaErrorInvalidValue;
+}
+
 cudaError_t launch_check_shape(struct launch_operation *operation) {
     uint64_t shared_bytes = operation->resources.kernel.dynamic_shared;
     struct launch *launch = &operation->launch;
@@ -71,10 +78,7 @@ cudaError_t launch_check_shape(struct launch_operation *operation) {
     }
     if (validity.count) {
         launch_explain(operation, &validity, &error);
-        return launch_refuse(operation,
-                             is_about_registers(&validity) ? cudaErrorLaunchOutOfResources
-                                                           : cudaErrorInvalidValue,
-                             &error);
+        return launch_refuse(operation, error_for(&validity), &error);
     }
     launch->resident_blocks = (uint64_t)runtime.device.sm_count *
                               heddle_occupancy_of(&runtime.device, needs, threads).blocks_per_sm;

@@ -4,6 +4,7 @@
 
 #include "cudart/memory.h"
 #include "ptx/fatbin.h"
+#include "ptx/reach.h"
 #include "support/map.h"
 
 #include <stdlib.h>
@@ -231,9 +232,20 @@ static bool find_resources(const struct kernel *kernel, bool may_run_ptxas,
     return resources_find(&query, resources, error);
 }
 
+// Zero for a kernel that cannot be read, which its launch will explain.
+static uint32_t count_instructions(struct ptx_program *program, struct ptx_function *function) {
+    struct error error;
+    const struct ptx_reach *reach = ptx_reach_of(program, function, &error);
+    if (!reach) return 0;
+    uint64_t count = 0;
+    FOR_EACH_ITEM (index, &reach->functions)
+        count += program->functions.items[*index]->body->instructions.count;
+    return (uint32_t)min_u64(count, UINT32_MAX);
+}
+
 static bool describe_kernel(struct kernel *kernel, struct error *error) {
     const struct module *module = kernel->module;
-    const struct ptx_function *function = ptx_find_kernel(module->program, kernel->host.name);
+    struct ptx_function *function = ptx_find_kernel(module->program, kernel->host.name);
     if (!function) {
         error_set(error, "the program's PTX does not hold this kernel");
         return error_help(error, "build every file that has kernels with PTX, as -arch=sm_%u does",
@@ -249,6 +261,7 @@ static bool describe_kernel(struct kernel *kernel, struct error *error) {
         parameters[i] = module->program->variables.items[function->parameters.items[i]];
     kernel->host = (struct host_kernel){kernel->host.name, function, parameters,
                                         module->texts.items, module->texts.count};
+    kernel->instruction_count = count_instructions(module->program, function);
     kernel->source = module->source;
     kernel->variable_addresses = module->addresses;
     kernel->constant_bytes = module->constant_bytes;

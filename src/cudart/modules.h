@@ -24,6 +24,7 @@ struct kernel {
     struct cache_source *source;
     const uint64_t *variable_addresses;
     uint64_t constant_bytes;
+    uint32_t instruction_count;
     unsigned ptx_architecture;
     struct kernel_settings settings; // read and written through the functions below
     bool asked_ptxas;

@@ -19,6 +19,7 @@ struct runtime {
     bool observed;
     struct heddle_device device;
     unsigned threads;
+    _Atomic bool serves_cuda_12;
 
     // Made by the first call that needs more than the device's description.
     struct memory *_Atomic memory;
