@@ -4,6 +4,15 @@
 #include "analysis/unwritten.h"
 #include "jit/emitter.h"
 
+// Longer kernels get a general form that is quicker to compile and slower to run.
+enum { LONGEST_INLINE_KERNEL = 300 };
+
+static size_t count_instructions(const struct kernel *kernel) {
+    size_t count = 0;
+    FOR_EACH_ITEM (block, &kernel->blocks) count += (*block)->instructions.count;
+    return count;
+}
+
 // The fast and general forms must get the same graph, because a block moves from one to the other.
 static void run_passes(struct kernel *kernel, enum abi_form form) {
     kernel_simplify(kernel);
@@ -54,10 +63,13 @@ static bool generate(const struct jit_target *target, struct kernel *kernel,
                               .error = error};
     if (variant->form == ABI_FORM_FAST)
         emitter.divergence = divergence_analyse(kernel, &emitter.layout);
+    else
+        emitter.outline.on = count_instructions(kernel) > LONGEST_INLINE_KERNEL;
     open_emitter(&emitter, target);
     bool done = emit_function(&emitter);
     if (done) emit_description(&emitter);
-    done = done && jit_target_emit(target, emitter.scalars.module, kind, output, error);
+    done = done &&
+           jit_target_emit(target, emitter.scalars.module, emitter.outline.on, kind, output, error);
     close_emitter(&emitter);
     return done;
 }

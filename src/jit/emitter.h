@@ -68,6 +68,17 @@ struct home {
     uint32_t bases[2]; // where its bases lie, when diverged and when converged
 };
 
+// For a kernel whose instructions are calls: see outline.c.
+struct outline {
+    bool on;
+    struct map routines;
+    LLVMValueRef temporaries; // slots on the stack, for the registers that have no home
+    LLVMValueRef site;        // the parameter, inside a routine
+    uint32_t *slots, slot_count, spare_register;
+    const struct ptx_instruction **last_uses; // by register, in this basic block
+    LIST_OF(uint32_t) free_slots;
+};
+
 struct emitter {
     struct kernel *kernel;
     enum abi_form form;
@@ -85,6 +96,7 @@ struct emitter {
     LLVMValueRef operands, stops, poll_turns; // on the stack
     struct map launch_values;                 // loaded once, in the prologue
 
+    struct outline outline;
     struct home *homes;
     uint32_t register_bytes;
 
@@ -156,6 +168,11 @@ LLVMValueRef ir_store(const struct emitter *emitter, LLVMValueRef value, LLVMVal
                       unsigned alignment);
 LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMTypeRef *overloads,
                           unsigned overload_count, LLVMValueRef *arguments, unsigned count);
+LLVMValueRef ir_add_function(const struct emitter *emitter, const char *name, LLVMTypeRef type);
+void ir_add_attribute(const struct emitter *emitter, LLVMValueRef function,
+                      LLVMAttributeIndex place, const char *name, uint64_t value);
+// Aligned for a warp's operands. Its size is its first operand, and may be changed.
+LLVMValueRef ir_stack_bytes(const struct emitter *emitter, uint64_t size);
 LLVMBasicBlockRef ir_new_block(const struct emitter *emitter);
 void ir_continue_in(const struct emitter *emitter, LLVMBasicBlockRef block);
 void ir_branch(const struct emitter *emitter, LLVMValueRef condition, LLVMBasicBlockRef taken,
@@ -206,6 +223,11 @@ void homes_lay_out(struct emitter *emitter);
 struct shape home_shape(const struct emitter *emitter, uint32_t reg, bool converged);
 const struct value *home_load(struct emitter *emitter, uint32_t reg, bool converged);
 void home_store(struct emitter *emitter, uint32_t reg, const struct value *value, bool converged);
+// Where a varying register's lanes lie.
+LLVMValueRef register_place(const struct emitter *emitter, uint32_t reg);
+struct value *lanes_load(struct emitter *emitter, LLVMValueRef from, unsigned bits);
+// With `blends`, only the active lanes change.
+void lanes_store(struct emitter *emitter, LLVMValueRef to, const struct value *value, bool blends);
 void registers_start(struct emitter *emitter, const struct held_list *incoming);
 // Null unless at hand.
 const struct held_register *register_held(const struct emitter *emitter, uint32_t reg);
@@ -245,6 +267,8 @@ bool emit_inline_access(struct emitter *emitter, const struct operation *operati
 // site.c: instructions that the engine runs.
 bool site_describe(struct emitter *emitter, const struct ptx_instruction *instruction,
                    struct abi_site *site);
+void site_locate(struct emitter *emitter, const struct ptx_instruction *instruction,
+                 struct abi_site *site);
 // Adds the site to the kernel's table and returns its address.
 LLVMValueRef site_add(struct emitter *emitter, const struct abi_site *site);
 void site_store_operand(struct emitter *emitter, unsigned index, const struct value *value,
@@ -278,7 +302,15 @@ void emit_guard(struct emitter *emitter, LLVMValueRef holds);
 bool emit_ending(struct emitter *emitter);
 bool ending_is_plain_barrier(const struct basic_block *block);
 
+// outline.c
+void outline_open(struct emitter *emitter);
+void outline_start_block(struct emitter *emitter);
+bool outline_instruction(struct emitter *emitter, const struct ptx_instruction *instruction);
+LLVMValueRef outline_temporary(const struct emitter *emitter, uint32_t reg);
+
 // function.c
+bool emit_operation(struct emitter *emitter, const struct ptx_instruction *instruction,
+                    const struct value **sources);
 bool emit_function(struct emitter *emitter);
 
 // describe.c

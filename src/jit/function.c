@@ -5,9 +5,9 @@
 
 enum { CONVERGED_ENTRY_WEIGHT = 20 };
 
-static bool emit_instruction(struct emitter *emitter, const struct ptx_instruction *instruction) {
-    struct operation operation = {.instruction = instruction,
-                                  .sources = operand_values(emitter, instruction)};
+bool emit_operation(struct emitter *emitter, const struct ptx_instruction *instruction,
+                    const struct value **sources) {
+    struct operation operation = {.instruction = instruction, .sources = sources};
     struct shape *shapes = ARENA_NEW(&emitter->arena, struct shape, instruction->source_count);
     for (uint32_t i = 0; i < instruction->source_count; i++)
         shapes[i] = operation.sources[i]->shape;
@@ -19,6 +19,20 @@ static bool emit_instruction(struct emitter *emitter, const struct ptx_instructi
     case PTX_CLASS_WARP: return emit_meeting(emitter, &operation);
     default: return emit_engine_call(emitter, &operation);
     }
+}
+
+static bool emit_instruction(struct emitter *emitter, const struct ptx_instruction *instruction) {
+    if (!(emitter->outline.on
+              ? outline_instruction(emitter, instruction)
+              : emit_operation(emitter, instruction, operand_values(emitter, instruction))))
+        return false;
+    if (emitter_is_fast(emitter) || ptx_class_of(&instruction->form) != PTX_CLASS_WARP) return true;
+    // All the lanes may be waiting for others.
+    LLVMBasicBlockRef go_on =
+        ir_if(emitter, ir_compare(emitter, LLVMIntEQ, emitter->mask, 0), UNLIKELY);
+    edge_take_next(emitter, 0, NULL);
+    ir_continue_in(emitter, go_on);
+    return true;
 }
 
 // The fast form knows one barrier, which whole warps reach. It must find out before any effect.
@@ -52,6 +66,7 @@ static bool emit_block(struct emitter *emitter, const struct node *node) {
     emitter->has_effect = false;
     emitter->fall_back = NULL;
     emitter->tested.count = 0;
+    if (emitter->outline.on) outline_start_block(emitter);
     if (emitter_is_fast(emitter) && block->ending == END_BARRIER) guard_barrier(emitter, block);
     FOR_EACH_ITEM (instruction, &block->instructions) {
         if (!emit_instruction(emitter, instruction))
@@ -81,22 +96,14 @@ static bool emit_blocks(struct emitter *emitter) {
     return true;
 }
 
-static void add_attribute(const struct emitter *emitter, LLVMAttributeIndex place, const char *name,
-                          uint64_t value) {
-    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-    LLVMAddAttributeAtIndex(emitter->function, place,
-                            LLVMCreateEnumAttribute(emitter->scalars.context, kind, value));
-}
-
 static void declare_function(struct emitter *emitter) {
     LLVMTypeRef parameters[] = {emitter->pointer, emitter->pointer, emitter->pointer};
-    emitter->function = LLVMAddFunction(emitter->scalars.module, ABI_CODE_SYMBOL,
+    emitter->function = ir_add_function(emitter, ABI_CODE_SYMBOL,
                                         LLVMFunctionType(emitter->i32, parameters, 3, false));
     emitter->block_state = LLVMGetParam(emitter->function, 0);
-    add_attribute(emitter, LLVMAttributeFunctionIndex, "nounwind", 0);
-    add_attribute(emitter, 1, "dereferenceable", sizeof(struct abi_block));
-    LLVMAddTargetDependentFunctionAttr(emitter->function, "prefer-vector-width", "512");
-    LLVMAddTargetDependentFunctionAttr(emitter->function, "min-legal-vector-width", "512");
+    ir_add_attribute(emitter, emitter->function, 1, "dereferenceable", sizeof(struct abi_block));
+    if (emitter->outline.on)
+        ir_add_attribute(emitter, emitter->function, LLVMAttributeFunctionIndex, "optnone", 0);
 }
 
 static void emit_warp_loop(struct emitter *emitter) {
@@ -105,9 +112,8 @@ static void emit_warp_loop(struct emitter *emitter) {
     emitter->dispatch = ir_new_block(emitter);
     emitter->next_warp = ir_new_block(emitter);
     ir_continue_in(emitter, prologue);
-    emitter->operands = LLVMBuildArrayAlloca(builder, ir_integer(emitter, 8),
-                                             LLVMConstNull(emitter->i32), "operands");
-    LLVMSetAlignment(emitter->operands, _Alignof(union abi_lanes));
+    emitter->operands = ir_stack_bytes(emitter, 0);
+    emitter->outline.temporaries = ir_stack_bytes(emitter, 0);
     emitter->stops = LLVMBuildAlloca(builder, emitter->i32, "stops");
     emitter->poll_turns = LLVMBuildAlloca(builder, emitter->i32, "poll_turns");
     ir_store(emitter, LLVMConstNull(emitter->i32), emitter->stops, 4);
@@ -171,6 +177,7 @@ bool emit_function(struct emitter *emitter) {
     uint32_t entries = abi_entry((uint32_t)emitter->kernel->blocks.count, false);
     emitter->nodes = ARENA_NEW(&emitter->arena, struct node, entries);
     emitter->unfinished = bitset_create(&emitter->arena, entries);
+    if (emitter->outline.on) outline_open(emitter);
     homes_lay_out(emitter);
     loops_plan(emitter);
     declare_function(emitter);
@@ -180,5 +187,7 @@ bool emit_function(struct emitter *emitter) {
     weigh_entries(emitter);
     uint64_t operand_bytes = max_u64(emitter->most_operands, 1) * sizeof(union abi_lanes);
     LLVMSetOperand(emitter->operands, 0, ir_constant(emitter, 32, operand_bytes));
+    LLVMSetOperand(emitter->outline.temporaries, 0,
+                   ir_constant(emitter, 32, emitter->outline.slot_count * sizeof(union abi_lanes)));
     return true;
 }

@@ -139,6 +139,29 @@ LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMT
                           count, "");
 }
 
+void ir_add_attribute(const struct emitter *emitter, LLVMValueRef function,
+                      LLVMAttributeIndex place, const char *name, uint64_t value) {
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddAttributeAtIndex(function, place,
+                            LLVMCreateEnumAttribute(emitter->scalars.context, kind, value));
+}
+
+LLVMValueRef ir_add_function(const struct emitter *emitter, const char *name, LLVMTypeRef type) {
+    LLVMValueRef function = LLVMAddFunction(emitter->scalars.module, name, type);
+    ir_add_attribute(emitter, function, LLVMAttributeFunctionIndex, "nounwind", 0);
+    ir_add_attribute(emitter, function, LLVMAttributeFunctionIndex, "noinline", 0);
+    LLVMAddTargetDependentFunctionAttr(function, "prefer-vector-width", "512");
+    LLVMAddTargetDependentFunctionAttr(function, "min-legal-vector-width", "512");
+    return function;
+}
+
+LLVMValueRef ir_stack_bytes(const struct emitter *emitter, uint64_t size) {
+    LLVMValueRef bytes = LLVMBuildArrayAlloca(emitter->builder, ir_integer(emitter, 8),
+                                              ir_constant(emitter, 32, size), "");
+    LLVMSetAlignment(bytes, _Alignof(union abi_lanes));
+    return bytes;
+}
+
 LLVMBasicBlockRef ir_new_block(const struct emitter *emitter) {
     return LLVMAppendBasicBlockInContext(emitter->scalars.context, emitter->function, "");
 }

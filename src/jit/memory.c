@@ -35,9 +35,6 @@ static bool describe_access(struct emitter *emitter, const struct ptx_instructio
     site->strong = form_is_strong(form);
     site->wide_sources = site->element_bytes == 8 ? ~UINT64_C(1) : 0;
     site->wide_results = site->element_bytes == 8 ? UINT64_MAX : 0;
-    struct origin origin = origin_of(emitter->origins, &access->sources[0]);
-    if (origin.kind == ORIGIN_VARIABLE) site->variable = (int32_t)origin.index;
-    if (origin.kind == ORIGIN_ARGUMENT) site->argument = (int32_t)origin.index;
     return true;
 }
 

@@ -57,22 +57,33 @@ static LLVMValueRef place(const struct emitter *emitter, uint32_t offset) {
     return ir_at(emitter, emitter->warp_state, (int64_t)sizeof(struct abi_warp) + offset);
 }
 
-const struct value *home_load(struct emitter *emitter, uint32_t reg, bool converged) {
-    const struct home *home = home_of(emitter, reg);
-    unsigned bits = bits_of(emitter, reg), size = (unsigned)divide_up(bits, 8);
-    struct value *value = value_create(emitter, home_shape(emitter, reg, converged), bits);
-    LLVMTypeRef element = ir_integer(emitter, size * 8);
-    for (unsigned row = 0; row < shape_base_count(emitter, value->shape); row++) {
-        LLVMValueRef from = place(emitter, home->bases[converged] + row * size);
-        value->bases[row] = ir_resize(emitter, ir_load(emitter, element, from, size), bits, false);
-    }
-    if (value->shape.kind != SHAPE_VARYING) return value;
-    if (bits == 1) value->mask = ir_load(emitter, emitter->i32, place(emitter, home->lanes), 4);
-    unsigned part_bytes = size * emitter->vectors.width;
+LLVMValueRef register_place(const struct emitter *emitter, uint32_t reg) {
+    if (emitter->kernel->registers.items[reg].home == NO_REGISTER)
+        return outline_temporary(emitter, reg);
+    return place(emitter, home_of(emitter, reg)->lanes);
+}
+
+struct value *lanes_load(struct emitter *emitter, LLVMValueRef from, unsigned bits) {
+    struct value *value = value_create(emitter, VARYING_SHAPE, bits);
+    if (bits == 1) value->mask = ir_load(emitter, emitter->i32, from, 4);
+    unsigned width = emitter->vectors.width, part_bytes = bits / 8 * width;
     for (unsigned p = 0; bits > 1 && p < emitter->part_count; p++)
-        value->parts[p] = ir_load(emitter, LLVMVectorType(element, emitter->vectors.width),
-                                  place(emitter, home->lanes + p * part_bytes),
+        value->parts[p] = ir_load(emitter, LLVMVectorType(ir_integer(emitter, bits), width),
+                                  ir_at(emitter, from, p * part_bytes),
                                   (unsigned)min_u64(part_bytes, HOME_ALIGNMENT));
+    return value;
+}
+
+const struct value *home_load(struct emitter *emitter, uint32_t reg, bool converged) {
+    unsigned bits = bits_of(emitter, reg), size = (unsigned)divide_up(bits, 8);
+    struct shape shape = home_shape(emitter, reg, converged);
+    if (shape.kind == SHAPE_VARYING) return lanes_load(emitter, register_place(emitter, reg), bits);
+    struct value *value = value_create(emitter, shape, bits);
+    for (unsigned row = 0; row < shape_base_count(emitter, shape); row++) {
+        LLVMValueRef from = place(emitter, home_of(emitter, reg)->bases[converged] + row * size);
+        value->bases[row] = ir_resize(
+            emitter, ir_load(emitter, ir_integer(emitter, size * 8), from, size), bits, false);
+    }
     return value;
 }
 
@@ -101,21 +112,27 @@ static bool others_may_need(const struct emitter *emitter, uint32_t reg) {
                                              emitter->kernel->registers.items[reg].home);
 }
 
-void home_store(struct emitter *emitter, uint32_t reg, const struct value *value, bool converged) {
-    const struct home *home = home_of(emitter, reg);
-    unsigned size = (unsigned)divide_up(value->bits, 8);
-    value = value_widened(emitter, value, home_shape(emitter, reg, converged));
-    for (unsigned row = 0; row < shape_base_count(emitter, value->shape); row++)
-        ir_store(emitter, ir_resize(emitter, value->bases[row], size * 8, false),
-                 place(emitter, home->bases[converged] + row * size), size);
-    if (value->shape.kind != SHAPE_VARYING) return;
-    if (others_may_need(emitter, reg))
-        value = blend(emitter, value, home_load(emitter, reg, converged));
-    if (value->bits == 1) ir_store(emitter, value->mask, place(emitter, home->lanes), 4);
-    unsigned part_bytes = size * emitter->vectors.width;
+void lanes_store(struct emitter *emitter, LLVMValueRef to, const struct value *value, bool blends) {
+    value = value_widened(emitter, value, VARYING_SHAPE);
+    if (blends) value = blend(emitter, value, lanes_load(emitter, to, value->bits));
+    if (value->bits == 1) ir_store(emitter, value->mask, to, 4);
+    unsigned part_bytes = value->bits / 8 * emitter->vectors.width;
     for (unsigned p = 0; value->bits > 1 && p < emitter->part_count; p++)
-        ir_store(emitter, value->parts[p], place(emitter, home->lanes + p * part_bytes),
+        ir_store(emitter, value->parts[p], ir_at(emitter, to, p * part_bytes),
                  (unsigned)min_u64(part_bytes, HOME_ALIGNMENT));
+}
+
+void home_store(struct emitter *emitter, uint32_t reg, const struct value *value, bool converged) {
+    struct shape shape = home_shape(emitter, reg, converged);
+    if (shape.kind == SHAPE_VARYING) {
+        lanes_store(emitter, register_place(emitter, reg), value, others_may_need(emitter, reg));
+        return;
+    }
+    unsigned size = (unsigned)divide_up(value->bits, 8);
+    value = value_widened(emitter, value, shape);
+    for (unsigned row = 0; row < shape_base_count(emitter, shape); row++)
+        ir_store(emitter, ir_resize(emitter, value->bases[row], size * 8, false),
+                 place(emitter, home_of(emitter, reg)->bases[converged] + row * size), size);
 }
 
 static struct held_register *find(const struct emitter *emitter, uint32_t reg) {

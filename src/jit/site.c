@@ -3,6 +3,17 @@
 
 #include "analysis/effects.h"
 
+void site_locate(struct emitter *emitter, const struct ptx_instruction *instruction,
+                 struct abi_site *site) {
+    site->location = describe_position(emitter, instruction->position);
+    site->basic_block = emitter->block;
+    struct origin origin = {0};
+    if (ptx_class_of(&instruction->form) == PTX_CLASS_MEMORY)
+        origin = origin_of(emitter->origins, &instruction->sources[0]);
+    site->variable = origin.kind == ORIGIN_VARIABLE ? (int32_t)origin.index : -1;
+    site->argument = origin.kind == ORIGIN_ARGUMENT ? (int32_t)origin.index : -1;
+}
+
 bool site_describe(struct emitter *emitter, const struct ptx_instruction *instruction,
                    struct abi_site *site) {
     unsigned count = instruction->source_count + instruction->result_count;
@@ -13,13 +24,12 @@ bool site_describe(struct emitter *emitter, const struct ptx_instruction *instru
     // Padding is part of the object file, which should be the same every time.
     memset(site, 0, sizeof *site);
     site->form = instruction->form;
-    site->location = describe_position(emitter, instruction->position);
-    site->basic_block = emitter->block;
+    site_locate(emitter, instruction, site);
     site->source_count = (uint8_t)instruction->source_count;
     site->result_count = (uint8_t)instruction->result_count;
     site->internal = ptx_has(&instruction->form, PTX_MOD_INTERNAL);
     site->result_used = instruction_result_is_used(instruction);
-    site->variable = site->argument = -1;
+
     for (uint32_t i = 0; i < instruction->source_count; i++) {
         const struct ptx_operand *source = &instruction->sources[i];
         site->wide_sources |= (uint64_t)(source->bits == 64) << i;
@@ -33,6 +43,7 @@ bool site_describe(struct emitter *emitter, const struct ptx_instruction *instru
 LLVMValueRef site_add(struct emitter *emitter, const struct abi_site *site) {
     size_t offset = round_up(sizeof(struct abi_kernel), 8) + emitter->sites.count * sizeof *site;
     LIST_PUSH(&emitter->arena, &emitter->sites, *site);
+    if (emitter->outline.site) return emitter->outline.site;
     return ir_at(emitter, emitter->description, (int64_t)offset);
 }
 

@@ -1,6 +1,7 @@
 #include "jit/target.h"
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,26 +40,38 @@ static struct jit_cpu cpu_with(const char *features) {
     };
 }
 
-static LLVMTargetMachineRef create_machine(const char *cpu, const char *features) {
+static LLVMTargetMachineRef create_machine(const char *cpu, const char *features,
+                                           LLVMCodeGenOptLevel level) {
+    return LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), TRIPLE, cpu, features, level,
+                                   LLVMRelocPIC, LLVMCodeModelSmall);
+}
+
+static struct jit_target create_target(const char *name, const char *features, struct jit_cpu cpu) {
+    if (getenv("HEDDLE_LLVM")) {
+        const char *w[32] = {"x"};
+        int n = 1;
+        for (char *t = strtok(getenv("HEDDLE_LLVM"), " "); t; t = strtok(NULL, " ")) w[n++] = t;
+        LLVMParseCommandLineOptions(n, w, "");
+    }
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
-    return LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), TRIPLE, cpu, features,
-                                   LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
+    return (struct jit_target){create_machine(name, features, LLVMCodeGenLevelLess),
+                               create_machine(name, features, LLVMCodeGenLevelNone), cpu};
 }
 
 bool jit_target_open(struct jit_target *target, const char *level, struct error *error) {
     if (!level || !*level) {
         char *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
-        *target = (struct jit_target){create_machine(name, features), cpu_with(features)};
+        *target = create_target(name, features, cpu_with(features));
         LLVMDisposeMessage(name);
         LLVMDisposeMessage(features);
         return true;
     }
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
         if (strcmp(levels[i].name, level) != 0) continue;
-        *target = (struct jit_target){create_machine(level, ""), levels[i].cpu};
+        *target = create_target(level, "", levels[i].cpu);
         return true;
     }
     error_set(error, "HEDDLE_CPU is '%s', which is no level of x86-64", level);
@@ -78,8 +91,8 @@ static void optimise(const struct jit_target *target, LLVMModuleRef module) {
     LLVMDisposePassBuilderOptions(options);
 }
 
-bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, enum jit_output kind,
-                     struct text *output, struct error *error) {
+bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, bool quickly,
+                     enum jit_output kind, struct text *output, struct error *error) {
     LLVMSetTarget(module, TRIPLE);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(target->machine);
     LLVMSetModuleDataLayout(module, layout);
@@ -97,9 +110,9 @@ bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, enum
         return true;
     }
     LLVMMemoryBufferRef buffer;
-    if (LLVMTargetMachineEmitToMemoryBuffer(target->machine, module,
-                                            kind == JIT_OBJECT ? LLVMObjectFile : LLVMAssemblyFile,
-                                            &message, &buffer))
+    if (LLVMTargetMachineEmitToMemoryBuffer(
+            quickly ? target->quick_machine : target->machine, module,
+            kind == JIT_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, &message, &buffer))
         return report_own_fault(error, message);
     text_append(output, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
     LLVMDisposeMemoryBuffer(buffer);

@@ -9,11 +9,12 @@
 enum jit_output { JIT_OBJECT, JIT_ASSEMBLY, JIT_LLVM_IR, JIT_FLAT_KERNEL };
 
 struct jit_target {
-    LLVMTargetMachineRef machine;
+    LLVMTargetMachineRef machine, quick_machine;
     struct jit_cpu cpu;
 };
 
 // `level` is x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; null or empty for the CPU at hand.
 bool jit_target_open(struct jit_target *target, const char *level, struct error *error);
-bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, enum jit_output kind,
-                     struct text *output, struct error *error);
+// `quickly` leaves out the optimisations that take time in a long function.
+bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, bool quickly,
+                     enum jit_output kind, struct text *output, struct error *error);

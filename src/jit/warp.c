@@ -153,12 +153,7 @@ bool emit_meeting(struct emitter *emitter, const struct operation *operation) {
     if (!site) return false;
     LLVMValueRef met =
         CALL_HELPER(emitter, emitter->i32, meet, site, emitter->mask, emitter->operands);
-    if (!emitter_is_fast(emitter)) {
-        LLVMBasicBlockRef go_on = ir_if(emitter, ir_compare(emitter, LLVMIntEQ, met, 0), UNLIKELY);
-        edge_take_next(emitter, 0, NULL);
-        ir_continue_in(emitter, go_on);
-        emitter->mask = met;
-    }
+    if (!emitter_is_fast(emitter)) emitter->mask = met;
     site_take_results(emitter, operation);
     return true;
 }

@@ -169,6 +169,10 @@ void block_start(struct block *block, uint64_t index) {
     block->observer = &nobody;
     block->running = job->kernel;
     block->fast = (job->launch->observer ? begin_watching(block) : job->form) == ABI_FORM_FAST;
+    if (job->faster) {
+        block->running = job->faster;
+        block->fast = true;
+    }
     if (block->prepared != block->running) prepare(block, block->running);
 
     const uint32_t *size = block->abi.size;

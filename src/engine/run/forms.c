@@ -1,14 +1,19 @@
 // Chooses between the two forms for a launch that nothing watches.
 //
-// The fast form costs little more to compile than the general one, but serves only one block
-// shape. So a kernel gets it for its first few shapes, and after those whenever enough threads have
-// run in the general form to repay another compilation.
+// A short kernel gets the fast form at once, for its first few block shapes. Otherwise the fast
+// form has to earn its compilation: the kernel runs in the general form until the time that it has
+// spent there, or that the rest of a launch will take, is what compiling would cost.
 #include "engine/run/job.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { FREE_SHAPES = 2, THREADS_THAT_REPAY = 1 << 21 };
+enum {
+    SHORT_KERNEL = 400, // PTX instructions
+    FREE_SHAPES = 2,
+    COMPILER_START_NS = 15000000,
+    COMPILE_NS_AN_INSTRUCTION = 1000000,
+};
 
 void form_policy_init(struct form_policy *policy) {
     const char *form = getenv("HEDDLE_FORM");
@@ -16,30 +21,41 @@ void form_policy_init(struct form_policy *policy) {
     if (form && strcmp(form, "fast") == 0) policy->choice = FORMS_FAST;
 }
 
-// Kernels that collide forget each other's history, which costs only a compilation.
+// Kernels that collide forget each other's history, which costs only time.
 static struct kernel_history *history_of(struct form_policy *policy, const struct launch *launch) {
     uint64_t key = (uintptr_t)launch->source;
     for (const char *c = launch->kernel; *c; c++) key = key * 131 + (unsigned char)*c;
     struct kernel_history *history = &policy->histories[key % COUNT_OF(policy->histories)];
     if (atomic_exchange(&history->kernel, key) != key) {
         history->shapes = 0;
-        history->general_threads = 0;
+        history->general_ns = 0;
     }
     return history;
+}
+
+bool form_policy_repays(const struct form_policy *policy, const struct launch *launch,
+                        uint64_t general_ns) {
+    return policy->choice == FORMS_AS_THEY_PAY &&
+           general_ns >
+               COMPILER_START_NS + (uint64_t)launch->instruction_count * COMPILE_NS_AN_INSTRUCTION;
+}
+
+void form_policy_spend(struct form_policy *policy, const struct launch *launch,
+                       uint64_t general_ns) {
+    history_of(policy, launch)->general_ns += general_ns;
 }
 
 enum abi_form form_policy_choose(struct form_policy *policy, const struct launch *launch) {
     if (policy->choice != FORMS_AS_THEY_PAY)
         return policy->choice == FORMS_FAST ? ABI_FORM_FAST : ABI_FORM_GENERAL;
-    const uint32_t *grid = launch->grid, *block = launch->block;
+    const uint32_t *block = launch->block;
     struct abi_variant variant = {ABI_FORM_FAST, {block[0], block[1], block[2]}};
     if (cache_peek(launch->source, launch->kernel, &variant)) return ABI_FORM_FAST;
 
     struct kernel_history *history = history_of(policy, launch);
-    uint64_t blocks = min_u64((uint64_t)grid[0] * grid[1] * grid[2], THREADS_THAT_REPAY);
-    uint64_t threads = history->general_threads += blocks * block[0] * block[1] * block[2];
-    if (history->shapes >= FREE_SHAPES && threads < THREADS_THAT_REPAY) return ABI_FORM_GENERAL;
+    bool free = launch->instruction_count <= SHORT_KERNEL && history->shapes < FREE_SHAPES;
+    if (!free && !form_policy_repays(policy, launch, history->general_ns)) return ABI_FORM_GENERAL;
     history->shapes++;
-    history->general_threads = 0;
+    history->general_ns = 0;
     return ABI_FORM_FAST;
 }

@@ -13,6 +13,10 @@ struct job {
     struct workers *workers;
     const struct compiled_kernel *kernel; // what blocks start in, unless an observer passes them by
     enum abi_form form;
+    // A launch that starts in the general form by choice may get the fast one on the way.
+    uint64_t general_since_ns; // zero for any other launch
+    atomic_bool speeding_up;
+    const struct compiled_kernel *_Atomic faster;
     uint64_t number; // %gridid
     uint64_t block_count;
     uint32_t chunk;          // blocks that a thread takes at a time
@@ -35,6 +39,9 @@ struct job {
 // What a block of the job runs in the given form. Null if that cannot be compiled.
 const struct compiled_kernel *job_compile(struct job *job, enum abi_form form, struct error *error);
 
+// Compiles the fast form for the blocks still to come, if they will repay it.
+void job_consider_fast_form(struct job *job);
+
 // share.c
 // Runs blocks until none is left. The launch's own thread also reports progress.
 void job_work(struct job *job, bool reports_progress);
@@ -55,10 +62,14 @@ struct form_policy {
     struct kernel_history {
         _Atomic uint64_t kernel;
         _Atomic uint32_t shapes;
-        _Atomic uint64_t general_threads;
+        _Atomic uint64_t general_ns;
     } histories[256];
 };
 
 struct form_policy *workers_form_policy(struct workers *workers);
 void form_policy_init(struct form_policy *policy);
+bool form_policy_repays(const struct form_policy *policy, const struct launch *launch,
+                        uint64_t general_ns);
+void form_policy_spend(struct form_policy *policy, const struct launch *launch,
+                       uint64_t general_ns);
 enum abi_form form_policy_choose(struct form_policy *policy, const struct launch *launch);

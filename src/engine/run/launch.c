@@ -2,6 +2,8 @@
 #include "engine/run/block.h"
 #include "engine/run/job.h"
 
+#include <math.h>
+
 enum {
     // Waking another thread costs about as much as this many instructions of a warp.
     WARP_INSTRUCTIONS_WORTH_SHARING = 20000,
@@ -42,6 +44,19 @@ const struct compiled_kernel *job_compile(struct job *job, enum abi_form form,
     return kernel;
 }
 
+void job_consider_fast_form(struct job *job) {
+    uint64_t taken = job->taken, spent = now_ns() - job->general_since_ns;
+    double left = (double)spent / (double)max_u64(taken, 1) *
+                  (double)(job->block_count - min_u64(taken, job->block_count));
+    if (taken <= workers_count(job->workers) ||
+        !form_policy_repays(workers_form_policy(job->workers), job->launch,
+                            (uint64_t)fmin(left, 1e18)) ||
+        atomic_exchange(&job->speeding_up, true))
+        return;
+    struct error error;
+    job->faster = job_compile(job, ABI_FORM_FAST, &error);
+}
+
 static enum abi_form starting_form(struct workers *workers, const struct launch *launch) {
     return launch->observer ? launch->observer->form
                             : form_policy_choose(workers_form_policy(workers), launch);
@@ -79,6 +94,7 @@ static void plan_shares(struct job *job, uint64_t block_threads, unsigned thread
     if (kernel->polls) chunk = 1;
     bool cooperative = launch->environment[1] || launch->environment[2];
     if (cooperative) job->resident_share = (uint32_t)even_share;
+    if (job->general_since_ns) chunk = 1;
     job->chunk = (uint32_t)max_u64(chunk, 1);
 }
 
@@ -115,7 +131,10 @@ enum launch_outcome launch_run(struct workers *workers, const struct launch *lau
         *fault = (struct launch_fault){.error = error};
         return LAUNCH_UNSUPPORTED;
     }
+    if (job.form == ABI_FORM_GENERAL && !launch->observer) job.general_since_ns = now_ns();
     if (job.block_count) run_job(&job);
+    if (job.general_since_ns && !job.faster)
+        form_policy_spend(workers_form_policy(workers), launch, now_ns() - job.general_since_ns);
     if (launch->compile_ns) *launch->compile_ns += job.compile_ns;
     return job.outcome;
 }

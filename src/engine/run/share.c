@@ -42,6 +42,7 @@ static bool take_index(struct share *share, uint64_t *index) {
     if (share->next == share->end) {
         if (job->taken >= job->block_count) return false;
         report_progress(share);
+        if (job->general_since_ns && !job->speeding_up) job_consider_fast_form(job);
         share->next = min_u64(atomic_fetch_add(&job->taken, job->chunk), job->block_count);
         share->end = min_u64(share->next + job->chunk, job->block_count);
         if (share->next == share->end) return false;
