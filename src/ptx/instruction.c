@@ -36,6 +36,13 @@ static const char *const specials[] = {
 #include "ptx/specials.def"
 };
 
+void ptx_remove(struct ptx_form *form, enum ptx_modifier modifier) {
+    size_t kept = 0;
+    for (size_t i = 0; i < COUNT_OF(form->modifiers); i++)
+        if (form->modifiers[i] != modifier) form->modifiers[kept++] = form->modifiers[i];
+    while (kept < COUNT_OF(form->modifiers)) form->modifiers[kept++] = PTX_MOD_NONE;
+}
+
 enum ptx_class ptx_class_of(const struct ptx_form *form) {
     if (form->opcode == PTX_OP_BAR && ptx_has(form, PTX_MOD_WARP)) return PTX_CLASS_WARP;
     if (form->opcode == PTX_OP_WMMA && !ptx_has(form, PTX_MOD_MMA)) return PTX_CLASS_ENGINE;

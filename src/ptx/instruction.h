@@ -123,6 +123,7 @@ static inline bool ptx_has(const struct ptx_form *form, enum ptx_modifier modifi
     return false;
 }
 
+void ptx_remove(struct ptx_form *form, enum ptx_modifier modifier);
 enum ptx_class ptx_class_of(const struct ptx_form *form);
 // The letters of its row in opcodes.def; null if it cannot be written in PTX.
 const char *ptx_opcode_operands(enum ptx_opcode opcode);

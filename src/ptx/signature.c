@@ -188,11 +188,8 @@ static unsigned fit_groups(struct checker *checker, const char *letters) {
 
 // A cache policy changes nothing here, so later passes never see it.
 static void drop_cache_policy(struct written_instruction *written) {
-    uint8_t *modifiers = written->form.modifiers, *end = modifiers + sizeof written->form.modifiers;
-    uint8_t *hint = memchr(modifiers, PTX_MOD_L2_CACHE_HINT, end - modifiers);
-    if (!hint || !written->group_count) return;
-    memmove(hint, hint + 1, end - hint - 1);
-    end[-1] = PTX_MOD_NONE;
+    if (!ptx_has(&written->form, PTX_MOD_L2_CACHE_HINT) || !written->group_count) return;
+    ptx_remove(&written->form, PTX_MOD_L2_CACHE_HINT);
     written->operand_count = written->groups[--written->group_count].first;
 }
 

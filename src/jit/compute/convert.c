@@ -83,9 +83,10 @@ static LLVMValueRef to_real(struct emit *e, LLVMValueRef source, enum ptx_type f
     if (take(e, PTX_MOD_RELU)) value = rectify(e, value);
     if (take(e, PTX_MOD_SAT)) value = saturate(e, value);
     bool finite = to != PTX_F32 && to != PTX_F64 && take(e, PTX_MOD_SATFINITE);
-    LLVMValueRef bits = encode(e, value, to, rounding, finite);
     bool may_be_subnormal = to == PTX_F32 && (from == PTX_F64 || from == PTX_BF16);
-    return take(e, PTX_MOD_FTZ) && may_be_subnormal ? flush(e, bits, to) : bits;
+    if (take(e, PTX_MOD_FTZ) && may_be_subnormal)
+        return flushed_result(e, value, real_plus(e, value, value), rounding);
+    return encode(e, value, to, rounding, finite);
 }
 
 // From two floats, of which the first goes to the upper half, or from another packed type.

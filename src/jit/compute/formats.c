@@ -38,17 +38,20 @@ static int64_t infinity_of(struct format format) {
     return (int64_t)(low_bits(UINT64_MAX, format.exponent_bits) << format.fraction_bits);
 }
 
-// Moved into a float's fields, the value is off by a power of two, subnormal or not.
-static LLVMValueRef decode_by_scaling(const struct emit *e, LLVMValueRef bits,
-                                      struct format format) {
+// Moves the fields into a float's. No step meets a subnormal float, which the CPU may be flushing.
+static LLVMValueRef decode_by_shifting(const struct emit *e, LLVMValueRef bits,
+                                       struct format format) {
     bits = resize(e, bits, 32, false);
     LLVMValueRef magnitude = masked(e, bits, nan_of(format));
     LLVMValueRef moved = up_by(e, magnitude, 23 - format.fraction_bits);
-    LLVMValueRef scaled =
-        real_times(e, as_real(e, moved), real(e, 32, ldexp(1, 127 - bias_of(format))));
+    LLVMValueRef subnormal =
+        real_times(e, real_from_integer(e, magnitude, 32, true),
+                   real(e, 32, ldexp(1, 1 - bias_of(format) - (int)format.fraction_bits)));
     LLVMValueRef value =
-        choose(e, is(e, magnitude, LLVMIntSLT, infinity_of(format)), as_integer(e, scaled),
-               bit_or(e, moved, integer(e, 32, 0x7f800000)));
+        choose(e, is(e, magnitude, LLVMIntSLT, 1 << format.fraction_bits), as_integer(e, subnormal),
+               offset_by(e, moved, (127 - bias_of(format)) << 23));
+    value = choose(e, is(e, magnitude, LLVMIntSLT, infinity_of(format)), value,
+                   bit_or(e, moved, integer(e, 32, 0x7f800000)));
     return as_real(e, bit_or(e, value, up_by(e, down_by(e, bits, sign_position(format)), 31)));
 }
 
@@ -56,7 +59,7 @@ LLVMValueRef decode(const struct emit *e, LLVMValueRef bits, enum ptx_type type)
     if (ptx_type_bits(type) >= 32) return as_real(e, bits);
     if (type == PTX_BF16) return as_real(e, up_by(e, resize(e, bits, 32, false), 16));
     if (type == PTX_F16 && e->lanes->cpu.f16c) return resize_real(e, as_real(e, bits), 32);
-    return decode_by_scaling(e, bits, format_of(type));
+    return decode_by_shifting(e, bits, format_of(type));
 }
 
 // Where a directed mode rounds away from zero.
