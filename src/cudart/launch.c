@@ -43,55 +43,68 @@ static struct launch_operation *create(struct kernel *kernel,
     return operation;
 }
 
-static bool is_about_registers(const struct heddle_validity *validity) {
-    enum heddle_rule rule = validity->violations[0].rule;
-    return rule == HEDDLE_RULE_REGISTERS_PER_BLOCK || rule == HEDDLE_RULE_REGISTERS_PER_THREAD;
-}
-
 static cudaError_t error_for(const struct heddle_validity *validity) {
-    if (is_about_registers(validity)) return cudaErrorLaunchOutOfResources;
-    bool is_about_shape = validity->violations[0].rule <= HEDDLE_RULE_GRID_Z;
+    enum heddle_rule rule = validity->violations[0].rule;
+    if (rule == HEDDLE_RULE_REGISTERS_PER_BLOCK || rule == HEDDLE_RULE_REGISTERS_PER_THREAD)
+        return cudaErrorLaunchOutOfResources;
+    bool is_about_shape = rule <= HEDDLE_RULE_GRID_Z;
     return is_about_shape && runtime.serves_cuda_12 ? cudaErrorInvalidConfiguration
                                                     : cudaErrorInvalidValue;
 }
 
-cudaError_t launch_check_shape(struct launch_operation *operation) {
-    uint64_t shared_bytes = operation->resources.kernel.dynamic_shared;
-    struct launch *launch = &operation->launch;
-    struct heddle_shape grid = heddle_shape_from(launch->grid);
-    struct heddle_shape block = heddle_shape_from(launch->block);
-    uint64_t threads = heddle_shape_count(block);
-    if (runtime.observer.reports_faults && threads > ALWAYS_FITTING_THREADS)
-        kernel_count_registers(operation->kernel);
-    operation->resources = kernel_settings(operation->kernel).resources;
-    struct heddle_kernel *needs = &operation->resources.kernel;
-    needs->dynamic_shared = shared_bytes;
+// Whether an estimate of the registers is near enough to the limit to be worth running ptxas.
+static bool is_close_call(const struct kernel_resources *resources, uint64_t threads) {
+    if (resources->origin != RESOURCES_ESTIMATE || threads <= ALWAYS_FITTING_THREADS ||
+        threads > runtime.device.limits.threads_per_block)
+        return false;
+    return runtime.observer.reports_faults || resources->kernel.registers * threads * 3 / 2 >
+                                                  runtime.device.limits.registers_per_block;
+}
 
-    // An estimate of the registers is never the reason to refuse a launch.
-    bool estimated = operation->resources.origin == RESOURCES_ESTIMATE;
-    struct heddle_validity validity;
-    struct error error;
-    if (!heddle_validate(&runtime.device, needs, grid, block, &validity) && estimated) {
-        if (is_about_registers(&validity) && kernel_count_registers(operation->kernel))
-            return launch_check_shape(operation);
-        needs->registers = 0;
-        heddle_validate(&runtime.device, needs, grid, block, &validity);
-    }
-    if (validity.count) {
-        launch_explain(operation, &validity, &error);
-        return launch_refuse(operation, error_for(&validity), &error);
-    }
-    launch->resident_blocks = (uint64_t)runtime.device.sm_count *
-                              heddle_occupancy_of(&runtime.device, needs, threads).blocks_per_sm;
-    if (!operation->cooperative || heddle_shape_count(grid) <= launch->resident_blocks)
-        return cudaSuccess;
+static void take_resources(struct launch_operation *operation) {
+    uint64_t shared_bytes = operation->resources.kernel.dynamic_shared;
+    operation->resources = kernel_settings(operation->kernel).resources;
+    operation->resources.kernel.dynamic_shared = shared_bytes;
+}
+
+static cudaError_t check_residence(struct launch_operation *operation, uint64_t blocks) {
+    uint64_t resident = operation->launch.resident_blocks;
+    if (blocks <= resident) return cudaSuccess;
     if (kernel_count_registers(operation->kernel)) return launch_check_shape(operation);
+    struct error error;
     error_set(&error,
               "all blocks of a cooperative launch must be resident at once, and the device "
               "holds %" PRIu64 " of these, not %" PRIu64,
-              launch->resident_blocks, heddle_shape_count(grid));
+              resident, blocks);
     error_help(&error, "size the grid with cudaOccupancyMaxActiveBlocksPerMultiprocessor");
     return launch_refuse(operation, cudaErrorCooperativeLaunchTooLarge, &error);
+}
+
+cudaError_t launch_check_shape(struct launch_operation *operation) {
+    struct heddle_shape grid = heddle_shape_from(operation->launch.grid);
+    struct heddle_shape block = heddle_shape_from(operation->launch.block);
+    uint64_t threads = heddle_shape_count(block);
+    take_resources(operation);
+    if (is_close_call(&operation->resources, threads) && kernel_count_registers(operation->kernel))
+        take_resources(operation);
+
+    struct heddle_kernel *needs = &operation->resources.kernel;
+    struct heddle_validity validity;
+    if (!heddle_validate(&runtime.device, needs, grid, block, &validity) &&
+        operation->resources.origin == RESOURCES_ESTIMATE) {
+        needs->registers = 0; // an estimate is never the reason to refuse a launch
+        heddle_validate(&runtime.device, needs, grid, block, &validity);
+    }
+    if (validity.count) {
+        struct error error;
+        launch_explain(operation, &validity, &error);
+        return launch_refuse(operation, error_for(&validity), &error);
+    }
+    operation->launch.resident_blocks =
+        (uint64_t)runtime.device.sm_count *
+        heddle_occupancy_of(&runtime.device, needs, threads).blocks_per_sm;
+    return operation->cooperative ? check_residence(operation, heddle_shape_count(grid))
+                                  : cudaSuccess;
 }
 
 cudaError_t launch_operation_prepare(const struct launch_request *request,

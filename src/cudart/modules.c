@@ -2,6 +2,7 @@
 // that static destructors and queued work can still use them.
 #include "cudart/modules.h"
 
+#include "analysis/effects.h"
 #include "cudart/memory.h"
 #include "ptx/fatbin.h"
 #include "ptx/reach.h"
@@ -232,15 +233,24 @@ static bool find_resources(const struct kernel *kernel, bool may_run_ptxas,
     return resources_find(&query, resources, error);
 }
 
-// Zero for a kernel that cannot be read, which its launch will explain.
-static uint32_t count_instructions(struct ptx_program *program, struct ptx_function *function) {
+static bool reads_clock(const struct ptx_instruction *instruction) {
+    if (!instruction->source_count || instruction->sources[0].kind != PTX_SPECIAL) return false;
+    const char *name = ptx_special_name(instruction->sources[0].index);
+    return strstr(name, "clock") || strstr(name, "timer");
+}
+
+// A kernel that cannot be read is left to its launch to explain.
+static void survey_code(struct kernel *kernel, struct ptx_function *function) {
+    struct ptx_program *program = kernel->module->program;
     struct error error;
     const struct ptx_reach *reach = ptx_reach_of(program, function, &error);
-    if (!reach) return 0;
-    uint64_t count = 0;
-    FOR_EACH_ITEM (index, &reach->functions)
-        count += program->functions.items[*index]->body->instructions.count;
-    return (uint32_t)min_u64(count, UINT32_MAX);
+    if (!reach) return;
+    FOR_EACH_ITEM (index, &reach->functions) {
+        const struct ptx_body *body = program->functions.items[*index]->body;
+        kernel->instruction_count += (uint32_t)body->instructions.count;
+        FOR_EACH_ITEM (instruction, &body->instructions)
+            kernel->might_poll |= instruction_polls(instruction) || reads_clock(instruction);
+    }
 }
 
 static bool describe_kernel(struct kernel *kernel, struct error *error) {
@@ -261,7 +271,7 @@ static bool describe_kernel(struct kernel *kernel, struct error *error) {
         parameters[i] = module->program->variables.items[function->parameters.items[i]];
     kernel->host = (struct host_kernel){kernel->host.name, function, parameters,
                                         module->texts.items, module->texts.count};
-    kernel->instruction_count = count_instructions(module->program, function);
+    survey_code(kernel, function);
     kernel->source = module->source;
     kernel->variable_addresses = module->addresses;
     kernel->constant_bytes = module->constant_bytes;

@@ -25,6 +25,7 @@ struct kernel {
     const uint64_t *variable_addresses;
     uint64_t constant_bytes;
     uint32_t instruction_count;
+    bool might_poll; // going by its instructions alone, before it is compiled
     unsigned ptx_architecture;
     struct kernel_settings settings; // read and written through the functions below
     bool asked_ptxas;

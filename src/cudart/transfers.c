@@ -58,7 +58,7 @@ static void run_transfer(struct operation *base, const struct work_order *order)
 
 static enum work_pace transfer_pace(struct operation *operation) {
     const struct host_transfer *transfer = &((struct transfer_operation *)operation)->transfer;
-    return size_of(transfer) <= QUICK_BYTES ? WORK_QUICK : WORK_SLOW;
+    return size_of(transfer) <= QUICK_BYTES || runtime.observed ? WORK_QUICK : WORK_SLOW;
 }
 
 static const struct operation_kind copy_kind = {cudaGraphNodeTypeMemcpy, run_transfer,
