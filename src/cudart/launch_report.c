@@ -76,12 +76,9 @@ static void suggest(const struct launch_operation *operation, enum heddle_rule r
                heddle_nearest_valid(&runtime.device, needs, &grid, &block)) {
         struct text shape = {0};
         add_chevrons(&shape, grid, block, needs->dynamic_shared);
-        bool grid_too_large = rule >= HEDDLE_RULE_GRID_X && rule <= HEDDLE_RULE_GRID_Z;
         bool is_flat = block.y * block.z * grid.y * grid.z == 1;
-        error_help(error, "launch %s and %s%s", text_string(&shape),
-                   grid_too_large ? "let each block loop over what is left"
-                                  : "index with blockIdx.x * blockDim.x + threadIdx.x",
-                   grid_too_large || is_flat ? "" : ", and likewise in y and z");
+        error_help(error, "launch %s and index with blockIdx.x * blockDim.x + threadIdx.x%s",
+                   text_string(&shape), is_flat ? "" : ", and likewise in y and z");
         text_release(&shape);
     }
 }
