@@ -317,9 +317,8 @@ bool build_mentions(struct invocation *invocation, const char *name) {
     struct error ignored;
     // A source that cannot be read is the build's to report.
     bool found =
-        !sources_read(&sources, &arena, &invocation->options, &(struct words){0}, &ignored);
-    FOR_EACH_ITEM (file, &sources.files)
-        found |= span_has_word((*file)->text, span_of_identifier(name));
+        !sources_read(&sources, &arena, &invocation->options, &(struct words){0}, &ignored) ||
+        sources_use(&sources, name);
     arena_release(&arena);
     return found;
 }

@@ -22,5 +22,5 @@ struct build_request {
 const char *build_sources(struct invocation *invocation, const struct build_request *request,
                           struct error *error);
 
-// Whether a source, or a header of the user's that one includes, has this word in it.
+// Whether a source, or a header of the user's that one includes, uses this macro.
 bool build_mentions(struct invocation *invocation, const char *name);

@@ -23,15 +23,6 @@ struct span span_of_identifier(const char *text) {
     return span;
 }
 
-bool span_has_word(struct span span, struct span word) {
-    size_t length = span_length(word);
-    for (const char *at = span.start;
-         length && (at = memmem(at, (size_t)(span.end - at), word.start, length)); at++)
-        if ((at == span.start || !is_identifier_part(at[-1])) && !is_identifier_part(at[length]))
-            return true;
-    return false;
-}
-
 // Past a backslash that joins two lines, if one is here.
 static const char *skip_splice(const char *at) {
     if (*at != '\\') return at;
@@ -90,6 +81,16 @@ static const char *skip_token(const char *at, const char *end) {
 static const char *skip_line(const char *at, const char *end) {
     while ((at = skip_blanks(at, end)) < end && !is_line_end(*at)) at = skip_token(at, end);
     return at;
+}
+
+size_t span_count_word(struct span span, struct span word) {
+    size_t count = 0, length = span_length(word);
+    for (const char *at = span.start; (at = skip_blanks(at, span.end)) < span.end;) {
+        const char *after = skip_token(at, span.end);
+        count += (size_t)(after - at) == length && memcmp(at, word.start, length) == 0;
+        at = after;
+    }
+    return count;
 }
 
 static struct span read_operand(const char *at) {

@@ -20,8 +20,8 @@ bool directive_next(struct span *rest, struct directive *directive);
 bool span_is(struct span span, const char *text);
 // The identifier that begins at `text`; may be empty.
 struct span span_of_identifier(const char *text);
-// Whether `word` stands in the span as a whole identifier.
-bool span_has_word(struct span span, struct span word);
+// How often `word` stands in the span as a whole identifier, outside comments and literals.
+size_t span_count_word(struct span span, struct span word);
 
 static inline size_t span_length(struct span span) {
     return (size_t)(span.end - span.start);

@@ -121,6 +121,12 @@ static struct verdict examine_gpu(struct arena *arena) {
         arena_format(arena, "%s, sm_%u", device.title, heddle_device_architecture(&device)));
 }
 
+static struct verdict examine_cupti(struct arena *arena) {
+    const char *cupti = toolkit_find_cupti(arena);
+    return cupti ? found(cupti)
+                 : missing("tune and compare time a GPU through it", "heddle doctor --install");
+}
+
 static const struct {
     const char *name;
     bool required;
@@ -129,7 +135,7 @@ static const struct {
     {"nvcc", true, examine_nvcc},       {"g++", true, examine_host_compiler},
     {"runtime", true, examine_runtime}, {"compiler", true, examine_kernel_compiler},
     {"cpu", true, examine_cpu},         {"cache", false, examine_cache},
-    {"gpu", false, examine_gpu},
+    {"gpu", false, examine_gpu},        {"cupti", false, examine_cupti},
 };
 
 static void print_verdict(struct terminal *out, size_t part, struct verdict verdict) {

@@ -20,8 +20,8 @@ static void hold_standard_descriptors(void) {
 }
 
 static const struct command *find_command(const char *name) {
-    for (size_t i = 0; i < 8; i++)
-        if (commands[i] && strcmp(commands[i]->name, name) == 0) return commands[i];
+    for (size_t i = 0; commands[i]; i++)
+        if (strcmp(commands[i]->name, name) == 0) return commands[i];
     return NULL;
 }
 

@@ -85,15 +85,16 @@ static void show_progress(struct terminal *log, const struct record *record, str
     const char *kernel = record_get(record, "kernel");
     uint64_t done = record_number(record, "done"), blocks = record_number(record, "blocks");
     uint64_t elapsed = record_number(record, "elapsed");
-    if (!kernel || done >= blocks) terminal_clear_status(log);
-    if (!kernel || done >= blocks || elapsed < PROGRESS_DELAY_NS) return;
+    if (!kernel) terminal_clear_status(log);
+    if (!kernel || elapsed < PROGRESS_DELAY_NS) return;
     double seconds = (double)elapsed / 1e9;
-    if (done) seconds *= (double)(blocks - done) / (double)done;
+    bool predictable = done > 0 && done < blocks;
+    if (predictable) seconds *= (double)(blocks - done) / (double)done;
     bool in_minutes = seconds >= 120;
     terminal_status(log, "heddle: %.24s: %" PRIu64 " of %" PRIu64 " blocks, %s%.0f %s %s",
-                    demangle_kernel(arena, kernel), done, blocks, done ? "about " : "",
+                    demangle_kernel(arena, kernel), done, blocks, predictable ? "about " : "",
                     in_minutes ? seconds / 60 : seconds + 0.5, in_minutes ? "min" : "s",
-                    done ? "left" : "so far");
+                    predictable ? "left" : "so far");
 }
 
 static void pass_outwards(struct sink *outer, const char *line, size_t length) {

@@ -135,6 +135,29 @@ static bool overrides_from(const struct sources *sources, size_t first_file, con
     return false;
 }
 
+// `#ifndef NAME`, straight before `#define NAME`.
+static bool is_guard(const struct user_file *file, size_t index) {
+    const struct directive *directive = &file->directives.items[index];
+    return span_is(directive->keyword, "ifndef") && index + 1 < file->directives.count &&
+           span_is(directive[1].keyword, "define") &&
+           span_count_word(directive[1].operand, directive->operand);
+}
+
+bool sources_use(const struct sources *sources, const char *macro) {
+    struct span name = span_of_identifier(macro);
+    FOR_EACH_ITEM (file, &sources->files) {
+        size_t uses = span_count_word((*file)->text, name);
+        for (size_t i = 0; i < (*file)->directives.count; i++) {
+            const struct directive *directive = &(*file)->directives.items[i];
+            if (span_is(directive->keyword, "define") || span_is(directive->keyword, "undef") ||
+                is_guard(*file, i))
+                uses -= span_count_word(directive->operand, name);
+        }
+        if (uses) return true;
+    }
+    return false;
+}
+
 // A macro such as N must not be defined any earlier than the source defines it, for it would
 // damage the headers above. That is safe if the definition is sure to be reached: it is outside any
 // #if but its own `#ifndef N`, and no earlier directive speaks of it.
@@ -143,12 +166,9 @@ static bool surely_defines(const struct sources *sources, const struct user_file
     int depth = 0;
     for (size_t i = 0; i < file->directives.count; i++) {
         const struct directive *directive = &file->directives.items[i];
-        bool is_guard = span_is(directive->keyword, "ifndef") && i + 1 < file->directives.count &&
-                        span_is(directive[1].keyword, "define") &&
-                        span_has_word(directive[1].operand, directive->operand);
         if (depth == 0 && override_of(sources, directive) == define) return true;
-        if (depth == 0 && is_guard) continue;
-        if (span_has_word(directive->whole, span_of_identifier(define))) return false;
+        if (depth == 0 && is_guard(file, i)) continue;
+        if (span_count_word(directive->whole, span_of_identifier(define))) return false;
         if (depth == 0 && file->included[i] && nesting < 2 &&
             surely_defines(sources, file->included[i], define, nesting + 1))
             return true;

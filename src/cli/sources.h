@@ -30,6 +30,9 @@ struct sources {
 bool sources_read(struct sources *sources, struct arena *arena, const struct options *options,
                   const struct words *more_defines, struct error *error);
 
+// Whether any code names the macro, other than to define it.
+bool sources_use(const struct sources *sources, const char *macro);
+
 // Writes the copies into `folder`, and appends their names and any -D to nvcc's arguments.
 bool sources_stage(const struct sources *sources, const char *folder, struct words *arguments,
                    struct error *error);

@@ -3,9 +3,11 @@
 #include "support/file.h"
 #include "support/process.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *toolkit_user_folder(struct arena *arena) {
     const char *data = folder_of_user(arena, "XDG_DATA_HOME", ".local/share");
@@ -51,6 +53,28 @@ const char *toolkit_find(struct arena *arena, const char *tool, struct error *er
     error_help(error, "`heddle doctor --install` fetches it, with no need for a GPU or root; or "
                       "set HEDDLE_NVCC to the path of your nvcc");
     return NULL;
+}
+
+static const char *library_under(struct arena *arena, const char *root, const char *name) {
+    static const char *const folders[] = {"lib64", "lib", "extras/CUPTI/lib64"};
+    for (size_t i = 0; root && i < COUNT_OF(folders); i++) {
+        const char *path = arena_format(arena, "%s/%s/%s", root, folders[i], name);
+        if (access(path, R_OK) == 0) return path;
+    }
+    return NULL;
+}
+
+const char *toolkit_find_cupti(struct arena *arena) {
+    static const char *const names[] = {"libcupti.so.13", "libcupti.so.12"};
+    struct error ignored;
+    const char *path = getenv("HEDDLE_CUPTI"), *nvcc = toolkit_find(arena, "nvcc", &ignored);
+    const char *root = nvcc ? path_folder(arena, path_folder(arena, nvcc)) : NULL;
+    for (size_t i = 0; !path && i < COUNT_OF(names); i++) {
+        path = library_under(arena, root, names[i]);
+        if (!path) path = library_under(arena, toolkit_user_folder(arena), names[i]);
+        if (!path && dlopen(names[i], RTLD_LAZY)) path = names[i];
+    }
+    return path;
 }
 
 unsigned toolkit_nearest_architecture(const char *nvcc, unsigned wanted) {

@@ -8,6 +8,10 @@
 // how to get it.
 const char *toolkit_find(struct arena *arena, const char *tool, struct error *error);
 
+// $HEDDLE_CUPTI, else the library beside a toolkit or wherever the loader finds it. Null if
+// missing.
+const char *toolkit_find_cupti(struct arena *arena);
+
 // Where `heddle doctor --install` puts one. Null for a user without a home.
 const char *toolkit_user_folder(struct arena *arena);
 

@@ -18,8 +18,7 @@ foreach(alias libcudart.so.12 libcuda.so.1)
 endforeach()
 
 add_library(heddle_guest MODULE guest.c signals.c)
-target_link_libraries(heddle_guest PRIVATE heddle_cudart heddle_check heddle_profile
-                      $<TARGET_NAME_IF_EXISTS:heddle_tune>)
+target_link_libraries(heddle_guest PRIVATE heddle_cudart heddle_check heddle_profile heddle_tune)
 target_link_options(heddle_guest PRIVATE -Wl,--as-needed,--exclude-libs,ALL,-z,nodelete)
 set_target_properties(heddle_guest PROPERTIES OUTPUT_NAME heddle-guest
                       LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_PRIVATE_DIR})

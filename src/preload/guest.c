@@ -7,9 +7,7 @@
 
 #include "check/check.h"
 #include "profile/profile.h"
-#if __has_include("tune/estimate.h")
 #include "tune/estimate.h"
-#endif
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -23,9 +21,7 @@ static const struct {
     const struct host_observer *(*start)(const struct settings *settings, struct sink *sink);
 } observers[] = {
     {"run", NULL},        {"check", check_start},  {"profile", profile_start},
-#if __has_include("tune/estimate.h")
     {"tune", tune_start}, {"compare", tune_start},
-#endif
 };
 
 static struct {
@@ -45,7 +41,7 @@ static void start(void) {
     process.sink = sink_open(process.settings.channel);
     const struct host_observer *observer = NULL;
     for (size_t i = 0; i < COUNT_OF(observers); i++)
-        if (observers[i].start && strcmp(observers[i].command, process.settings.command) == 0)
+        if (strcmp(observers[i].command, process.settings.command) == 0)
             observer = observers[i].start(&process.settings, process.sink);
     cudart_start(&process.settings, process.sink, observer);
     signals_install(process.sink);

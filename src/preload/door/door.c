@@ -102,6 +102,15 @@ const struct gpu_library *door_find_library(const char *path) {
     return NULL;
 }
 
+bool door_permits(const char *name) {
+    static const char *const permitted[] = {"curandGetDirectionVectors",
+                                            "curandGetScrambleConstants", "curandGetVersion",
+                                            "curandGetProperty"};
+    for (size_t i = 0; i < COUNT_OF(permitted); i++)
+        if (strncmp(name, permitted[i], strlen(permitted[i])) == 0) return true;
+    return false;
+}
+
 void door_note_newcomer(const void *inside, const char *name) {
     struct newcomer *newcomer = allocate_zeroed(1, sizeof *newcomer);
     *newcomer = (struct newcomer){inside, duplicate_string(name), newcomers};

@@ -22,3 +22,5 @@ struct gpu_library {
 
 // Null unless the file is one of them.
 const struct gpu_library *door_find_library(const char *path);
+// Whether a function of theirs only hands out the tables that device code in headers needs.
+bool door_permits(const char *name);

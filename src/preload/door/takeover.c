@@ -80,7 +80,8 @@ static void refuse_library(const struct object *object, const struct gpu_library
     protect_code(object, PROT_WRITE);
     for (const Elf64_Sym *symbol = exports.symbols; symbol < exports.symbols + exports.count;
          symbol++)
-        if (is_function_named(&exports, symbol, library->prefix))
+        if (is_function_named(&exports, symbol, library->prefix) &&
+            !door_permits(symbol_name(&exports, symbol)))
             patch(object, symbol, entry_refuse_library, CALL_RAX);
     protect_code(object, 0);
 }

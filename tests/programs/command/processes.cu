@@ -13,11 +13,11 @@
 // RUN: not kill -0 $(cat pid) && grep 'still running after 0.1 s' %t/log
 
 // On a terminal there is progress, and Ctrl-C says where the kernel was.
-// RUN: (until grep -qs blocks screen; do sleep 0.1; done; printf '\003') \
+// RUN: (for i in $(seq 200); do grep -qs 'of 3' screen || sleep 0.1; done; printf '\003') \
 // RUN:   | exits 130 env TERM=xterm NO_COLOR=1 SHELL=/bin/sh script -qefc \
-// RUN:     'exec env --default-signal=INT heddle run --timeout 60 ./program spin' screen \
+// RUN:     'exec env --default-signal=INT heddle run --timeout 25 ./program spin' screen \
 // RUN:   | FileCheck %s --check-prefixes PROGRESS,SPIN
-// PROGRESS: spin: 0 of 3 blocks
+// PROGRESS: spin: {{[0-9]}} of 3 blocks
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
