@@ -20,8 +20,10 @@ static const struct {
     const char *command;
     const struct host_observer *(*start)(const struct settings *settings, struct sink *sink);
 } observers[] = {
-    {"run", NULL},        {"check", check_start},  {"profile", profile_start},
-    {"tune", tune_start}, {"compare", tune_start},
+    {"check", check_start},
+    {"profile", profile_start},
+    {"tune", tune_start},
+    {"compare", tune_start},
 };
 
 static struct {
