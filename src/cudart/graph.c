@@ -317,31 +317,30 @@ cudaError_t api_cudaGraphGetEdges(cudaGraph_t handle, cudaGraphNode_t *from, cud
     return cudaSuccess;
 }
 
-cudaError_t api_cudaGraphNodeGetDependencies(cudaGraphNode_t handle, cudaGraphNode_t *result,
-                                             cudaGraphEdgeData *edges, size_t *count) {
-    ENTER();
+static cudaError_t list_neighbors(cudaGraphNode_t handle, cudaGraphNode_t *result,
+                                  cudaGraphEdgeData *edges, size_t *count, bool later) {
     LOCK_GRAPHS();
     struct node *node;
     struct listing listing;
     TRY(node_get(handle, &node));
     TRY(begin_listing(&listing, result, edges, count));
-    FOR_EACH_ITEM (dependency, &node->dependencies) list_node(&listing, *dependency);
+    const node_list *candidates = later ? &node->graph->nodes : &node->dependencies;
+    FOR_EACH_ITEM (other, candidates)
+        if (!later || find_dependency(*other, node)) list_node(&listing, *other);
     *count = listing.count;
     return cudaSuccess;
 }
 
-cudaError_t api_cudaGraphNodeGetDependentNodes(cudaGraphNode_t handle, cudaGraphNode_t *result,
+cudaError_t api_cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *result,
+                                             cudaGraphEdgeData *edges, size_t *count) {
+    ENTER();
+    return list_neighbors(node, result, edges, count, false);
+}
+
+cudaError_t api_cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *result,
                                                cudaGraphEdgeData *edges, size_t *count) {
     ENTER();
-    LOCK_GRAPHS();
-    struct node *node;
-    struct listing listing;
-    TRY(node_get(handle, &node));
-    TRY(begin_listing(&listing, result, edges, count));
-    FOR_EACH_ITEM (other, &node->graph->nodes)
-        if (find_dependency(*other, node)) list_node(&listing, *other);
-    *count = listing.count;
-    return cudaSuccess;
+    return list_neighbors(node, result, edges, count, true);
 }
 
 // An edge's data can only let a kernel start early, so a full dependency satisfies it.

@@ -25,12 +25,14 @@ struct condition {
     unsigned default_value;
 };
 
+typedef LIST_OF(struct node *) node_list;
+
 struct node {
     cudaGraphNode_t handle; // null in an executable graph
     cudaGraphNode_t origin; // the node that it was copied from
     struct graph *graph;
     size_t index; // in its graph's list
-    LIST_OF(struct node *) dependencies;
+    node_list dependencies;
 
     enum cudaGraphNodeType type;
     struct operation *operation;    // null for the types below, and for an empty node
@@ -46,8 +48,6 @@ struct node {
     bool awaited_by_other_lane;
     struct stream_mark *mark;
 };
-
-typedef LIST_OF(struct node *) node_list;
 
 struct graph {
     cudaGraph_t handle; // null in an executable graph
@@ -83,8 +83,7 @@ cudaError_t node_add(struct graph *graph, const cudaGraphNode_t *dependencies, s
 // Changes a node, but not its type.
 cudaError_t node_set(struct node *node, struct cudaGraphNodeParams *parameters);
 // The node of an executable graph that was made from `origin`.
-cudaError_t executable_node_get(cudaGraphExec_t executable, cudaGraphNode_t origin,
-                                struct node **node);
+cudaError_t executable_node_get(cudaGraphExec_t handle, cudaGraphNode_t origin, struct node **node);
 // Gives the child graph of an executable's node the parameters of one of the same shape.
 cudaError_t executable_set_child(struct node *node, const struct graph *graph);
 

@@ -53,7 +53,8 @@ static void run_allocation(struct operation *operation, const struct work_order 
     (void)order;
     if (atomic_exchange(&memory->live, true)) return;
     memory->holding.references++;
-    raise_to(&footprint, live_bytes += memory->allocation->size);
+    uint64_t size = memory->allocation->size;
+    raise_to(&footprint, atomic_fetch_add(&live_bytes, size) + size);
     raise_to(&largest_footprint, footprint);
 }
 

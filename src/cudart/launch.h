@@ -25,7 +25,7 @@ struct launch_operation {
 extern const struct operation_kind launch_kind;
 
 cudaError_t launch_operation_prepare(const struct launch_request *request,
-                                     struct operation **operation);
+                                     struct operation **result);
 // Refuses a launch that the device would, and sets its resources and resident blocks.
 cudaError_t launch_check_shape(struct launch_operation *operation);
 // Most attributes are hints for a GPU. This heeds or refuses the others.

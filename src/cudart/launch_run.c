@@ -63,12 +63,12 @@ static enum work_pace launch_pace(struct operation *base) {
     struct launch_operation *operation = (struct launch_operation *)base;
     const struct kernel *kernel = operation->kernel;
     operation->serial = launch_next_serial();
+    enum kernel_nature nature = kernel->nature;
     // Observers' reports must not depend on which of two streams happens to be quicker.
-    bool may_wait =
-        kernel->nature == KERNEL_UNKNOWN ? kernel->might_poll : kernel->nature == KERNEL_POLLS;
+    bool may_wait = nature == KERNEL_UNKNOWN ? kernel->might_poll : nature == KERNEL_POLLS;
     if (runtime.observed) return may_wait ? WORK_SLOW : WORK_QUICK;
     uint64_t threads = threads_of(&operation->launch);
-    switch (kernel->nature) {
+    switch (nature) {
     case KERNEL_STRAIGHT:
         if (threads <= QUICK_STRAIGHT_THREADS) return WORK_QUICK;
         // fall through

@@ -14,9 +14,10 @@ void allocations_reset(void);
 // memory. Fails if they are neither. `role` names the argument: "target", "source".
 cudaError_t allocation_of_bytes(uint64_t address, uint64_t size, const char *role,
                                 struct allocation **allocation);
-// Finds the allocation that begins at the pointer, for a call that frees it. `kinds` has bit
+// Finds the allocation that begins at the pointer, for a call that frees it. `allowed` has bit
 // 1 << kind for each that the call takes.
-cudaError_t allocation_to_free(const void *pointer, unsigned kinds, struct allocation **allocation);
+cudaError_t allocation_to_free(const void *pointer, unsigned allowed,
+                               struct allocation **allocation);
 // Fails the call, with cudaErrorInvalidValue, for a pointer that is of the wrong kind.
 cudaError_t fail_pointer(enum host_mistake mistake, uint64_t address, uint64_t size,
                          const struct error *error);

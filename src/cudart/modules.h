@@ -14,6 +14,8 @@ struct kernel_settings {
     int carveout; // a percentage, or cudaSharedmemCarveoutDefault
 };
 
+enum kernel_nature { KERNEL_UNKNOWN, KERNEL_STRAIGHT, KERNEL_LOOPS, KERNEL_POLLS };
+
 struct kernel {
     struct module *module;
     const void *stub;
@@ -31,7 +33,7 @@ struct kernel {
     bool asked_ptxas;
 
     // What earlier launches taught.
-    _Atomic enum { KERNEL_UNKNOWN, KERNEL_STRAIGHT, KERNEL_LOOPS, KERNEL_POLLS } nature;
+    _Atomic enum kernel_nature nature;
     _Atomic uint64_t quick_threads; // a launch of no more threads is expected to be quick
     _Atomic uint64_t last_refusal;  // a hash of the shape, so that a loop's mistake is told once
     _Atomic uint64_t refusals;

@@ -115,8 +115,8 @@ static uint64_t attribute_of(const struct heddle_device *device, enum cudaDevice
     case cudaDevAttrReservedSharedMemoryPerBlock: return limits->shared_reserved;
     case cudaDevAttrClusterLaunch: return limits->major >= 9;
     case cudaDevAttrMemSyncDomainCount: return limits->major >= 9 ? 4 : 1;
-    case cudaDevAttrCooperativeLaunch: return limits->major >= 6;
-    case cudaDevAttrConcurrentManagedAccess: return limits->major >= 6;
+    case cudaDevAttrCooperativeLaunch:
+    case cudaDevAttrConcurrentManagedAccess:
     case cudaDevAttrComputePreemptionSupported: return limits->major >= 6;
     default: return (uint64_t)fixed_attributes[attribute];
     }

@@ -24,9 +24,9 @@ cudaError_t symbol_bytes(const void *symbol, size_t offset, size_t size, enum cu
                          enum cudaMemcpyKind allowed_kind, void **address);
 
 cudaError_t copy_prepare(const struct cudaMemcpy3DParms *copy, enum copy_unit unit,
-                         struct operation **operation);
+                         struct operation **result);
 cudaError_t fill_prepare(const struct cudaMemsetParams *fill, size_t slices, size_t slice_pitch,
-                         struct operation **operation);
+                         struct operation **result);
 
 // Takes the operation, and waits for it wherever CUDA does. `async` is for the calls so named.
-cudaError_t transfer_submit(struct operation *operation, cudaStream_t stream, bool async);
+cudaError_t transfer_submit(struct operation *base, cudaStream_t handle, bool async);
