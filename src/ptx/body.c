@@ -18,7 +18,8 @@ static struct binding *bind_in(struct body_parser *parser, struct map *map, stru
     return *slot;
 }
 
-static struct binding *bind(struct body_parser *parser, struct token name, struct binding binding) {
+static struct binding *bind_name(struct body_parser *parser, struct token name,
+                                 struct binding binding) {
     return bind_in(parser, &parser->scope->names, name, binding);
 }
 
@@ -117,7 +118,8 @@ static void read_variables(struct body_parser *parser, enum ptx_space space) {
         struct declarator declarator = declaration_name(&parser->parser, &type);
         declaration_initialiser(&parser->parser, &type, &declarator);
         uint32_t index = add_variable(parser, &declarator);
-        bind(parser, declarator.name, (struct binding){.kind = BINDS_VARIABLE, .index = index});
+        bind_name(parser, declarator.name,
+                  (struct binding){.kind = BINDS_VARIABLE, .index = index});
         LIST_PUSH(&parser->scratch, &parser->body.variables, index);
     } while (lexer_take(&parser->parser.lexer, ','));
     lexer_expect(&parser->parser.lexer, ';');
@@ -155,7 +157,7 @@ static void read_label(struct body_parser *parser, struct token name) {
         while (lexer->token.kind != ';' && lexer->token.kind != TOKEN_END) lexer_advance(lexer);
         lexer_expect(lexer, ';');
     }
-    bind(parser, name, binding);
+    bind_name(parser, name, binding);
 }
 
 static struct ptx_instruction *add_instruction(struct body_parser *parser) {
@@ -235,8 +237,8 @@ static bool ends_with_return(const struct ptx_body *body) {
 
 static void bind_parameter(struct body_parser *parser, uint32_t index) {
     const char *name = parser->parser.source->program.variables.items[index]->name;
-    bind(parser, (struct token){.text = name, .length = strlen(name)},
-         (struct binding){.kind = BINDS_VARIABLE, .index = index});
+    bind_name(parser, (struct token){.text = name, .length = strlen(name)},
+              (struct binding){.kind = BINDS_VARIABLE, .index = index});
 }
 
 static void read_body(struct body_parser *parser, const struct function_source *source) {

@@ -136,7 +136,7 @@ static int read_punctuation(struct lexer *lexer) {
     unsigned char first = *lexer->next++;
     if (first == ',' || first == ';') return first;
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        if (first != pairs[i][0] || peek(lexer, 0) != pairs[i][1]) continue;
+        if (first != (unsigned char)pairs[i][0] || peek(lexer, 0) != pairs[i][1]) continue;
         lexer->next++;
         return TOKEN_SHIFT_LEFT + (int)i;
     }
