@@ -38,12 +38,14 @@ static void mark_waiting_loads(struct basic_block *block, struct bitset deciding
     }
 }
 
-// Atomics whose outcome is the same whatever stale value was read before them.
-static bool tolerates_stale_reads(const struct ptx_form *form) {
+// Atomics whose outcome is the same whatever stale value was read before them, or that tell the
+// thread the true one.
+static bool tolerates_stale_reads(const struct ptx_instruction *instruction) {
+    const struct ptx_form *form = &instruction->form;
     return (form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED) &&
            (ptx_has(form, PTX_MOD_CAS) || ptx_has(form, PTX_MOD_MIN) ||
             ptx_has(form, PTX_MOD_MAX) || ptx_has(form, PTX_MOD_OR) || ptx_has(form, PTX_MOD_AND) ||
-            ptx_has(form, PTX_MOD_EXCH));
+            ptx_has(form, PTX_MOD_EXCH) || instruction_result_is_used(instruction));
 }
 
 static bool same_address(const struct ptx_operand *a, const struct ptx_operand *b) {
@@ -58,7 +60,8 @@ static void mark_seeding_loads(struct kernel *kernel) {
         for (size_t i = block->instructions.count; i-- > 0;) {
             struct ptx_instruction *instruction = &block->instructions.items[i];
             struct ptx_form *form = &instruction->form;
-            if (tolerates_stale_reads(form)) LIST_PUSH(NULL, &later, instruction->sources[0]);
+            if (tolerates_stale_reads(instruction))
+                LIST_PUSH(NULL, &later, instruction->sources[0]);
             FOR_EACH_ITEM (address, &later)
                 if (form->opcode == PTX_OP_LD && !form_is_strong(form) &&
                     same_address(address, &instruction->sources[0]))

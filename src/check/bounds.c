@@ -81,9 +81,6 @@ static bool is_near_live_memory(const struct watched_block *block, const struct 
 }
 
 uint32_t bounds_check_alignment(struct watched_block *block, const struct warp_access *access) {
-    uint64_t any = 0;
-    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) any |= access->addresses[lane];
-    if (!(any & (access->size - 1))) return access->mask;
     uint32_t mask = access->mask;
     FOR_EACH_LANE (lane, access->mask) {
         if (!(access->addresses[lane] & (access->size - 1))) continue;
@@ -171,15 +168,11 @@ static void report_outside_window(const struct misstep *misstep, struct extent e
                     bytes);
 }
 
-static uint32_t lanes_within(const struct warp_access *access, uint32_t mask, uint64_t start,
-                             uint64_t size) {
+static uint32_t lanes_within(const struct warp_access *access, const struct spread *spread,
+                             uint32_t mask, uint64_t start, uint64_t size) {
+    if (spread_within(spread, start, size)) return mask;
     if (size < access->size) return 0;
-    uint64_t last = size - access->size, signs = 0;
-    if (mask == ALL_LANES) {
-        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
-            signs |= (access->addresses[lane] - start) | (last - (access->addresses[lane] - start));
-        if (!(signs >> 63)) return mask;
-    }
+    uint64_t last = size - access->size;
     uint32_t within = 0;
     FOR_EACH_LANE (lane, mask)
         within |= (uint32_t)(access->addresses[lane] - start <= last) << lane;
@@ -219,12 +212,12 @@ static struct extent window_extent(const struct watch *watch, const struct warp_
 }
 
 uint32_t bounds_check_window(struct watched_block *block, const struct warp_access *access,
-                             uint32_t mask) {
+                             const struct spread *spread, uint32_t mask) {
     uint32_t allowed = 0;
     while (mask) {
         uint32_t first = (uint32_t)__builtin_ctz(mask);
         struct extent extent = window_extent(block->watch, access, access->addresses[first]);
-        uint32_t within = lanes_within(access, mask, extent.start, extent.size);
+        uint32_t within = lanes_within(access, spread, mask, extent.start, extent.size);
         if (!(within >> first & 1)) {
             struct misstep misstep = misstep_of(block, access, first);
             report_outside_window(&misstep, extent);
@@ -336,24 +329,17 @@ static struct buffer *intended_buffer(struct watched_block *block, const struct 
     return inside || !facts->home ? found : facts->home;
 }
 
-static bool is_contiguous(const struct warp_access *access) {
-    uint64_t expected = access->addresses[0], differences = 0;
-    for (uint32_t lane = 0; lane < WARP_SIZE; lane++, expected += access->size)
-        differences |= access->addresses[lane] ^ expected;
-    return !differences;
-}
-
 struct reach bounds_check_global(struct watched_block *block, const struct warp_access *access,
-                                 uint32_t *mask) {
+                                 const struct spread *spread, uint32_t *mask) {
     const struct watch *watch = block->watch;
     uint32_t first = (uint32_t)__builtin_ctz(*mask);
     struct misstep misstep = misstep_of(block, access, first);
     struct buffer *buffer =
         intended_buffer(block, &watch->facts[site_number(watch, access->site)], misstep.address);
     if (buffer && !buffer->freed && buffer_holds(buffer, misstep.address, access->size)) {
-        struct reach reach = {buffer, lanes_within(access, *mask, buffer->address, buffer->size),
-                              false};
-        reach.contiguous = reach.lanes == ALL_LANES && is_contiguous(access);
+        struct reach reach = {
+            buffer, lanes_within(access, spread, *mask, buffer->address, buffer->size), false};
+        reach.contiguous = reach.lanes == ALL_LANES && spread->contiguous;
         *mask &= ~reach.lanes;
         return reach;
     }

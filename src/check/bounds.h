@@ -2,6 +2,7 @@
 // The lanes that fail are reported and skip the access, so the kernel runs on.
 #pragma once
 
+#include "check/spread.h"
 #include "check/watch.h"
 
 // Lanes whose accesses lie in one live buffer.
@@ -15,10 +16,10 @@ struct reach {
 uint32_t bounds_check_alignment(struct watched_block *block, const struct warp_access *access);
 // Shared and local memory.
 uint32_t bounds_check_window(struct watched_block *block, const struct warp_access *access,
-                             uint32_t mask);
+                             const struct spread *spread, uint32_t mask);
 // Takes at least one lane from `*mask`. The reach is empty if those taken were at fault.
 struct reach bounds_check_global(struct watched_block *block, const struct warp_access *access,
-                                 uint32_t *mask);
+                                 const struct spread *spread, uint32_t *mask);
 
 // A kernel's own malloc, once it has run, and its free, before it does.
 void bounds_malloc(struct watched_block *block, uint32_t mask, const struct abi_site *site,

@@ -40,14 +40,27 @@ static void drop_log(struct watched_block *block) {
     text_release(&block->log);
 }
 
+// Contiguous lanes need only the first.
+static size_t address_bytes(const struct stamped_access *access) {
+    return (access->contiguous ? 1 : WARP_SIZE) * sizeof *access->addresses;
+}
+
 static void replay(struct watched_block *block) {
-    for (size_t at = 0; at < block->log.length;) {
-        struct entry *entry = (void *)(block->log.bytes + at);
-        const uint64_t *addresses = (const void *)(entry + 1);
-        entry->access.addresses = addresses;
-        if (entry->access.stored) entry->access.stored = (const uint8_t *)(addresses + WARP_SIZE);
-        apply(block->watch, entry->buffer, &entry->access);
-        at += sizeof *entry + WARP_SIZE * sizeof *addresses + stored_bytes(&entry->access);
+    for (char *at = block->log.bytes; at && at < block->log.bytes + block->log.length;) {
+        struct entry *entry = (void *)at;
+        struct stamped_access *access = &entry->access;
+        uint64_t row[WARP_SIZE];
+        access->addresses = (const void *)(entry + 1);
+        if (access->contiguous) {
+            for (uint64_t lane = 0, address = *access->addresses; lane < WARP_SIZE;
+                 lane++, address += access->size)
+                row[lane] = address;
+            access->addresses = row;
+        }
+        at += sizeof *entry + address_bytes(access);
+        if (access->stored) access->stored = (const uint8_t *)at;
+        at += stored_bytes(access);
+        apply(block->watch, entry->buffer, access);
     }
     drop_log(block);
 }
@@ -72,7 +85,7 @@ static void log_access(struct watched_block *block, struct buffer *buffer,
                        const struct stamped_access *access) {
     uint64_t charged = charge_for(&block->log);
     text_append(&block->log, &(struct entry){buffer, *access}, sizeof(struct entry));
-    text_append(&block->log, access->addresses, WARP_SIZE * sizeof *access->addresses);
+    text_append(&block->log, access->addresses, address_bytes(access));
     if (access->stored) text_append(&block->log, access->stored, stored_bytes(access));
     if (charge_for(&block->log) != charged)
         block->watch->commits.logged_bytes += charge_for(&block->log) - charged;

@@ -1,6 +1,7 @@
 // The end of a launch: gathers what it touched, drops findings that only follow from others, and
 // reports the rest.
 #include "check/commit.h"
+#include "check/inputs.h"
 #include "check/output.h"
 #include "check/streams.h"
 
@@ -28,16 +29,18 @@ static void note_stores(struct writer *writer, const struct footprint *footprint
     }
 }
 
-// Takes the usage's pages from the front of `*pages`.
-static struct footprint *take_footprint(const struct watch *watch, const struct usage *usage,
-                                        struct shadow_page ***pages) {
+static struct footprint *create_footprint(const struct watch *watch, const struct abi_site *site) {
     struct footprint *footprint = allocate_zeroed(1, sizeof *footprint);
     footprint->launch = watch->name;
     footprint->listens = watch->serial;
-    footprint->line =
-        usage->writer
-            ? usage->writer->store
-            : checker_keep_location(watch->checker, site_location(watch, usage->first_site));
+    footprint->line = checker_keep_location(watch->checker, site_location(watch, site));
+    return footprint;
+}
+
+// Takes the usage's pages from the front of `*pages`.
+static struct footprint *take_footprint(const struct watch *watch, const struct usage *usage,
+                                        struct shadow_page ***pages) {
+    struct footprint *footprint = create_footprint(watch, usage->first_site);
     for (; **pages && (**pages)->region == usage->region; ++*pages)
         add_page(footprint, **pages, watch->checker->several_streams);
     for (int class = 0; class < CLASS_COUNT; class ++) {
@@ -47,6 +50,7 @@ static struct footprint *take_footprint(const struct watch *watch, const struct 
         }
     }
     if (usage->writer) {
+        footprint->line = usage->writer->store;
         footprint->element_size = usage->writer->element_size;
         note_stores(usage->writer, footprint);
     }
@@ -60,6 +64,11 @@ static void hand_over_usages(struct watch *watch, const struct work_order *order
         LIST_PUSH(NULL, &visits,
                   (struct buffer_visit){(*usage)->buffer, take_footprint(watch, *usage, &next)});
     free((void *)sorted);
+    FOR_EACH_ITEM (input, &watch->inputs) {
+        struct footprint *footprint = create_footprint(watch, (*input)->first_site);
+        footprint->touched[WEAK_READ] = input_finish(*input);
+        LIST_PUSH(NULL, &visits, (struct buffer_visit){(*input)->buffer, footprint});
+    }
     checker_lock(watch->checker);
     FOR_EACH_ITEM (usage, &watch->usages) output_end_launch(watch, *usage);
     // A buffer that the kernel was given and left alone is still its output, if nothing else's.

@@ -1,5 +1,7 @@
 #include "check/history.h"
 
+#include "check/spread.h"
+
 #include <string.h>
 
 // page.latest is the latest place among a class's stamps while they all come from one block.
@@ -183,6 +185,59 @@ static void observe(const struct visit *visit) {
     }
 }
 
+// Whether each of a row's cells is empty, before the last barrier, or its lane's own.
+HOT bool row_precedes(const struct horizon *horizon, const uint64_t *row) {
+    uint64_t unordered = 0;
+    for (uint64_t lane = 0; lane < WARP_SIZE; lane++) {
+        // Signed, as the vector instructions are. A place has its top bit clear.
+        int64_t place = (int64_t)((row[lane] & horizon->place_mask) - horizon->block_base);
+        bool before = (place >= 0) & (place < (int64_t)horizon->barrier_bound);
+        bool own = !((row[lane] ^ (horizon->stamp + lane)) & horizon->actor_mask);
+        unordered |= before | own ? 0 : row[lane];
+    }
+    return !unordered;
+}
+
+// In shared memory, a write from before the last barrier precedes everything to come.
+HOT bool row_is_past(const struct visit *visit, const struct horizon *horizon, uint32_t cell) {
+    if (!visit->history->single_block) return false;
+    struct horizon barrier = *horizon;
+    barrier.stamp ^= UINT64_C(1) << visit->history->layout->block_shift; // so that none is its own
+    uint64_t *const *planes = visit->page->planes[WEAK_WRITE];
+    return row_precedes(&barrier, planes[0] + cell) &&
+           (!planes[1] || row_precedes(&barrier, planes[1] + cell));
+}
+
+// The commonest access gives each lane the next cell, and has nothing concurrent in any of them.
+// Returns false, having changed nothing, for any other.
+VECTORIZED static bool visit_row(struct visit *visit) {
+    const struct stamped_access *access = visit->access;
+    struct shadow_page *page = visit->page;
+    if (!access->contiguous || visit->mask != ALL_LANES ||
+        access->size != 1u << page->grain_shift || class_is_strong(access->class) ||
+        page->planes[STRONG_WRITE][0])
+        return false;
+    const struct horizon horizon = horizon_of(visit);
+    uint32_t cell = cell_of(visit, 0);
+    for (enum access_class class = 0; class < CLASS_COUNT; class ++)
+        for (int slot = 0; slot < SLOT_COUNT && page->planes[class][slot]; slot++)
+            if ((class == access->class || are_rivals(access, class)) &&
+                !row_precedes(&horizon, page->planes[class][slot] + cell))
+                return false;
+
+    uint64_t *row = page->planes[access->class][0] + cell, stamp = access->stamp;
+    if (access->stored) {
+        // A write that some thread may not know of yet has to be kept beside the new one.
+        uint64_t any = 0;
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++) any |= row[lane];
+        if (any && !row_is_past(visit, &horizon, cell)) return false;
+        memcpy(page->values + (cell << page->grain_shift), access->stored,
+               WARP_SIZE * access->size);
+    }
+    for (uint64_t lane = 0; lane < WARP_SIZE; lane++) row[lane] = stamp + lane;
+    return true;
+}
+
 static void summarize(const struct visit *visit, bool fresh) {
     const struct stamp_layout *layout = visit->history->layout;
     uint64_t *latest = &visit->page->latest[visit->access->class];
@@ -199,7 +254,9 @@ static void visit_page(struct visit *visit) {
     if (!firsts) firsts = pages_add_plane(&visit->history->pages, page, access->class, 0);
     if (access->stored && !page->values) page->values = allocate_zeroed(1, PAGE_BYTES);
 
-    for (visit->part = 0; visit->part < access->size >> page->grain_shift; visit->part++) {
+    visit->part = 0;
+    if (visit_row(visit)) return;
+    for (; visit->part < access->size >> page->grain_shift; visit->part++) {
         for (enum access_class class = 0; class < CLASS_COUNT; class ++)
             if (page->planes[class][0] && class != access->class && are_rivals(access, class))
                 compare_with(visit, class);
@@ -212,9 +269,11 @@ static void visit_page(struct visit *visit) {
 }
 
 // The first of the lanes, and as many after it as lie in the same page.
-static uint32_t lanes_in_page(const uint64_t *addresses, uint32_t lanes) {
+static uint32_t lanes_in_page(const struct stamped_access *access, uint32_t lanes) {
+    const uint64_t *addresses = access->addresses;
     uint64_t first = addresses[__builtin_ctz(lanes)], spread = 0;
     if (lanes == ALL_LANES && (first ^ addresses[WARP_SIZE - 1]) < PAGE_BYTES) {
+        if (access->contiguous) return lanes;
         for (uint32_t lane = 0; lane < WARP_SIZE; lane++) spread |= addresses[lane] ^ first;
         if (spread < PAGE_BYTES) return lanes;
     }
@@ -226,7 +285,7 @@ static uint32_t lanes_in_page(const uint64_t *addresses, uint32_t lanes) {
 void history_record(struct history *history, const struct stamped_access *access) {
     struct visit visit = {.history = history, .access = access};
     for (uint32_t lanes = access->mask; lanes; lanes &= ~visit.mask) {
-        visit.mask = lanes_in_page(access->addresses, lanes);
+        visit.mask = lanes_in_page(access, lanes);
         visit.page = pages_open(&history->pages, access->region,
                                 access->addresses[__builtin_ctz(lanes)], access->size);
         visit_page(&visit);

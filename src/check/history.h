@@ -13,6 +13,7 @@ struct stamped_access {
     uint32_t region; // equal addresses in different regions are different memory
     enum access_class class;
     uint32_t size, mask;
+    bool contiguous;    // all 32 lanes, each just after the one before
     bool observes;      // its thread learns of the strong writes before it
     bool doubts_strong; // strong accesses are to be held against each other too
     uint64_t stamp;     // lane 0's

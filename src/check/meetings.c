@@ -1,4 +1,5 @@
 #include "check/meetings.h"
+#include "check/shared.h"
 #include "check/uses.h"
 
 static const char mask_help[] = "name exactly the lanes that get there: take the mask from "
@@ -196,6 +197,7 @@ void meetings_barrier_met(void *context, const struct barrier_meeting *meeting) 
     if (!meeting->counted) {
         check_barrier(block, meeting);
         ordering_barrier(&block->ordering);
+        shared_barrier(block);
         return;
     }
     for (uint32_t warp = 0; warp < meeting->warp_count; warp++)

@@ -61,25 +61,6 @@ void ordering_end(struct ordering *ordering) {
     signals_release(&ordering->signals);
 }
 
-uint64_t ordering_stamp(struct ordering *ordering, uint32_t warp, uint32_t site) {
-    const struct stamp_layout *layout = ordering->layout;
-    ordering->accessed = true;
-    return (uint64_t)(site + 1) << layout->site_shift | ordering->block << layout->block_shift |
-           (uint64_t)ordering->time << STAMP_THREAD_BITS | warp * WARP_SIZE;
-}
-
-struct viewpoint ordering_viewpoint(const struct ordering *ordering, uint32_t warp) {
-    bool detailed = ordering->acquired || ordering->warps[warp].lanes ||
-                    ordering->time == ordering->layout->last_time;
-    return (struct viewpoint){
-        .block_base = ordering->block << ordering->layout->block_shift,
-        .barrier_bound = (uint64_t)ordering->barrier_time << STAMP_THREAD_BITS,
-        .warp = warp,
-        .warp_time = ordering->warps[warp].time,
-        .details = detailed ? ordering : NULL,
-    };
-}
-
 static bool clock_covers(const struct clock *clock, uint64_t block, uint32_t thread,
                          uint32_t time) {
     return clock &&

@@ -69,8 +69,25 @@ void ordering_begin(struct ordering *ordering, const struct stamp_layout *layout
 void ordering_end(struct ordering *ordering);
 
 // Lane 0's stamp for an access that the warp makes now.
-uint64_t ordering_stamp(struct ordering *ordering, uint32_t warp, uint32_t site);
-struct viewpoint ordering_viewpoint(const struct ordering *ordering, uint32_t warp);
+static inline uint64_t ordering_stamp(struct ordering *ordering, uint32_t warp, uint32_t site) {
+    const struct stamp_layout *layout = ordering->layout;
+    ordering->accessed = true;
+    return (uint64_t)(site + 1) << layout->site_shift | ordering->block << layout->block_shift |
+           (uint64_t)ordering->time << STAMP_THREAD_BITS | warp * WARP_SIZE;
+}
+
+static inline struct viewpoint ordering_viewpoint(const struct ordering *ordering, uint32_t warp) {
+    bool detailed = ordering->acquired || ordering->warps[warp].lanes ||
+                    ordering->time == ordering->layout->last_time;
+    return (struct viewpoint){
+        .block_base = ordering->block << ordering->layout->block_shift,
+        .barrier_bound = (uint64_t)ordering->barrier_time << STAMP_THREAD_BITS,
+        .warp = warp,
+        .warp_time = ordering->warps[warp].time,
+        .details = detailed ? ordering : NULL,
+    };
+}
+
 // Whether the stamp happens before the lane's access.
 bool viewpoint_follows(const struct viewpoint *view, const struct stamp_layout *layout,
                        uint32_t lane, uint64_t stamp);

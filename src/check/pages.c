@@ -1,4 +1,6 @@
 #include "check/pages.h"
+#include "check/spread.h"
+#include "check/stamp.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,18 +28,29 @@ static size_t plane_bytes(const struct shadow_page *page) {
     return page_cells(page) * sizeof(uint64_t);
 }
 
+// How many cells from the first go on by `step`. Eight at a time are compared as vectors.
+static inline uint32_t run_length(const uint64_t *cells, uint32_t count, uint64_t step) {
+    enum { BATCH = 8 };
+    uint32_t length = 1;
+    for (uint64_t strays = 0; length + BATCH <= count; length += BATCH) {
+        const uint64_t *batch = cells + length;
+        for (int i = 0; i < BATCH; i++) strays |= (batch[i] - batch[i - 1]) ^ step;
+        if (strays) break;
+    }
+    while (length < count && cells[length] - cells[length - 1] == step) length++;
+    return length;
+}
+
 // Returns how many runs there are, or zero if they would save less than half.
-static uint32_t find_runs(const uint64_t *cells, uint32_t count, struct run *runs) {
+VECTORIZED static uint32_t find_runs(const uint64_t *cells, uint32_t count, struct run *runs) {
     uint32_t found = 0;
-    for (uint32_t start = 0, end; start < count; start = end) {
+    for (uint32_t start = 0; start < count; start += runs[found++].length) {
         if (found == count / 4) return 0;
-        end = start + 1;
         // A run is either empty cells or full ones.
-        int32_t step = end < count && cells[start] ? (int32_t)(cells[end] - cells[start]) : 0;
-        for (uint64_t next = cells[start] + (uint64_t)step; end < count && cells[end] == next;
-             next += (uint64_t)step)
-            end++;
-        runs[found++] = (struct run){cells[start], step, end - start};
+        bool steps = start + 1 < count && cells[start] > STAMP_OBSERVED;
+        int32_t step = steps ? (int32_t)(cells[start + 1] - cells[start]) : 0;
+        runs[found] = (struct run){cells[start], step,
+                                   run_length(cells + start, count - start, (uint64_t)step)};
     }
     return found;
 }
@@ -129,9 +142,14 @@ static void grow(struct pages *pages) {
 
 struct shadow_page *pages_open(struct pages *pages, uint32_t region, uint64_t address,
                                uint32_t size) {
-    if (pages->count * 2 >= pages->capacity) grow(pages);
     uint8_t grain_shift = (uint8_t)min_u64((unsigned)__builtin_ctz(size), WIDEST_GRAIN_SHIFT);
-    struct shadow_page **slot = probe(pages, region, address >> PAGE_SHIFT), *page = *slot;
+    struct shadow_page *page = pages->recent;
+    if (page && page->number == address >> PAGE_SHIFT && page->region == region &&
+        page->grain_shift <= grain_shift)
+        return page;
+    if (pages->count * 2 >= pages->capacity) grow(pages);
+    struct shadow_page **slot = probe(pages, region, address >> PAGE_SHIFT);
+    page = *slot;
     if (!page) {
         make_room(pages);
         page = *slot = allocate_zeroed(1, sizeof *page);
@@ -145,7 +163,7 @@ struct shadow_page *pages_open(struct pages *pages, uint32_t region, uint64_t ad
         unpack(pages, page);
     }
     if (grain_shift < page->grain_shift) refine(pages, page, grain_shift);
-    return page;
+    return pages->recent = page;
 }
 
 uint64_t *pages_add_plane(struct pages *pages, struct shadow_page *page, enum access_class class,

@@ -37,6 +37,7 @@ struct shadow_page {
 struct pages {
     struct shadow_page **table;
     size_t count, capacity;
+    struct shadow_page *recent;
     struct shadow_page *oldest, *newest; // those that may be packed
     uint64_t open_bytes;                 // of the planes that are not packed
     uint64_t reopened_bytes;             // of those that were needed again after packing

@@ -129,6 +129,12 @@ static bool subsumes(const struct footprint *later, const struct footprint *earl
 }
 
 static void remember(struct buffer *buffer, struct footprint *footprint) {
+    for (struct spans *spans = footprint->touched; spans < footprint->touched + CLASS_COUNT;
+         spans++) {
+        if (spans->count <= FOOTPRINT_SPANS) continue;
+        spans->count = spans->capacity = FOOTPRINT_SPANS;
+        spans->items = reallocate(spans->items, FOOTPRINT_SPANS, sizeof *spans->items);
+    }
     size_t kept = 0, count = buffer->footprints.count;
     for (size_t i = 0; i < count; i++) {
         struct footprint *old = buffer->footprints.items[i];

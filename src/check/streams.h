@@ -6,6 +6,9 @@
 
 #include "check/checker.h"
 
+// Of a more scattered footprint, only the start is kept.
+enum { FOOTPRINT_SPANS = 1 << 14 };
+
 // What one piece of work did to one buffer.
 struct footprint {
     uint32_t stream;

@@ -185,8 +185,13 @@ static void store_global(struct watched_block *block, const struct warp_access *
     }
 }
 
+static bool is_all_written(const struct buffer *buffer, const struct spread *spread) {
+    return spread_within(spread, buffer->address, buffer->size) &&
+           written_surely(&buffer->written, spread->low - buffer->address, spread->bytes);
+}
+
 void uses_access_global(struct watched_block *block, const struct warp_access *access,
-                        const struct reach *reach) {
+                        const struct spread *spread, const struct reach *reach) {
     struct written *written = &reach->buffer->written;
     uint8_t *carrier = carrier_of(block, access);
     uint64_t first = access->addresses[0] - reach->buffer->address, all = access->size * WARP_SIZE;
@@ -196,7 +201,7 @@ void uses_access_global(struct watched_block *block, const struct warp_access *a
         else
             store_global(block, access, reach, carrier);
         unload_carrier(block, access);
-    } else if (written->bits && !(reach->contiguous && written_surely(written, first, all))) {
+    } else if (written->bits && !is_all_written(reach->buffer, spread)) {
         load_global(block, access, reach, access->kind == ACCESS_LOAD ? carrier : NULL);
     }
 }
@@ -207,11 +212,19 @@ void uses_access_global(struct watched_block *block, const struct warp_access *a
      : (size) == 8 ? function(8, __VA_ARGS__)                                                      \
                    : function(size, __VA_ARGS__))
 
-// Returns the lanes that found a bit set.
+// Returns the lanes that may find a bit set.
 static inline __attribute__((always_inline)) uint32_t
 find_unwritten(uint32_t size, const uint8_t *shadow, const uint64_t *addresses, uint32_t mask) {
     static const uint8_t zeros[WIDEST_ACCESS_BYTES];
     uint32_t found = 0;
+    if (size == sizeof found && mask == ALL_LANES) {
+#pragma GCC unroll 32
+        for (uint32_t lane = 0, word; lane < WARP_SIZE; lane++) {
+            memcpy(&word, shadow + addresses[lane], sizeof word);
+            found |= word;
+        }
+        return found ? mask : 0;
+    }
     FOR_EACH_LANE (lane, mask)
         if (memcmp(shadow + addresses[lane], zeros, size) != 0) found |= 1u << lane;
     return found;
@@ -248,7 +261,7 @@ void uses_access_shared(struct watched_block *block, const struct warp_access *a
     }
     FOR_EACH_LANE (lane, FOR_ACCESS_SIZE(size, find_unwritten, shadow, access->addresses, mask)) {
         uint8_t *unwritten = shadow + access->addresses[lane];
-        if (!any_set(unwritten, size)) continue; // another lane's atomic came first
+        if (!any_set(unwritten, size)) continue;
         note_read(block, access, lane, NULL, unwritten);
         if (access->kind == ACCESS_ATOMIC)
             memset(unwritten, 0, size);

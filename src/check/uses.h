@@ -7,7 +7,7 @@
 #include "check/bounds.h"
 
 void uses_access_global(struct watched_block *block, const struct warp_access *access,
-                        const struct reach *reach);
+                        const struct spread *spread, const struct reach *reach);
 void uses_access_shared(struct watched_block *block, const struct warp_access *access,
                         uint32_t mask);
 void uses_access_local(struct watched_block *block, const struct warp_access *access,

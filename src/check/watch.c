@@ -3,8 +3,10 @@
 #include "check/asynchronous.h"
 #include "check/bounds.h"
 #include "check/commit.h"
+#include "check/inputs.h"
 #include "check/meetings.h"
 #include "check/races.h"
+#include "check/shared.h"
 #include "check/uses.h"
 
 #include <stdlib.h>
@@ -84,6 +86,7 @@ static void begin_launch(void *context, const struct launch *launch,
     watch->facts = ARENA_NEW(&watch->arena, struct site_facts, kernel->sites.count);
     for (uint32_t i = 0; i < kernel->sites.count; i++)
         study_site(watch, &watch->sites[i], &watch->facts[i]);
+    inputs_find(watch);
 }
 
 static void *begin_block(void *context, uint64_t index) {
@@ -106,7 +109,7 @@ static void end_block(void *context) {
     struct watched_block *block = context;
     uses_end_block(block);
     asynchronous_end_block(block);
-    pages_release(&block->shared_history.pages);
+    shared_end_block(block);
     ordering_end(&block->ordering);
     commit_block(block);
 }
@@ -134,48 +137,56 @@ static void pass_signals(struct watched_block *block, const struct warp_access *
     if (read) ordering_acquire(&block->ordering, &signal);
 }
 
-static struct stamped_access stamp(struct watched_block *block, const struct warp_access *access,
-                                   uint32_t mask) {
+static inline void stamp(struct watched_block *block, const struct warp_access *access,
+                         const struct site_facts *facts, struct stamped_access *stamped) {
     const struct watch *watch = block->watch;
-    uint32_t site = site_number(watch, access->site);
-    const struct site_facts *facts = &watch->facts[site];
     bool shared = access->space == PTX_SHARED, loads = access->kind == ACCESS_LOAD;
-    return (struct stamped_access){
-        .class =
-            facts->strong ? (loads ? STRONG_READ : STRONG_WRITE) : (loads ? WEAK_READ : WEAK_WRITE),
-        .size = access->size,
-        .mask = mask,
-        .observes = facts->strong && access->site->result_used && !(shared && facts->is_volatile),
-        .doubts_strong = shared ? watch->doubts_strong_shared && facts->is_volatile
-                                : watch->doubts_strong_global,
-        .stamp = ordering_stamp(&block->ordering, access->warp, site),
-        .view = ordering_viewpoint(&block->ordering, access->warp),
-        .addresses = access->addresses,
-        .stored = access->kind == ACCESS_STORE ? access->stored : NULL,
-    };
+    stamped->region = 0;
+    stamped->class =
+        facts->strong ? (loads ? STRONG_READ : STRONG_WRITE) : (loads ? WEAK_READ : WEAK_WRITE);
+    stamped->size = access->size;
+    stamped->observes =
+        facts->strong && access->site->result_used && !(shared && facts->is_volatile);
+    stamped->doubts_strong =
+        shared ? watch->doubts_strong_shared && facts->is_volatile : watch->doubts_strong_global;
+    stamped->stamp =
+        ordering_stamp(&block->ordering, access->warp, (uint32_t)(facts - watch->facts));
+    stamped->view = ordering_viewpoint(&block->ordering, access->warp);
+    stamped->addresses = access->addresses;
+    stamped->stored = access->kind == ACCESS_STORE ? access->stored : NULL;
 }
 
 static uint32_t access_shared(struct watched_block *block, const struct warp_access *access,
+                              const struct site_facts *facts, const struct spread *spread,
                               uint32_t mask) {
-    mask = bounds_check_window(block, access, mask);
-    if (!mask) return 0;
-    uses_access_shared(block, access, mask);
-    struct stamped_access stamped = stamp(block, access, mask);
+    struct stamped_access stamped;
+    stamped.mask = bounds_check_window(block, access, spread, mask);
+    if (!stamped.mask) return 0;
+    uses_access_shared(block, access, stamped.mask);
+    stamp(block, access, facts, &stamped);
+    stamped.contiguous = spread->contiguous && stamped.mask == ALL_LANES;
     if (access->site->form.opcode == PTX_OP_CP) asynchronous_issue(block, &stamped);
-    history_record(&block->shared_history, &stamped);
-    return mask;
+    shared_record(block, &stamped);
+    return stamped.mask;
 }
 
 static uint32_t access_global(struct watched_block *block, const struct warp_access *access,
+                              const struct site_facts *facts, const struct spread *spread,
                               uint32_t mask) {
     uint32_t allowed = 0;
     while (mask) {
-        struct reach reach = bounds_check_global(block, access, &mask);
-        if (!reach.lanes) continue;
+        struct reach reach = bounds_check_global(block, access, spread, &mask);
         allowed |= reach.lanes;
-        if (reach.buffer->kind == MEMORY_CONSTANT) continue;
-        uses_access_global(block, access, &reach);
-        struct stamped_access stamped = stamp(block, access, reach.lanes);
+        if (!reach.lanes || reach.buffer->kind == MEMORY_CONSTANT) continue;
+        uses_access_global(block, access, spread, &reach);
+        if (facts->input && facts->input->buffer == reach.buffer) {
+            input_note_read(facts->input, access, &reach);
+            continue;
+        }
+        struct stamped_access stamped;
+        stamp(block, access, facts, &stamped);
+        stamped.mask = reach.lanes;
+        stamped.contiguous = reach.contiguous;
         commit_access(block, reach.buffer, &stamped);
     }
     return allowed;
@@ -183,18 +194,19 @@ static uint32_t access_global(struct watched_block *block, const struct warp_acc
 
 static uint32_t on_access(void *context, const struct warp_access *access) {
     struct watched_block *block = context;
-    const struct watch *watch = block->watch;
-    if (access->space == PTX_PARAM) return access->mask;
+    const struct site_facts *facts = &block->watch->facts[site_number(block->watch, access->site)];
+    if (access->space == PTX_PARAM || !access->mask) return access->mask;
     if (block->waits[access->warp].site) meetings_access(block, access);
-    uint32_t mask = bounds_check_alignment(block, access);
+    struct spread spread;
+    spread_measure(access, &spread);
+    uint32_t mask = spread.aligned ? access->mask : bounds_check_alignment(block, access);
     if (access->space == PTX_LOCAL) {
-        mask = bounds_check_window(block, access, mask);
+        mask = bounds_check_window(block, access, &spread, mask);
         uses_access_local(block, access, mask);
         return mask;
     }
-    mask = access->space == PTX_SHARED ? access_shared(block, access, mask)
-                                       : access_global(block, access, mask);
-    const struct site_facts *facts = &watch->facts[site_number(watch, access->site)];
+    mask = access->space == PTX_SHARED ? access_shared(block, access, facts, &spread, mask)
+                                       : access_global(block, access, facts, &spread, mask);
     if (facts->collective) ordering_sync_warp(&block->ordering, access->warp, ALL_LANES);
     if (facts->strong && access->kind != ACCESS_ATOMIC)
         pass_signals(block, access, access->kind == ACCESS_STORE ? mask : 0,

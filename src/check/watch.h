@@ -9,6 +9,13 @@
 #include "check/phrases.h"
 #include "engine/observer.h"
 
+// See inputs.h.
+struct input {
+    struct buffer *buffer;
+    const struct abi_site *first_site;
+    _Atomic(_Atomic uint64_t *) *chunks;
+};
+
 // What the checker needs to know of a site, worked out once for each launch.
 struct site_facts {
     bool strong, is_volatile, releases;
@@ -16,6 +23,7 @@ struct site_facts {
     enum scope scope;
     struct buffer *home; // what the address surely derives from, or null
     bool from_start;     // it derives from the very start of `home`
+    struct input *input; // `home`, if the launch cannot write it
 };
 
 // One buffer's part in a launch. Its place in the list is its region in the history.
@@ -44,6 +52,7 @@ struct watch {
     bool doubts_strong_shared, doubts_strong_global;
     bool serial; // on one worker, whose blocks may take turns
     LIST_OF(struct argument_buffer) arguments;
+    LIST_OF(struct input *) inputs;
     struct arena arena;
 
     // These belong to the block whose turn it is.
@@ -106,11 +115,13 @@ struct watched_block {
     struct watched_block *next_finished;
 
     struct history shared_history;
-    uint8_t *shared_unwritten;      // a set bit was never written
-    uint8_t **local_unwritten;      // by thread; null while all counts as written
-    struct origin *origins, origin; // by thread, and the block's latest
-    uint8_t *copied_unwritten;      // between the two halves of a cp.async
-    struct pending_copies *pending; // by thread; may be null
+    LIST_OF(struct listed_read) shared_reads; // that the history has not seen
+    bool shared_written;                      // since the last barrier
+    uint8_t *shared_unwritten;                // a set bit was never written
+    uint8_t **local_unwritten;                // by thread; null while all counts as written
+    struct origin *origins, origin;           // by thread, and the block's latest
+    uint8_t *copied_unwritten;                // between the two halves of a cp.async
+    struct pending_copies *pending;           // by thread; may be null
     struct finding *doubtful_barrier;
     uint32_t doubtful_threads;
     struct warp_wait waits[BLOCK_MAX_WARPS];

@@ -19,7 +19,7 @@ void written_create(struct written *written, uint64_t size) {
                      : mmap(NULL, shadow_bytes(size), PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (bits == MAP_FAILED) bits = allocate_zeroed(1, SIZE_MAX); // says that memory ran out
-    *written = (struct written){size, bits, (_Atomic(bool) *)((char *)bits + size)};
+    *written = (struct written){size, bits, false, (_Atomic(bool) *)((char *)bits + size)};
 }
 
 void written_release(struct written *written) {
@@ -47,6 +47,7 @@ static bool all_set(const uint8_t *bits, uint64_t size) {
 // Spells a filled page out in `bits`, so that part of it can become unwritten.
 static void unfill(struct written *written, uint64_t offset) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (written->whole) written->whole = false;
     if (!is_filled(written, offset)) return;
     pthread_mutex_lock(&lock);
     offset -= offset % WRITTEN_PAGE_BYTES;
@@ -58,6 +59,8 @@ static void unfill(struct written *written, uint64_t offset) {
 }
 
 void written_fill(struct written *written, uint64_t offset, uint64_t size) {
+    if (written->whole) return;
+    bool covers = size == written->size;
     for (uint64_t part; written->bits && size; offset += part, size -= part) {
         part = within_page(offset, size);
         if (is_filled(written, offset)) continue;
@@ -66,9 +69,12 @@ void written_fill(struct written *written, uint64_t offset, uint64_t size) {
         else
             memset(written->bits + offset, UINT8_MAX, part);
     }
+    if (covers) written->whole = true;
 }
 
 bool written_surely(const struct written *written, uint64_t offset, uint64_t size) {
+    if (written->whole) return true;
+    if (size > WRITTEN_PAGE_BYTES) return false;
     for (uint64_t part; size; offset += part, size -= part) {
         part = within_page(offset, size);
         if (!is_filled(written, offset) && !all_set(written->bits + offset, part)) return false;
@@ -78,6 +84,10 @@ bool written_surely(const struct written *written, uint64_t offset, uint64_t siz
 
 void written_copy(struct written *target, uint64_t target_offset, const struct written *source,
                   uint64_t source_offset, uint64_t size) {
+    if (source->whole || !source->bits) {
+        written_fill(target, target_offset, size);
+        return;
+    }
     for (uint64_t part; target->bits && size; size -= part) {
         part = within_page(target_offset, size);
         if (written_surely(source, source_offset, part)) {

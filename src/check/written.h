@@ -12,6 +12,7 @@ enum { WRITTEN_PAGE_BYTES = 4096 };
 struct written {
     uint64_t size;
     uint8_t *bits;         // set once written
+    _Atomic bool whole;    // one fill has covered it all, and nothing has undone that
     _Atomic(bool) *filled; // by page: all written, whatever `bits` says
 };
 
