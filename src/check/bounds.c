@@ -24,19 +24,20 @@ static struct misstep misstep_of(struct watched_block *block, const struct warp_
 
 // Returns a new finding whose message has been begun, or null.
 static struct finding *occur(const struct misstep *misstep, enum finding_kind kind,
-                             const void *subject, uint64_t subject_detail, uint64_t thread_key) {
+                             const void *subject, int64_t index, uint64_t thread_key) {
     const struct watch *watch = misstep->block->watch;
     struct occurrence occurrence = {
         .kind = kind,
         .severity = SEVERITY_ERROR,
         .count = 1,
-        .keys = {subject ? finding_key(KEY_SUBJECT, (uintptr_t)subject + subject_detail) : 0,
+        .subject = subject,
+        .index = index < 0 ? 0 : (uint64_t)index,
+        .keys = {subject ? finding_key(KEY_SUBJECT, (uintptr_t)subject + (index < 0)) : 0,
                  thread_key},
     };
     const struct abi_site *site = misstep->access->site;
     struct finding *finding = watch_occur(watch, &misstep->block->findings, site, occurrence);
     if (!finding) return NULL;
-    finding->subject = subject;
     finding_locate(finding, site_location(watch, site), "%s", "");
     finding_note(finding, "first in %s",
                  phrase_thread(&watch->name, misstep->block->index, misstep->thread).text);
@@ -126,7 +127,7 @@ static struct finding *report_outside(const struct misstep *misstep, struct exte
     uint64_t thread_key =
         first_outside ? finding_key(KEY_THREAD, (uint64_t)index << 10 | misstep->thread) : 0;
     struct finding *finding =
-        occur(misstep, FINDING_OUT_OF_BOUNDS, extent.subject, offset < 0, thread_key);
+        occur(misstep, FINDING_OUT_OF_BOUNDS, extent.subject, offset < 0 ? -1 : index, thread_key);
     if (!finding) return NULL;
 
     struct phrase name = buffer           ? watch_buffer_name(watch, buffer)
@@ -228,6 +229,33 @@ uint32_t bounds_check_window(struct watched_block *block, const struct warp_acce
     return allowed;
 }
 
+// These remedies stand only if later accesses stray no further: see bounds_conclude.
+static void suggest_guard(struct finding *finding, uint64_t index, uint64_t count,
+                          uint64_t threads) {
+    if (index < threads && count < threads) {
+        text_format(&finding->help,
+                    "the launch has %" PRIu64 " threads for %" PRIu64
+                    " elements: guard the access with if (i < n)",
+                    threads, count);
+        finding->explained =
+            threads + threads / 4; // a second dimension's spare threads reach further
+    } else {
+        text_add(&finding->help, "that is one past the last: look for <= where < is meant, or a "
+                                 "neighbour taken at the edge");
+        finding->explained = count;
+    }
+}
+
+void bounds_conclude(struct finding *finding) {
+    if (finding->kind != FINDING_OUT_OF_BOUNDS || !finding->explained) return;
+    if (finding->count > 1)
+        finding_note(finding, "the farthest access is to element %" PRIu64, finding->farthest);
+    if (finding->farthest <= finding->explained) return;
+    text_release(&finding->help);
+    text_add(&finding->help, "check the index against the allocation's size: look for a missing "
+                             "guard, or for x and y or width and height exchanged");
+}
+
 static void suggest_from_launch(const struct misstep *misstep, const struct buffer *buffer,
                                 struct finding *finding) {
     const struct launch_name *launch = &misstep->block->watch->name;
@@ -245,16 +273,8 @@ static void suggest_from_launch(const struct misstep *misstep, const struct buff
         text_format(&finding->help,
                     "%s takes bytes: for %" PRIu64 " elements, multiply by their size, %" PRIu64,
                     buffer->made_by, buffer->size, size);
-    else if (index < threads && count < threads)
-        text_format(&finding->help,
-                    "the launch has %" PRIu64 " threads for %" PRIu64
-                    " elements: guard the access with if (i < n)",
-                    threads, count);
-    else if (index == count)
-        text_add(&finding->help, "that is one past the last: look for <= where < is meant, or a "
-                                 "neighbour taken at the edge");
     else
-        text_add(&finding->help, "check the index against the allocation's size");
+        suggest_guard(finding, index, count, threads);
 }
 
 static void report_outside_buffer(const struct misstep *misstep, struct buffer *buffer) {

@@ -21,6 +21,9 @@ uint32_t bounds_check_window(struct watched_block *block, const struct warp_acce
 struct reach bounds_check_global(struct watched_block *block, const struct warp_access *access,
                                  const struct spread *spread, uint32_t *mask);
 
+// Once a finding has been counted in full.
+void bounds_conclude(struct finding *finding);
+
 // A kernel's own malloc, once it has run, and its free, before it does.
 void bounds_malloc(struct watched_block *block, uint32_t mask, const struct abi_site *site,
                    const union abi_lanes *sources, const union abi_lanes *results);

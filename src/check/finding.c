@@ -102,6 +102,8 @@ struct finding *findings_add(struct findings *findings, const struct occurrence 
                                        occurrence->keys, OCCURRENCE_KEYS);
     if (finding) {
         finding->count += occurrence->count;
+        if (finding->subject == occurrence->subject)
+            finding->farthest = max_u64(finding->farthest, occurrence->index);
         if (adopt_keys(finding, occurrence->keys, OCCURRENCE_KEYS))
             for (size_t i = 0; i < COUNT_OF(occurrence->locations); i++)
                 adopt_line(finding, occurrence->locations[i]);
@@ -109,6 +111,8 @@ struct finding *findings_add(struct findings *findings, const struct occurrence 
     }
     finding = finding_create(occurrence->kind, occurrence->severity);
     finding->count = occurrence->count;
+    finding->subject = occurrence->subject;
+    finding->farthest = occurrence->index;
     adopt_keys(finding, occurrence->keys, OCCURRENCE_KEYS);
     LIST_PUSH(NULL, findings, finding);
     return finding;
@@ -124,6 +128,7 @@ void findings_merge(struct findings *findings, struct findings *later) {
             continue;
         }
         kin->count += added->count;
+        if (kin->subject == added->subject) kin->farthest = max_u64(kin->farthest, added->farthest);
         if (adopt_keys(kin, added->keys, added->key_count))
             for (uint32_t i = 0; i < added->location_count; i++)
                 adopt_line(kin, added->locations[i]);

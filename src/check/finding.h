@@ -16,6 +16,8 @@ struct occurrence {
     uint64_t count;
     uint64_t keys[OCCURRENCE_KEYS]; // zero is no key
     struct location locations[2];   // shown if it joins a finding that lacks them
+    const void *subject;
+    uint64_t index; // of an element past the subject's end
 };
 
 struct finding {
@@ -26,6 +28,8 @@ struct finding {
     // Tells findings apart where the program has no line information.
     uint32_t ptx_line;
     const void *subject; // the buffer or variable concerned, or null
+    // The highest `index` that has occurred in the subject, and the highest that `help` explains.
+    uint64_t farthest, explained;
     struct text message, help, coverage;
     struct text notes[DIAGNOSTIC_MAX_NOTES];
     struct location locations[DIAGNOSTIC_MAX_LOCATIONS]; // own their notes

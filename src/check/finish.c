@@ -150,6 +150,7 @@ void watch_finish(struct watch *watch, const struct host_launch *launch,
     FOR_EACH_ITEM (item, &watch->findings) {
         struct finding *finding = *item;
         if (follows_from_another(watch, finding)) continue;
+        bounds_conclude(finding);
         if (finding->kind != FINDING_UNWRITTEN_OUTPUT)
             finding_locate(finding, (struct location){.stack = watch->name.stack}, "launched here");
         finding_send(watch->checker->sink, finding, false);

@@ -138,12 +138,12 @@ static void report(const struct race *race, struct findings *findings) {
         .kind = race->buffer ? FINDING_GLOBAL_RACE : FINDING_SHARED_RACE,
         .severity = may_seed_a_swap(race) ? SEVERITY_WARNING : SEVERITY_ERROR,
         .count = 1,
+        .subject = subject,
         .keys = {site_key(race->earlier.site), by_subject ? subject_key(subject) : 0},
         .locations = {[1] = site_location(watch, race->earlier.site)},
     };
     struct finding *finding = watch_occur(watch, findings, race->later.site, occurrence);
     if (!finding) return;
-    finding->subject = subject;
     describe(race, finding);
 }
 

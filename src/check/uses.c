@@ -96,11 +96,11 @@ static void report(struct watched_block *block, uint32_t thread, const struct ab
         .kind = shuffled ? FINDING_WARP_SYNC : FINDING_UNINITIALIZED_READ,
         .severity = SEVERITY_ERROR,
         .count = 1,
+        .subject = subject,
         .keys = {subject_key(subject)},
     };
     struct finding *finding = watch_occur(watch, &block->findings, origin->site, occurrence);
     if (!finding) return;
-    finding->subject = subject;
     if (site_key(site) == site_key(origin->site)) {
         finding_locate(finding, site_location(watch, site), "the value %s", use_names[use]);
     } else {

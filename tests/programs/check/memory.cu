@@ -52,6 +52,12 @@ __global__ void unguarded(const int *a, const int *b, int *sum) {
     sum[GLOBAL_INDEX] = left + right;
 }
 
+// CHECK: help: {{.*}} width and height exchanged
+// CHECK: note: the farthest access is to element 243
+__global__ void axesExchanged(int *image) {
+    image[threadIdx.x * blockDim.x + threadIdx.y] = 1; // error: out-of-bounds
+}
+
 // CHECK: help: cudaMalloc takes bytes
 __global__ void allocatedInElements(int *out) {
     out[GLOBAL_INDEX] = 1; // error: out-of-bounds
@@ -146,6 +152,7 @@ int main() {
     intoNeighbour<<<1, 1>>>(first, second.data - first.data);
     straddles<<<1, 2>>>((float4 *)Zeros<float>(6).data, Zeros<float4>(2));
     unguarded<<<2, 64>>>(Zeros<int>(100), Zeros<int>(100), Zeros<int>(100));
+    axesExchanged<<<1, dim3(16, 4)>>>(Zeros<int>(64));
     allocatedInElements<<<4, 64>>>((int *)Zeros<char>(256).data);
     intoNextShared<<<1, 32>>>(out);
     dynamicInElements<<<1, 32, 32>>>(out);
