@@ -22,9 +22,11 @@ demo: all ## build, then run an example on the CPU
 	$(BUILD)/bin/heddle run examples/vector_add.cu
 
 test: all ## run every test that needs no GPU
+	@scripts/install-packages test
 	$(CTEST) --test-dir $(BUILD)
 
 test-gpu: all ## run the tests that need an NVIDIA GPU
+	@scripts/install-packages test
 	$(BUILD)/lit --param gpu=1 --workers 1 tests/programs
 
 test-sanitized: ## run the unit tests under AddressSanitizer and UndefinedBehaviorSanitizer
