@@ -37,6 +37,7 @@ struct side {
     struct interval *blocks;
     _Atomic uint64_t extent; // accessible bytes from the middle
     uint64_t retained;       // at least the bytes of freed pages that are still backed
+    uint64_t last_freed_start, last_freed_bytes; // a loop that allocates and frees takes these back
 };
 
 struct memory {
@@ -179,6 +180,10 @@ static bool place(struct memory *memory, struct block *block) {
         gap = 0;
     }
     interval_insert(&side->blocks, &block->interval);
+    if (block->interval.start == side->last_freed_start) {
+        side->retained -= min_u64(side->retained, min_u64(charge, side->last_freed_bytes));
+        side->last_freed_bytes = 0;
+    }
 
     uint64_t start = place_of(memory, side, block->interval.start, block->interval.end);
     start = round_up(start + gap, alignment);
@@ -237,6 +242,8 @@ static void vacate(struct memory *memory, struct block *block) {
     }
     interval_remove(&side->blocks, &block->interval);
     side->retained += charge;
+    side->last_freed_start = block->interval.start;
+    side->last_freed_bytes = charge;
     if (side->retained > RETAINED_BYTES) release_retained_pages(memory, side);
 }
 
