@@ -54,6 +54,8 @@ struct abi_warp {
     uint32_t mask;                // the lanes that run there, unless the entry is converged
     uint32_t live;                // those that have not exited
     uint32_t earliest;            // the first block at which lanes are parked, or ABI_NO_BLOCK
+    uint32_t earliest_mask;       // those lanes, or zero
+    uint32_t parked_behind;       // how many later groups the engine holds
     uint32_t after_barrier;       // an entry
     uint32_t first_thread;
     char *local;

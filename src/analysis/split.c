@@ -24,6 +24,7 @@ static bool may_give_up(const struct history *history, const struct ptx_instruct
     enum ptx_opcode opcode = instruction->form.opcode;
     if (opcode == PTX_OP_LD || opcode == PTX_OP_ST)
         return !base_is_known(history, &instruction->sources[0]);
+    if (opcode == PTX_OP_ATOM || opcode == PTX_OP_RED) return instruction->form.space == PTX_SHARED;
     return shape_may_need_guard(instruction);
 }
 

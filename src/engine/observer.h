@@ -61,6 +61,10 @@ struct observer {
     // The launch is ending early: blocks after this one may never begin.
     void (*stopped)(void *watch, uint64_t block_index);
 
+    // Every resident block is polling, and no other can start. `fingerprint` is a hash of their
+    // warps. True ends the launch as deadlocked.
+    bool (*stalled)(void *watch, uint64_t fingerprint);
+
     // Before the access. Returns the lanes that may go ahead: the rest load zeros and store
     // nothing.
     uint32_t (*access)(void *block, const struct warp_access *access);

@@ -32,9 +32,7 @@ static LLVMValueRef guard_row(struct emitter *emitter, const struct operation *o
         for (unsigned other = 1; !one_row && other < emitter->layout.rows; other++)
             active = LLVMBuildOr(emitter->builder, active, row_mask(emitter, other), "");
         idle = ir_compare(emitter, LLVMIntEQ, active, 0);
-        LLVMTypeRef type = emitter->i32;
-        lane = ir_intrinsic(emitter, "llvm.cttz", &type, 1,
-                            (LLVMValueRef[]){active, LLVMConstNull(emitter->i1)}, 2);
+        lane = ir_trailing_zeros(emitter, active);
         *base = LLVMBuildAdd(emitter->builder, *base,
                              times(emitter, lane, source->shape.stride, source->bits), "");
     }
@@ -185,7 +183,8 @@ bool emit_arithmetic(struct emitter *emitter, const struct operation *operation)
     bool varying = operation->shape.kind == SHAPE_VARYING;
     if (!(varying ? compute_parts : compute_bases)(emitter, operation, results)) return false;
     if (varying && instruction->result_count == 1) {
-        results[0]->mask = combine_masks(emitter, operation);
+        results[0]->mask = compare_counter(emitter, operation);
+        if (!results[0]->mask) results[0]->mask = combine_masks(emitter, operation);
         follow_index(emitter, operation, results[0]);
     }
     for (uint32_t i = 0; i < instruction->result_count; i++)

@@ -173,13 +173,86 @@ void edge_stop_warp(struct emitter *emitter, uint32_t target, LLVMValueRef field
     LLVMBuildBr(emitter->builder, emitter->next_warp);
 }
 
-void edge_take_next(struct emitter *emitter, uint32_t target, LLVMValueRef mask) {
-    LLVMValueRef entry =
-        CALL_HELPER(emitter, emitter->i32, take_next, ir_constant(emitter, 32, target),
-                    mask ? mask : LLVMConstNull(emitter->i32));
-    if (mask) edge_entry(emitter, target, false);
+static LLVMValueRef load_word(const struct emitter *emitter, LLVMValueRef field) {
+    return ir_load(emitter, emitter->i32, field, 4);
+}
+
+static void dispatch(const struct emitter *emitter, LLVMValueRef entry) {
     ir_add_incoming(emitter, emitter->dispatch_entry, entry);
     LLVMBuildBr(emitter->builder, emitter->dispatch);
+}
+
+// With one group of lanes parked, the leaving ones join it or take its place, and need no call.
+static void emit_take_next(struct emitter *emitter) {
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(builder);
+    emitter->take_next = ir_new_block(emitter);
+    ir_continue_in(emitter, emitter->take_next);
+    LLVMValueRef target = emitter->leaving_for = LLVMBuildPhi(builder, emitter->i32, "");
+    LLVMValueRef lanes = emitter->leaving_lanes = LLVMBuildPhi(builder, emitter->i32, "");
+    LLVMValueRef behind = load_word(emitter, WARP_FIELD(emitter, parked_behind));
+    LLVMBasicBlockRef several = ir_if(emitter, ir_compare(emitter, LLVMIntEQ, behind, 0), USUALLY);
+    LLVMValueRef earliest = load_word(emitter, WARP_FIELD(emitter, earliest));
+    LLVMValueRef joins = LLVMBuildICmp(builder, LLVMIntEQ, earliest, target, "");
+    LLVMValueRef staying = LLVMBuildSelect(builder, joins, LLVMConstNull(emitter->i32), lanes, "");
+    LLVMValueRef running =
+        LLVMBuildOr(builder, load_word(emitter, WARP_FIELD(emitter, earliest_mask)),
+                    LLVMBuildXor(builder, lanes, staying, ""), "");
+    ir_store(emitter, running, WARP_FIELD(emitter, mask), 4);
+    ir_store(emitter,
+             LLVMBuildSelect(builder, joins, ir_constant(emitter, 32, ABI_NO_BLOCK), target, ""),
+             WARP_FIELD(emitter, earliest), 4);
+    ir_store(emitter, staying, WARP_FIELD(emitter, earliest_mask), 4);
+    // The entry of ABI_NO_BLOCK is none that the dispatch knows.
+    dispatch(emitter, ir_binary(emitter, LLVMAdd, ir_binary(emitter, LLVMMul, earliest, 2),
+                                abi_entry(0, false)));
+    ir_continue_in(emitter, several);
+    dispatch(emitter, CALL_HELPER(emitter, emitter->i32, take_next, target, lanes));
+    ir_continue_in(emitter, here);
+}
+
+void edge_take_next(struct emitter *emitter, uint32_t target, LLVMValueRef mask) {
+    if (!emitter->take_next) emit_take_next(emitter);
+    if (mask) edge_entry(emitter, target, false);
+    ir_add_incoming(emitter, emitter->leaving_for,
+                    ir_constant(emitter, 32, mask ? target : ABI_NO_BLOCK));
+    ir_add_incoming(emitter, emitter->leaving_lanes, mask ? mask : LLVMConstNull(emitter->i32));
+    LLVMBuildBr(emitter->builder, emitter->take_next);
+}
+
+// In the fast form no lane is waiting for these.
+static void retire(struct emitter *emitter, LLVMValueRef mask) {
+    if (!emitter_is_fast(emitter)) {
+        CALL_HELPER(emitter, NULL, retire, mask);
+        return;
+    }
+    LLVMValueRef live = WARP_FIELD(emitter, live);
+    ir_store(emitter, LLVMBuildXor(emitter->builder, load_word(emitter, live), mask, ""), live, 4);
+}
+
+// Whether no lanes can be parked other than at `target`.
+static bool parks_alone(const struct emitter *emitter, uint32_t target) {
+    if (!emitter_is_fast(emitter)) return false;
+    if (emitter->converged) return true;
+    FOR_EACH_BIT (other, emitter->divergence.frontiers[emitter->block])
+        if (other != target) return false;
+    return true;
+}
+
+void edge_set_aside(struct emitter *emitter, uint32_t target, LLVMValueRef mask) {
+    if (block_only_exits(emitter_block(emitter, target))) {
+        retire(emitter, mask);
+        return;
+    }
+    edge_entry(emitter, target, false);
+    if (!parks_alone(emitter, target)) {
+        CALL_HELPER(emitter, NULL, park, ir_constant(emitter, 32, target), mask);
+        return;
+    }
+    LLVMValueRef parked = WARP_FIELD(emitter, earliest_mask);
+    ir_store(emitter, LLVMBuildOr(emitter->builder, load_word(emitter, parked), mask, ""), parked,
+             4);
+    ir_store(emitter, ir_constant(emitter, 32, target), WARP_FIELD(emitter, earliest), 4);
 }
 
 void edge_exit(struct emitter *emitter) {
@@ -187,7 +260,7 @@ void edge_exit(struct emitter *emitter) {
         LLVMBuildBr(emitter->builder, emitter->next_warp);
         return;
     }
-    CALL_HELPER(emitter, NULL, retire, emitter->mask);
+    retire(emitter, emitter->mask);
     edge_take_next(emitter, 0, NULL);
 }
 
@@ -222,11 +295,11 @@ void edge_follow(struct emitter *emitter, uint32_t target) {
         return;
     }
     if (target <= emitter->block) {
+        test_for_interrupt(emitter, target);
         if (emitter->converged && emitter->takes_turns[target]) {
             edge_stop_warp(emitter, target, WARP_FIELD(emitter, resume), ABI_STOP_TURN);
             return;
         }
-        test_for_interrupt(emitter, target);
         if (emitter_block(emitter, target)->polls) count_poll(emitter, target);
     }
     if (others_may_come_first(emitter, target)) {

@@ -107,6 +107,8 @@ struct emitter {
     bool strides_by_grid;
     LLVMBasicBlockRef next_warp, dispatch;
     LLVMValueRef dispatch_entry, dispatch_switch;
+    LLVMBasicBlockRef take_next;             // null until needed
+    LLVMValueRef leaving_for, leaving_lanes; // its phis
 
     // The basic block being emitted.
     uint32_t block;
@@ -158,6 +160,7 @@ LLVMValueRef ir_binary(const struct emitter *emitter, LLVMOpcode opcode, LLVMVal
                        uint64_t right);
 LLVMValueRef ir_compare(const struct emitter *emitter, LLVMIntPredicate predicate,
                         LLVMValueRef left, uint64_t right);
+LLVMValueRef ir_trailing_zeros(const struct emitter *emitter, LLVMValueRef value);
 LLVMValueRef ir_at(const struct emitter *emitter, LLVMValueRef pointer, int64_t offset);
 LLVMValueRef ir_index(const struct emitter *emitter, LLVMValueRef pointer, LLVMValueRef offset);
 LLVMValueRef ir_load(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef pointer,
@@ -260,7 +263,20 @@ bool emit_meeting(struct emitter *emitter, const struct operation *operation);
 void access_write_result(struct emitter *emitter, const struct ptx_instruction *access,
                          unsigned index, const struct value *element);
 
-// inline_access.c: false if the engine has to make the access.
+// compare.c: the mask of a comparison that scalar code can make, or null.
+LLVMValueRef compare_counter(struct emitter *emitter, const struct operation *operation);
+
+// An address as start + scale * index.
+struct address_terms {
+    LLVMValueRef start;
+    int64_t scale;
+    const struct value *index; // 32 bits wide, unless it is the whole of a 64-bit address
+    bool is_signed;
+};
+
+// inline_access.c, gather.c: false if the access has to be made another way.
+bool emit_gather(struct emitter *emitter, const struct operation *operation,
+                 const struct abi_site *site, const struct address_terms *terms);
 bool emit_inline_access(struct emitter *emitter, const struct operation *operation,
                         const struct abi_site *site);
 
@@ -294,6 +310,8 @@ void edge_stop_warp(struct emitter *emitter, uint32_t target, LLVMValueRef field
                     enum abi_stop why);
 // Parks `mask` at `target` unless it is null, and goes on with the warp's earliest lanes.
 void edge_take_next(struct emitter *emitter, uint32_t target, LLVMValueRef mask);
+// Leaves lanes at `target`, whose registers are at home already.
+void edge_set_aside(struct emitter *emitter, uint32_t target, LLVMValueRef mask);
 void edge_exit(struct emitter *emitter);
 // Falls back to the general form unless the condition holds. The block must have no effect yet.
 void emit_guard(struct emitter *emitter, LLVMValueRef holds);

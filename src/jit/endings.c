@@ -40,16 +40,6 @@ static bool emit_general_barrier(struct emitter *emitter, const struct basic_blo
     return true;
 }
 
-// Lanes that the running ones leave behind. Their registers must be at home already.
-static void set_aside(struct emitter *emitter, uint32_t target, LLVMValueRef mask) {
-    if (block_only_exits(emitter_block(emitter, target))) {
-        CALL_HELPER(emitter, NULL, retire, mask);
-        return;
-    }
-    CALL_HELPER(emitter, NULL, park, ir_constant(emitter, 32, target), mask);
-    edge_entry(emitter, target, false);
-}
-
 // Which successor's lanes run first when both have some.
 static unsigned earlier_side(const struct emitter *emitter, const struct basic_block *block) {
     if (block_only_exits(emitter_block(emitter, block->successors[0]))) return 1;
@@ -95,7 +85,7 @@ static void emit_converged_split(struct emitter *emitter, const struct basic_blo
     }
     unsigned earlier = earlier_side(emitter, block);
     store_for_diverged_copy(emitter, block);
-    set_aside(emitter, block->successors[!earlier], masks[!earlier]);
+    edge_set_aside(emitter, block->successors[!earlier], masks[!earlier]);
     ir_store(emitter, masks[earlier], WARP_FIELD(emitter, mask), 4);
     LLVMBuildBr(emitter->builder, edge_entry(emitter, block->successors[earlier], false));
 }
@@ -122,7 +112,7 @@ static void emit_diverged_split(struct emitter *emitter, const struct basic_bloc
     edge_follow(emitter, later);
     ir_continue_in(emitter, part);
     registers_flush(emitter, &emitter->held, later);
-    set_aside(emitter, later, masks[!earlier]);
+    edge_set_aside(emitter, later, masks[!earlier]);
     LLVMBuildBr(emitter->builder, go_on);
     ir_continue_in(emitter, go_on);
     emitter->mask = masks[earlier];

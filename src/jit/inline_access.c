@@ -3,6 +3,7 @@
 // Only a row's base is tested. Its other lanes, and nearby offsets, at worst fall in the slack that
 // stays mapped around each range. So a load needs no mask, and may read more than it uses.
 #include "jit/emitter.h"
+#include <stdlib.h>
 
 enum { LONGEST_RUN = 256 }; // elements that one row's load or store may span
 
@@ -111,6 +112,27 @@ static bool reuse_test(struct access *access, const struct tested_base *ours) {
     return false;
 }
 
+// The rows of a block of two or three dimensions are too many, and too short, for the processor to
+// foresee. The blocks that run next will usually want what lies just beyond each row.
+static void prefetch_for_later_blocks(const struct access *access) {
+    const struct emitter *emitter = access->emitter;
+    const struct warp_layout *layout = &emitter->layout;
+    int64_t stride = access->address->shape.stride;
+    if (access->space != PTX_GLOBAL || !emitter->converged ||
+        layout->block[1] * layout->block[2] == 1 || stride <= 0 ||
+        emitter_block(emitter, emitter->block)->loop != NO_BLOCK)
+        return;
+    int64_t ahead = (int64_t)max_u64(atoi(getenv("PFA")), (uint64_t)stride * layout->block[0]);
+    LLVMTypeRef pointer = emitter->pointer;
+    for (unsigned row = 0; row < shape_base_count(emitter, access->address->shape); row++)
+        for (int64_t done = 0; done < stride * layout->row_lanes; done += 64) {
+            LLVMValueRef arguments[] = {
+                ir_at(emitter, access->hosts[row], ahead + done), ir_constant(emitter, 32, 0),
+                ir_constant(emitter, 32, atoi(getenv("PFL"))), ir_constant(emitter, 32, 1)};
+            ir_intrinsic(emitter, "llvm.prefetch", &pointer, 1, arguments, 4);
+        }
+}
+
 // False if that needs a guard, and it is too late in the block for one.
 static bool find_hosts(struct access *access) {
     struct emitter *emitter = access->emitter;
@@ -126,6 +148,7 @@ static bool find_hosts(struct access *access) {
     bool tests = !surely_within(access);
     if (tests && emitter->has_effect) return false;
     test_bases(access, tests);
+    if (getenv("PFA")) prefetch_for_later_blocks(access);
     memcpy(ours.hosts, access->hosts, sizeof ours.hosts);
     LIST_PUSH(&emitter->arena, &emitter->tested, ours);
     return true;

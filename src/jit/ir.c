@@ -93,6 +93,12 @@ LLVMValueRef ir_compare(const struct emitter *emitter, LLVMIntPredicate predicat
                          "");
 }
 
+LLVMValueRef ir_trailing_zeros(const struct emitter *emitter, LLVMValueRef value) {
+    LLVMTypeRef type = LLVMTypeOf(value);
+    return ir_intrinsic(emitter, "llvm.cttz", &type, 1,
+                        (LLVMValueRef[]){value, LLVMConstNull(emitter->i1)}, 2);
+}
+
 LLVMValueRef ir_index(const struct emitter *emitter, LLVMValueRef pointer, LLVMValueRef offset) {
     offset = ir_resize(emitter, offset, 64, false);
     return LLVMBuildGEP2(emitter->builder, ir_integer(emitter, 8), pointer, &offset, 1, "");

@@ -38,37 +38,29 @@ static bool describe_access(struct emitter *emitter, const struct ptx_instructio
     return true;
 }
 
-// The engine's own terms for an address: base + scale * index, with a signed 32-bit index.
-struct address_terms {
-    LLVMValueRef base;
-    int64_t scale;
-    const struct value *index; // 64 bits wide if there is no shorter way
-};
-
-static const struct value *flip_sign_bits(struct emitter *emitter, const struct value *index) {
+// The engine takes only signed indices.
+static void make_signed(struct emitter *emitter, struct address_terms *terms) {
     struct value *flipped = value_create(emitter, VARYING_SHAPE, 32);
-    value_parts(emitter, index, flipped->parts);
+    value_parts(emitter, terms->index, flipped->parts);
     for (unsigned p = 0; p < emitter->part_count; p++)
         flipped->parts[p] = ir_binary(emitter, LLVMXor, flipped->parts[p], UINT32_C(1) << 31);
-    return flipped;
+    terms->index = flipped;
+    terms->start = ir_binary(emitter, LLVMAdd, terms->start, (uint64_t)terms->scale << 31);
 }
 
 static struct address_terms address_terms_of(struct emitter *emitter, const struct value *address) {
-    struct address_terms terms = {LLVMConstNull(emitter->i64), 1, address};
+    if (address->indexed.index)
+        return (struct address_terms){address->indexed.start, address->indexed.scale,
+                                      address->indexed.index, address->indexed.is_signed};
     int64_t stride = address->shape.stride;
-    if (address->indexed.index) {
-        terms = (struct address_terms){address->indexed.start, address->indexed.scale,
-                                       address->indexed.index};
-        if (address->indexed.is_signed) return terms;
-        terms.base = ir_binary(emitter, LLVMAdd, terms.base, (uint64_t)terms.scale << 31);
-        terms.index = flip_sign_bits(emitter, terms.index);
-    } else if (address->bits == 64 && address->shape.kind == SHAPE_ONE_BASE &&
-               stride >= INT32_MIN / WARP_SIZE && stride <= INT32_MAX / WARP_SIZE) {
-        struct value *steps = value_create(emitter, address->shape, 32);
-        steps->bases[0] = LLVMConstNull(emitter->i32);
-        terms = (struct address_terms){address->bases[0], 1, steps};
-    }
-    return terms;
+    if (address->bits < 64 || address->shape.kind != SHAPE_ONE_BASE ||
+        stride < INT32_MIN / WARP_SIZE || stride > INT32_MAX / WARP_SIZE)
+        return (struct address_terms){LLVMConstNull(emitter->i64), 1, address, true};
+    int64_t scale = stride ? stride & -stride : 1;
+    struct value *steps =
+        value_create(emitter, (struct shape){.kind = SHAPE_ONE_BASE, .stride = stride / scale}, 32);
+    steps->bases[0] = LLVMConstNull(emitter->i32);
+    return (struct address_terms){address->bases[0], scale, steps, true};
 }
 
 void access_write_result(struct emitter *emitter, const struct ptx_instruction *access,
@@ -91,6 +83,8 @@ bool emit_access(struct emitter *emitter, const struct operation *operation) {
     if (emit_inline_access(emitter, operation, &site)) return true;
 
     struct address_terms terms = address_terms_of(emitter, operation->sources[0]);
+    if (emit_gather(emitter, operation, &site, &terms)) return true;
+    if (!terms.is_signed) make_signed(emitter, &terms);
     bool wide = terms.index->bits == 64 && !window_of(site.form.space);
     site.wide_sources |= wide;
     site_store_operand(emitter, 0, terms.index, wide ? 64 : 32);
@@ -98,7 +92,7 @@ bool emit_access(struct emitter *emitter, const struct operation *operation) {
     for (unsigned i = 1; i < site.source_count; i++)
         site_store_operand(emitter, i, operation->sources[i], bits);
     CALL_HELPER(emitter, NULL, access, site_add(emitter, &site), emitter->mask, emitter->operands,
-                terms.base, ir_constant(emitter, 64, (uint64_t)terms.scale));
+                terms.start, ir_constant(emitter, 64, (uint64_t)terms.scale));
     for (unsigned i = 0; i < site.result_count; i++)
         access_write_result(
             emitter, access, i,

@@ -68,9 +68,7 @@ static LLVMValueRef lane_that_is_on(const struct emitter *emitter, struct shape 
     unsigned first = row * emitter->layout.row_lanes;
     if (emitter->converged) return ir_constant(emitter, 32, first);
     LLVMValueRef active = shape.kind == SHAPE_ONE_BASE ? emitter->mask : row_mask(emitter, row);
-    LLVMTypeRef type = emitter->i32;
-    LLVMValueRef lane = ir_intrinsic(emitter, "llvm.cttz", &type, 1,
-                                     (LLVMValueRef[]){active, LLVMConstNull(emitter->i1)}, 2);
+    LLVMValueRef lane = ir_trailing_zeros(emitter, active);
     return ir_binary(emitter, LLVMAdd, ir_binary(emitter, LLVMAnd, lane, WARP_SIZE - 1), first);
 }
 

@@ -57,8 +57,13 @@ static struct jit_target create_target(const char *name, const char *features, s
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
-    return (struct jit_target){create_machine(name, features, LLVMCodeGenLevelLess),
-                               create_machine(name, features, LLVMCodeGenLevelNone), cpu};
+    // Where LLVM would load the lanes one by one, a gather is as quick and far less to compile.
+    struct text wanted = {0};
+    text_format(&wanted, "+fast-gather%s%s", *features ? "," : "", features);
+    struct jit_target target = {create_machine(name, wanted.bytes, LLVMCodeGenLevelLess),
+                                create_machine(name, wanted.bytes, LLVMCodeGenLevelNone), cpu};
+    text_release(&wanted);
+    return target;
 }
 
 bool jit_target_open(struct jit_target *target, const char *level, struct error *error) {

@@ -90,11 +90,15 @@ void value_parts(const struct emitter *emitter, const struct value *value, LLVMV
 
 LLVMValueRef value_mask(const struct emitter *emitter, const struct value *predicate) {
     if (predicate->mask) return predicate->mask;
-    if (predicate->shape.kind == SHAPE_VARYING)
-        return LLVMBuildBitCast(emitter->builder,
-                                ir_concatenate(emitter, predicate->parts, emitter->part_count),
-                                emitter->i32, "");
     LLVMValueRef mask = NULL;
+    unsigned width = emitter->vectors.width;
+    for (unsigned p = 0; predicate->parts[0] && p < emitter->part_count; p++) {
+        LLVMValueRef bits =
+            LLVMBuildBitCast(emitter->builder, predicate->parts[p], ir_integer(emitter, width), "");
+        bits = ir_binary(emitter, LLVMShl, ir_resize(emitter, bits, 32, false), p * width);
+        mask = mask ? LLVMBuildOr(emitter->builder, mask, bits, "") : bits;
+    }
+    if (mask) return mask;
     unsigned count = shape_base_count(emitter, predicate->shape), lanes = WARP_SIZE / count;
     for (unsigned row = 0; row < count; row++) {
         LLVMValueRef bits = ir_resize(emitter, predicate->bases[row], 32, true);

@@ -199,6 +199,5 @@ void block_abandon(struct block *block) {
     block_finish(block);
     block->stops = block->abi.true_votes = 0;
     for (struct warp *warp = block->warps; warp < block->warps + ABI_MAX_WARPS; warp++)
-        warp->parked_count = warp->at_barrier = warp->at_meeting = warp->polling = warp->answered =
-            0;
+        warp->at_barrier = warp->at_meeting = warp->polling = warp->answered = 0;
 }

@@ -20,12 +20,12 @@ struct warp {
     struct block *block;
     uint32_t index;
     uint32_t threads; // the lanes that exist
-    uint32_t parked_count;
+
     uint32_t at_barrier, at_meeting, polling;
     uint32_t answered;                     // parked at a meeting whose results are in `stash`
     uint32_t true_votes, votes;            // at the barrier that it last passed
     uint32_t blocking_polls;               // fast form: turns spent polling with lanes parked
-    struct parked_lanes parked[WARP_SIZE]; // the earliest last
+    struct parked_lanes parked[WARP_SIZE]; // behind the earliest; the latest first
     uint32_t resume_at[WARP_SIZE];         // of each waiting lane
     uint32_t named[WARP_SIZE];             // its member mask, or its barrier's number
     union abi_lanes *stash;                // operands of the lanes at a meeting

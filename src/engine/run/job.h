@@ -32,6 +32,7 @@ struct job {
     atomic_uint helpers; // pool threads at work on it
 
     _Alignas(64) _Atomic uint64_t taken;
+    _Atomic uint64_t finished;
     _Atomic uint64_t extra_resident; // blocks beyond each thread's share
 };
 

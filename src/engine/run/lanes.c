@@ -1,34 +1,45 @@
 // Keeps track of where a diverged warp's lanes are.
 #include "engine/run/block.h"
 
-void warp_park(struct abi_warp *state, uint32_t basic_block, uint32_t mask) {
-    struct warp *warp = state->owner;
-    struct parked_lanes *parked = warp->parked;
-    uint32_t place = warp->parked_count;
-    while (place && parked[place - 1].basic_block < basic_block) place--;
-    if (place && parked[place - 1].basic_block == basic_block) {
-        parked[place - 1].mask |= mask;
+static void park_behind(struct abi_warp *state, struct parked_lanes lanes) {
+    struct parked_lanes *parked = state->owner->parked;
+    uint32_t place = state->parked_behind;
+    while (place && parked[place - 1].basic_block < lanes.basic_block) place--;
+    if (place && parked[place - 1].basic_block == lanes.basic_block) {
+        parked[place - 1].mask |= lanes.mask;
         return;
     }
-    struct parked_lanes moving = {basic_block, mask};
-    for (; place < warp->parked_count; place++) {
+    for (; place < state->parked_behind; place++) {
         struct parked_lanes displaced = parked[place];
-        parked[place] = moving;
-        moving = displaced;
+        parked[place] = lanes;
+        lanes = displaced;
     }
-    parked[warp->parked_count++] = moving;
-    state->earliest = moving.basic_block;
+    parked[state->parked_behind++] = lanes;
+}
+
+void warp_park(struct abi_warp *state, uint32_t basic_block, uint32_t mask) {
+    if (basic_block > state->earliest) {
+        park_behind(state, (struct parked_lanes){basic_block, mask});
+        return;
+    }
+    if (basic_block < state->earliest && state->earliest_mask) {
+        park_behind(state, (struct parked_lanes){state->earliest, state->earliest_mask});
+        state->earliest_mask = 0;
+    }
+    state->earliest = basic_block;
+    state->earliest_mask |= mask;
 }
 
 uint32_t warp_take_next(struct abi_warp *state, uint32_t basic_block, uint32_t mask) {
-    struct warp *warp = state->owner;
     if (mask) warp_park(state, basic_block, mask);
-    if (!warp->parked_count) return ABI_NO_ENTRY;
-    struct parked_lanes next = warp->parked[--warp->parked_count];
-    state->earliest =
-        warp->parked_count ? warp->parked[warp->parked_count - 1].basic_block : ABI_NO_BLOCK;
-    state->mask = next.mask;
-    return abi_entry(next.basic_block, false);
+    if (!state->earliest_mask) return ABI_NO_ENTRY;
+    uint32_t entry = abi_entry(state->earliest, false);
+    struct parked_lanes behind = {ABI_NO_BLOCK, 0};
+    if (state->parked_behind) behind = state->owner->parked[--state->parked_behind];
+    state->mask = state->earliest_mask;
+    state->earliest = behind.basic_block;
+    state->earliest_mask = behind.mask;
+    return entry;
 }
 
 void warp_retire(struct abi_warp *state, uint32_t mask) {

@@ -45,10 +45,10 @@ const struct compiled_kernel *job_compile(struct job *job, enum abi_form form,
 }
 
 void job_consider_fast_form(struct job *job) {
-    uint64_t taken = job->taken, spent = now_ns() - job->general_since_ns;
-    double left = (double)spent / (double)max_u64(taken, 1) *
-                  (double)(job->block_count - min_u64(taken, job->block_count));
-    if (taken <= workers_count(job->workers) ||
+    uint64_t done = job->finished, spent = now_ns() - job->general_since_ns;
+    double left = (double)spent / (double)max_u64(done, 1) *
+                  (double)(job->block_count - min_u64(job->taken, job->block_count));
+    if (!done ||
         !form_policy_repays(workers_form_policy(job->workers), job->launch,
                             (uint64_t)fmin(left, 1e18)) ||
         atomic_exchange(&job->speeding_up, true))

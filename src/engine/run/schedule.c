@@ -35,7 +35,7 @@ static enum block_status run_general(struct block *block) {
     for (bool ran = true; ran;) {
         ran = false;
         for (struct warp *warp = warps; warp < end; warp++)
-            if (warp->parked_count) {
+            if (warp->state->earliest_mask) {
                 run_warp(block, warp);
                 ran = true;
             }
@@ -107,8 +107,9 @@ static enum block_status fall_back(struct block *block) {
 static bool polls_block_other_lanes(struct block *block) {
     bool blocking = false;
     for (struct warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
-        bool blocks = false;
-        for (uint32_t i = 0; i < warp->parked_count; i++)
+        const struct abi_warp *state = warp->state;
+        bool blocks = state->earliest_mask && !basic_block_of(block, state->earliest)->only_waits;
+        for (uint32_t i = 0; i < state->parked_behind; i++)
             blocks |= !basic_block_of(block, warp->parked[i].basic_block)->only_waits;
         warp->blocking_polls = blocks ? warp->blocking_polls + 1 : 0;
         blocking |= warp->blocking_polls > BLOCKING_POLLS;

@@ -9,6 +9,9 @@
 #include <sched.h>
 #include <xmmintrin.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum {
     IDLE_ROUNDS_BEFORE_MORE = 16,
     PROGRESS_NS = 100000000,
@@ -21,6 +24,7 @@ struct share {
     uint64_t next, end; // what is left of the chunk in hand
     struct block *resident, **resident_end, *spare, *current;
     uint64_t resident_count, extra;
+    uint64_t finished; // blocks that the job has not counted yet
     bool reports_progress;
     uint64_t steps, started_ns, reported_ns;
 };
@@ -33,13 +37,14 @@ static void report_progress(struct share *share) {
     if (!share->started_ns) share->started_ns = share->reported_ns = now;
     if (now - share->reported_ns < PROGRESS_NS) return;
     share->reported_ns = now;
-    job->launch->progress(job->launch, min_u64(job->taken, job->block_count),
-                          now - share->started_ns);
+    job->launch->progress(job->launch, job->finished, now - share->started_ns);
 }
 
 static bool take_index(struct share *share, uint64_t *index) {
     struct job *job = share->job;
     if (share->next == share->end) {
+        if (share->finished) job->finished += share->finished;
+        share->finished = 0;
         if (job->taken >= job->block_count) return false;
         report_progress(share);
         if (job->general_since_ns && !job->speeding_up) job_consider_fast_form(job);
@@ -74,6 +79,7 @@ static enum block_status advance(struct share *share) {
     share->current = NULL;
     if (status == BLOCK_DONE) {
         block_finish(block);
+        share->finished++;
         block->next = share->spare;
         share->spare = block;
         return status;
@@ -105,6 +111,22 @@ static void release_extra(struct share *share) {
     share->extra = 0;
 }
 
+static void ask_whether_stalled(const struct share *share) {
+    const struct job *job = share->job;
+    const struct observer *observer = job->launch->observer;
+    bool may_start =
+        job->taken < job->block_count && share->resident_count < job->resident_share + share->extra;
+    if (!observer || !observer->stalled || may_start) return;
+    uint64_t fingerprint = 0;
+    for (const struct block *block = share->resident; block; block = block->next)
+        fingerprint = XXH3_64bits_withSeed(block->states.start,
+                                           block->warp_count * block->abi.warp_bytes, fingerprint);
+    if (!observer->stalled(job->launch->watch, fingerprint)) return;
+    struct error error;
+    error_set(&error, "polls for ever: no thread that could end the wait is able to run");
+    block_fail(share->resident, LAUNCH_DEADLOCKED, NULL, &error);
+}
+
 static void run_blocks(struct share *share) {
     struct job *job = share->job;
     for (unsigned idle_rounds = 0;;) {
@@ -128,6 +150,7 @@ static void run_blocks(struct share *share) {
         if (!idle || idle_rounds % IDLE_ROUNDS_BEFORE_MORE) continue;
         if (job->failed_block != UINT64_MAX) return;
         allow_more_blocks(share);
+        ask_whether_stalled(share);
         report_progress(share);
         sched_yield();
     }

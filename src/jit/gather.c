@@ -1,0 +1,307 @@
+// Accesses at `start + scale * index` for a 32-bit index that may differ in any way between lanes.
+//
+// The fast form makes these itself: it turns the range of safe memory into a range of indices,
+// tests the lanes together, and looks whether they lie side by side after all before it gathers.
+#include "jit/emitter.h"
+
+struct gather {
+    struct emitter *emitter;
+    const struct operation *operation;
+    const struct abi_site *site;
+    unsigned size; // of all of a lane's elements
+    int64_t scale;
+    LLVMValueRef host; // of index 0
+    LLVMValueRef indices[MAX_PARTS], on[MAX_PARTS];
+};
+
+static LLVMValueRef combine(const struct emitter *emitter, const char *intrinsic, LLVMValueRef a,
+                            LLVMValueRef b) {
+    LLVMTypeRef type = LLVMTypeOf(a);
+    if (!intrinsic) return LLVMBuildOr(emitter->builder, a, b, "");
+    return ir_intrinsic(emitter, intrinsic, &type, 1, (LLVMValueRef[]){a, b}, 2);
+}
+
+// With a null intrinsic, a bitwise or.
+static LLVMValueRef combine_parts(const struct emitter *emitter, const char *intrinsic,
+                                  const LLVMValueRef *parts) {
+    LLVMValueRef all = parts[0];
+    for (unsigned p = 1; p < emitter->part_count; p++)
+        all = combine(emitter, intrinsic, all, parts[p]);
+    return all;
+}
+
+static LLVMValueRef none_of(const struct emitter *emitter, LLVMValueRef lanes) {
+    LLVMTypeRef bits = ir_integer(emitter, emitter->vectors.width);
+    return ir_compare(emitter, LLVMIntEQ, LLVMBuildBitCast(emitter->builder, lanes, bits, ""), 0);
+}
+
+static void guard_shared(struct gather *gather) {
+    struct emitter *emitter = gather->emitter;
+    LLVMValueRef limit = LAUNCH_VALUE(emitter, emitter->i32, shared_bytes, 0);
+    LLVMValueRef last =
+        ir_splat(emitter, ir_binary(emitter, LLVMSub, limit, gather->size), emitter->vectors.width);
+    LLVMValueRef outside =
+        LLVMBuildICmp(emitter->builder, LLVMIntUGT,
+                      combine_parts(emitter, "llvm.umax", gather->indices), last, "");
+    LLVMValueRef odd = ir_binary(emitter, LLVMAnd, combine_parts(emitter, NULL, gather->indices),
+                                 gather->size - 1);
+    emit_guard(emitter, none_of(emitter, combine(emitter, NULL, outside,
+                                                 ir_compare(emitter, LLVMIntNE, odd, 0))));
+    gather->host = LAUNCH_VALUE(emitter, emitter->pointer, shared, 0);
+}
+
+static bool is_machine_scale(int64_t scale) {
+    return scale == 1 || scale == 2 || scale == 4 || scale == 8;
+}
+
+// How many indices fit in a stretch of memory, in each lane.
+static LLVMValueRef indices_in(const struct gather *gather, LLVMValueRef bytes) {
+    const struct emitter *emitter = gather->emitter;
+    uint64_t most =
+        is_machine_scale(gather->scale) ? INT32_MAX : INT32_MAX / (uint64_t)gather->scale;
+    LLVMValueRef count =
+        combine(emitter, "llvm.umin", ir_binary(emitter, LLVMUDiv, bytes, (uint64_t)gather->scale),
+                ir_constant(emitter, 64, most));
+    return ir_splat(emitter, ir_resize(emitter, count, 32, false), emitter->vectors.width);
+}
+
+static void guard_global(struct gather *gather, const struct address_terms *terms) {
+    struct emitter *emitter = gather->emitter;
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMValueRef host =
+        LLVMBuildOr(builder, terms->start, LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), "");
+    LLVMValueRef before =
+        LLVMBuildSub(builder, host, LAUNCH_VALUE(emitter, emitter->i64, global.start, 0), "");
+    LLVMValueRef length = LAUNCH_VALUE(emitter, emitter->i64, global.length, 0);
+    emit_guard(emitter,
+               LLVMBuildAnd(builder, LLVMBuildICmp(builder, LLVMIntULT, before, length, ""),
+                            ir_compare(emitter, LLVMIntEQ,
+                                       ir_binary(emitter, LLVMAnd, host, gather->size - 1), 0),
+                            ""));
+    LLVMValueRef last = indices_in(gather, LLVMBuildSub(builder, length, before, ""));
+    LLVMValueRef outside = LLVMBuildICmp(
+        builder, terms->is_signed ? LLVMIntSGT : LLVMIntUGT,
+        combine_parts(emitter, terms->is_signed ? "llvm.smax" : "llvm.umax", gather->indices), last,
+        "");
+    if (terms->is_signed) {
+        LLVMValueRef first = LLVMBuildNeg(builder, indices_in(gather, before), "");
+        LLVMValueRef below = LLVMBuildICmp(
+            builder, LLVMIntSLT, combine_parts(emitter, "llvm.smin", gather->indices), first, "");
+        outside = LLVMBuildOr(builder, outside, below, "");
+    }
+    emit_guard(emitter, none_of(emitter, outside));
+    gather->host = LLVMBuildIntToPtr(builder, host, emitter->pointer, "");
+    if (is_machine_scale(gather->scale)) return;
+    for (unsigned p = 0; p < emitter->part_count; p++)
+        gather->indices[p] =
+            ir_binary(emitter, LLVMMul, gather->indices[p], (uint64_t)gather->scale);
+    gather->scale = 1;
+}
+
+// Of one index, or a vector of them.
+static LLVMValueRef host_at(const struct gather *gather, LLVMValueRef index, unsigned element) {
+    const struct emitter *emitter = gather->emitter;
+    LLVMValueRef start = ir_at(emitter, gather->host, element * gather->site->element_bytes);
+    return LLVMBuildGEP2(emitter->builder, ir_integer(emitter, 8 * (unsigned)gather->scale), start,
+                         &index, 1, "");
+}
+
+static bool may_be_contiguous(const struct gather *gather) {
+    const struct emitter *emitter = gather->emitter;
+    return emitter->converged && gather->site->element_count == 1 &&
+           gather->size % gather->scale == 0 &&
+           gather->operation->sources[0]->shape.kind == SHAPE_VARYING &&
+           emitter->layout.row_lanes >= emitter->vectors.width;
+}
+
+// Goes on where each part's lanes lie side by side, from `starts`. Returns the other way.
+static LLVMBasicBlockRef if_contiguous(const struct gather *gather, LLVMValueRef *starts) {
+    const struct emitter *emitter = gather->emitter;
+    unsigned width = emitter->vectors.width;
+    LLVMValueRef steps = ir_steps(emitter, 32, width, 0, gather->size / gather->scale, width);
+    LLVMValueRef firsts[MAX_PARTS], differences[MAX_PARTS] = {0};
+    for (unsigned p = 0; p < emitter->part_count; p++) {
+        firsts[p] = LLVMBuildExtractElement(emitter->builder, gather->indices[p],
+                                            LLVMConstNull(emitter->i32), "");
+        differences[p] = LLVMBuildSub(emitter->builder, gather->indices[p],
+                                      ir_splat(emitter, firsts[p], width), "");
+        differences[p] = LLVMBuildXor(emitter->builder, differences[p], steps, "");
+    }
+    LLVMValueRef differs =
+        ir_compare(emitter, LLVMIntNE, combine_parts(emitter, NULL, differences), 0);
+    LLVMBasicBlockRef scattered = ir_if(emitter, none_of(emitter, differs), EITHER_WAY);
+    for (unsigned p = 0; p < emitter->part_count; p++) starts[p] = host_at(gather, firsts[p], 0);
+    return scattered;
+}
+
+// Narrow elements are gathered as words, whose other bytes are at worst in the slack.
+static void gather_element(const struct gather *gather, unsigned element, LLVMValueRef *parts) {
+    const struct emitter *emitter = gather->emitter;
+    unsigned bits = gather->site->element_bytes * 8U;
+    LLVMTypeRef type =
+        LLVMVectorType(bits == 64 ? emitter->i64 : emitter->i32, emitter->vectors.width);
+    for (unsigned p = 0; p < emitter->part_count; p++) {
+        LLVMValueRef hosts = host_at(gather, gather->indices[p], element);
+        LLVMValueRef arguments[] = {hosts, ir_constant(emitter, 32, 4), gather->on[p],
+                                    LLVMConstNull(type)};
+        parts[p] = ir_intrinsic(emitter, "llvm.masked.gather",
+                                (LLVMTypeRef[]){type, LLVMTypeOf(hosts)}, 2, arguments, 4);
+        parts[p] = ir_resize(emitter, parts[p], bits, false);
+    }
+}
+
+static void load_or_gather(const struct gather *gather, LLVMValueRef *parts) {
+    const struct emitter *emitter = gather->emitter;
+    LLVMTypeRef type =
+        LLVMVectorType(ir_integer(emitter, gather->size * 8), emitter->vectors.width);
+    LLVMValueRef loaded[MAX_PARTS], gathered[MAX_PARTS];
+    LLVMBasicBlockRef scattered = if_contiguous(gather, loaded), done = ir_new_block(emitter);
+    for (unsigned p = 0; p < emitter->part_count; p++)
+        loaded[p] = ir_load(emitter, type, loaded[p], gather->size);
+    LLVMBasicBlockRef ways[] = {LLVMGetInsertBlock(emitter->builder), scattered};
+    LLVMBuildBr(emitter->builder, done);
+    ir_continue_in(emitter, scattered);
+    gather_element(gather, 0, gathered);
+    LLVMBuildBr(emitter->builder, done);
+    ir_continue_in(emitter, done);
+    for (unsigned p = 0; p < emitter->part_count; p++) {
+        parts[p] = LLVMBuildPhi(emitter->builder, type, "");
+        LLVMAddIncoming(parts[p], (LLVMValueRef[]){loaded[p], gathered[p]}, ways, 2);
+    }
+}
+
+static void emit_loads(const struct gather *gather) {
+    struct emitter *emitter = gather->emitter;
+    for (unsigned i = 0; i < gather->site->element_count; i++) {
+        struct value *value =
+            value_create(emitter, VARYING_SHAPE, gather->site->element_bytes * 8U);
+        if (may_be_contiguous(gather))
+            load_or_gather(gather, value->parts);
+        else
+            gather_element(gather, i, value->parts);
+        access_write_result(emitter, gather->operation->instruction, i, value);
+    }
+}
+
+static LLVMValueRef load_lane(const struct emitter *emitter, unsigned operand, LLVMValueRef lane,
+                              unsigned bits) {
+    LLVMValueRef offset = ir_binary(emitter, LLVMMul, lane, bits == 64 ? 8 : 4);
+    LLVMValueRef lanes =
+        ir_at(emitter, emitter->operands, (int64_t)(operand * sizeof(union abi_lanes)));
+    return ir_load(emitter, ir_integer(emitter, bits), ir_index(emitter, lanes, offset), bits / 8);
+}
+
+static void write_lane(const struct gather *gather, LLVMValueRef lane) {
+    const struct emitter *emitter = gather->emitter;
+    unsigned bytes = gather->site->element_bytes;
+    LLVMValueRef index = load_lane(emitter, 0, lane, 32);
+    for (unsigned i = 0; i < gather->site->element_count; i++) {
+        LLVMValueRef value = load_lane(emitter, 1 + i, lane, bytes * 8),
+                     host = host_at(gather, index, i);
+        if (gather->site->form.opcode != PTX_OP_ST)
+            value = LLVMBuildAdd(emitter->builder, value,
+                                 ir_load(emitter, LLVMTypeOf(value), host, bytes), "");
+        ir_store(emitter, value, host, bytes);
+    }
+}
+
+// A loop over the lanes that are on: over a few at a time, when that is all of them.
+static void write_lanes(const struct gather *gather) {
+    enum { UNROLLED = 4 };
+    struct emitter *emitter = gather->emitter;
+    LLVMBuilderRef builder = emitter->builder;
+    struct value *indices = value_create(emitter, VARYING_SHAPE, 32);
+    memcpy(indices->parts, gather->indices, sizeof indices->parts);
+    site_store_operand(emitter, 0, indices, 32);
+    for (unsigned i = 1; i <= gather->site->element_count; i++)
+        site_store_operand(emitter, i, gather->operation->sources[i],
+                           gather->site->element_bytes * 8U);
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(builder), loop = ir_new_block(emitter),
+                      done = ir_new_block(emitter);
+    LLVMValueRef start = emitter->converged ? LLVMConstNull(emitter->i64)
+                                            : ir_resize(emitter, emitter->mask, 64, false),
+                 next;
+    LLVMBuildBr(builder, loop);
+    ir_continue_in(emitter, loop);
+    LLVMValueRef state = LLVMBuildPhi(builder, emitter->i64, "");
+    LLVMAddIncoming(state, &start, &before, 1);
+    if (emitter->converged) {
+        for (unsigned i = 0; i < UNROLLED; i++)
+            write_lane(gather, ir_binary(emitter, LLVMAdd, state, i));
+        next = ir_binary(emitter, LLVMAdd, state, UNROLLED);
+    } else {
+        write_lane(gather, ir_trailing_zeros(emitter, state));
+        next = LLVMBuildAnd(builder, state, ir_binary(emitter, LLVMSub, state, 1), "");
+    }
+    ir_add_incoming(emitter, state, next);
+    ir_branch(emitter, ir_compare(emitter, LLVMIntEQ, next, emitter->converged ? WARP_SIZE : 0),
+              done, loop, SELDOM);
+    ir_continue_in(emitter, done);
+}
+
+static void emit_stores(const struct gather *gather) {
+    struct emitter *emitter = gather->emitter;
+    if (gather->site->form.opcode != PTX_OP_ST || !may_be_contiguous(gather)) {
+        write_lanes(gather);
+        return;
+    }
+    LLVMValueRef starts[MAX_PARTS], parts[MAX_PARTS];
+    value_parts(emitter, gather->operation->sources[1], parts);
+    LLVMBasicBlockRef scattered = if_contiguous(gather, starts), done = ir_new_block(emitter);
+    for (unsigned p = 0; p < emitter->part_count; p++)
+        ir_store(emitter, ir_resize(emitter, parts[p], gather->size * 8, false), starts[p],
+                 gather->size);
+    LLVMBuildBr(emitter->builder, done);
+    ir_continue_in(emitter, scattered);
+    write_lanes(gather);
+    LLVMBuildBr(emitter->builder, done);
+    ir_continue_in(emitter, done);
+}
+
+// One thread of the host runs a block, so counting in shared memory needs nothing atomic.
+static bool is_shared_count(const struct abi_site *site) {
+    return site->form.space == PTX_SHARED && !site->result_used &&
+           ptx_has(&site->form, PTX_MOD_ADD) && !ptx_type_is_float(site->form.types[0]);
+}
+
+static bool can_gather(const struct emitter *emitter, const struct operation *operation,
+                       const struct abi_site *site, const struct address_terms *terms) {
+    const struct ptx_form *form = &site->form;
+    bool global = form->space == PTX_GLOBAL || form->space == PTX_CONST ||
+                  (form->space == PTX_GENERIC && !emitter->kernel->has_windows);
+    if (!emitter_is_fast(emitter) || !emitter->vectors.cpu.avx2 || emitter->has_effect ||
+        site->strong)
+        return false;
+    if (form->opcode == PTX_OP_LD ? operation->shape.kind != SHAPE_VARYING
+                                  : form->opcode != PTX_OP_ST && !is_shared_count(site))
+        return false;
+    if (form->space == PTX_SHARED) return true;
+    return global && terms->index->bits == 32 &&
+           terms->scale % (site->element_bytes * site->element_count) == 0;
+}
+
+bool emit_gather(struct emitter *emitter, const struct operation *operation,
+                 const struct abi_site *site, const struct address_terms *terms) {
+    if (!can_gather(emitter, operation, site, terms)) return false;
+    bool shared = site->form.space == PTX_SHARED;
+    struct gather gather = {.emitter = emitter,
+                            .operation = operation,
+                            .site = site,
+                            .size = site->element_bytes * site->element_count,
+                            .scale = shared ? 1 : terms->scale};
+    value_parts(emitter, shared ? operation->sources[0] : terms->index, gather.indices);
+    mask_parts(emitter, emitter->mask, gather.on);
+    // Index 0 is safe, so it stands in for the lanes that are off.
+    for (unsigned p = 0; p < emitter->part_count; p++) {
+        LLVMValueRef index = gather.indices[p] = ir_resize(emitter, gather.indices[p], 32, false);
+        if (!emitter->converged)
+            gather.indices[p] = LLVMBuildSelect(emitter->builder, gather.on[p], index,
+                                                LLVMConstNull(LLVMTypeOf(index)), "");
+    }
+    if (shared)
+        guard_shared(&gather);
+    else
+        guard_global(&gather, terms);
+    (site->form.opcode == PTX_OP_LD ? emit_loads : emit_stores)(&gather);
+    return true;
+}
