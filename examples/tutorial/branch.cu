@@ -3,18 +3,20 @@
 //     heddle run examples/tutorial/branch.cu
 #include "../check.h"
 
-__global__ void branch() {
-    if (threadIdx.x % 4 == 0) {
-        unsigned lanes = __activemask(); // one bit for each lane that is here with this one
-        if (threadIdx.x == 0) printf("if:   lanes %08x\n", lanes);
-    } else {
-        __nanosleep(1); // any work will do, so long as the two sides differ
-        unsigned lanes = __activemask();
-        if (threadIdx.x == 1) printf("else: lanes %08x\n", lanes);
-    }
+// __activemask has a bit for each lane that is running it together with this one.
+__global__ void branch(unsigned *lanes) {
+    if (threadIdx.x % 4 == 0)
+        atomicOr(&lanes[0], __activemask());
+    else
+        atomicMax(&lanes[1], __activemask());
 }
 
 int main() {
-    branch<<<1, 32>>>();
+    unsigned *lanes;
+    CHECK(cudaMallocManaged(&lanes, 2 * sizeof *lanes));
+    lanes[0] = lanes[1] = 0;
+    branch<<<1, 32>>>(lanes);
     CHECK(cudaDeviceSynchronize());
+    printf("if:   lanes %08x\nelse: lanes %08x\n", lanes[0], lanes[1]);
+    CHECK(cudaFree(lanes));
 }
