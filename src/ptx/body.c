@@ -3,15 +3,16 @@
 
 #include <stdlib.h>
 
-static void count_name(struct body_parser *parser) {
-    if (++parser->name_count > PTX_MAX_NAMES)
-        lexer_fail(&parser->parser.lexer, "a function has more than %d names and scopes",
+static void count_names(struct body_parser *parser, size_t more) {
+    parser->name_count += more;
+    if (parser->name_count + parser->locations.resolved.count > PTX_MAX_NAMES)
+        lexer_fail(&parser->parser.lexer, "a function has more than %d names, scopes and locations",
                    PTX_MAX_NAMES);
 }
 
 static struct binding *bind_in(struct body_parser *parser, struct map *map, struct token name,
                                struct binding binding) {
-    count_name(parser);
+    count_names(parser, 1);
     void **slot = map_slot(&parser->scratch, map, name.text, name.length);
     if (*slot) lexer_fail(&parser->parser.lexer, "`%.*s` is declared twice", TOKEN_TEXT(name));
     *slot = arena_copy(&parser->scratch, &binding, 1, sizeof binding);
@@ -62,10 +63,13 @@ struct ptx_operand body_register(struct body_parser *parser, struct binding *bin
 
 void body_allocate_operands(struct body_parser *parser, struct ptx_instruction *instruction,
                             size_t result_count, size_t source_count) {
-    parser->operand_count += result_count + source_count;
-    if (parser->operand_count > PTX_MAX_BODY_OPERANDS)
-        lexer_fail(&parser->parser.lexer, "a function has more than %d operands",
-                   PTX_MAX_BODY_OPERANDS);
+    struct program_source *program = parser->parser.source;
+    program->operand_count += result_count + source_count;
+    if (++program->instruction_count > PTX_MAX_PROGRAM_INSTRUCTIONS ||
+        program->operand_count > PTX_MAX_PROGRAM_OPERANDS)
+        lexer_fail(&parser->parser.lexer,
+                   "the program has more than %d instructions or %d operands",
+                   PTX_MAX_PROGRAM_INSTRUCTIONS, PTX_MAX_PROGRAM_OPERANDS);
     instruction->results =
         ARENA_NEW(parser->parser.arena, struct ptx_operand, result_count + source_count);
     instruction->sources = instruction->results + result_count;
@@ -75,6 +79,7 @@ void body_allocate_operands(struct body_parser *parser, struct ptx_instruction *
 
 void body_use_label(struct body_parser *parser, struct ptx_operand *operand, struct token name,
                     struct scope *scope) {
+    count_names(parser, 1);
     operand->kind = PTX_LABEL;
     operand->bits = 32;
     LIST_PUSH(&parser->scratch, &parser->label_uses,
@@ -129,6 +134,7 @@ static void read_directive(struct body_parser *parser) {
     struct lexer *lexer = &parser->parser.lexer;
     if (lexer_take_text(lexer, ".loc")) {
         position_read_location(&parser->parser, &parser->scratch, &parser->locations);
+        count_names(parser, 0);
     } else if (lexer_take_text(lexer, ".reg")) {
         read_registers(parser);
     } else if (lexer_take_text(lexer, ".pragma")) {
@@ -147,7 +153,7 @@ static void read_label(struct body_parser *parser, struct token name) {
     if (lexer_take_text(lexer, ".branchtargets")) {
         binding.kind = BINDS_BRANCH_TABLE;
         do {
-            count_name(parser);
+            count_names(parser, 1);
             LIST_PUSH(&parser->scratch, &binding.labels, lexer_expect(lexer, TOKEN_WORD));
         } while (lexer_take(lexer, ','));
         lexer_expect(lexer, ';');
@@ -188,7 +194,7 @@ static void read_instruction_or_label(struct body_parser *parser) {
 }
 
 static void open_scope(struct body_parser *parser) {
-    count_name(parser);
+    count_names(parser, 1);
     struct scope *scope = ARENA_NEW(&parser->scratch, struct scope, 1);
     scope->outer = parser->scope;
     parser->scope = scope;

@@ -53,7 +53,7 @@ struct body_parser {
     struct locations locations;
     LIST_OF(struct label_use) label_uses;
     struct binding carry;
-    size_t name_count, operand_count;
+    size_t name_count;
     struct written_instruction written;
 };
 

@@ -48,6 +48,7 @@ struct declared_type declaration_type(struct parser *parser, enum ptx_space spac
 struct declarator declaration_name(struct parser *parser, const struct declared_type *type) {
     struct lexer *lexer = &parser->lexer;
     struct declarator declarator = {.name = lexer_expect(lexer, TOKEN_WORD)};
+    parser_count_declaration(parser);
     uint64_t counts[PTX_MAX_DIMENSIONS + 1];
     while (lexer_take(lexer, '[')) {
         if (declarator.levels == PTX_MAX_DIMENSIONS)
@@ -131,6 +132,7 @@ static void add_relocation(struct initialiser *initialiser, struct ptx_relocatio
     if (variable->size && relocation.offset + 8 > variable->size)
         lexer_fail(&initialiser->parser->lexer, "an address runs past the end of `%s`",
                    variable->name);
+    parser_count_declaration(initialiser->parser);
     LIST_PUSH(initialiser->parser->arena, &variable->relocations, relocation);
 }
 

@@ -18,16 +18,14 @@ const struct symbol *parser_find_symbol(const struct parser *parser, struct toke
     return map_get(&parser->source->modules[parser->module].symbols, name.text, name.length);
 }
 
-static void check_symbol_count(struct parser *parser, size_t more) {
-    const struct ptx_program *program = &parser->source->program;
-    if (program->variables.count + program->functions.count + more > PTX_MAX_SYMBOLS)
-        lexer_fail(&parser->lexer, "the program has more than %d variables and functions",
-                   PTX_MAX_SYMBOLS);
+void parser_count_declaration(struct parser *parser) {
+    if (++parser->source->declaration_count > PTX_MAX_DECLARATIONS)
+        lexer_fail(&parser->lexer, "the program has more than %d declarations",
+                   PTX_MAX_DECLARATIONS);
 }
 
 uint32_t parser_add_variable(struct parser *parser, struct ptx_variable *variable) {
     struct ptx_program *program = &parser->source->program;
-    check_symbol_count(parser, 1);
     LIST_PUSH(parser->arena, &program->variables, variable);
     return program->variables.count - 1;
 }
@@ -47,7 +45,6 @@ static struct symbol *new_symbol(struct parser *parser, enum ptx_operand_kind ki
             parser_add_variable(parser, ARENA_NEW(parser->arena, struct ptx_variable, 1));
         return symbol;
     }
-    check_symbol_count(parser, 1);
     symbol->index = program->functions.count;
     LIST_PUSH(parser->arena, &program->functions,
               &ARENA_NEW(parser->arena, struct function_source, 1)->function);
@@ -134,7 +131,6 @@ static variable_list read_parameters(struct parser *parser) {
         if (!lexer_take_text(lexer, ".param")) lexer_unexpected(lexer, "`.param`");
         struct declared_type type = declaration_type(parser, PTX_PARAM);
         struct ptx_variable variable = declaration_name(parser, &type).variable;
-        check_symbol_count(parser, list.count);
         LIST_PUSH(parser->arena, &list, arena_copy(parser->arena, &variable, 1, sizeof variable));
     } while (lexer_take(lexer, ','));
     lexer_expect(lexer, ')');
@@ -195,6 +191,7 @@ static void read_function(struct parser *parser, bool is_kernel, enum linkage li
     struct lexer *lexer = &parser->lexer;
     struct function_source source = {
         .function = {.module = parser->module, .is_kernel = is_kernel}};
+    parser_count_declaration(parser);
     source.function.debug = parser->source->modules[parser->module].debug;
     if (!is_kernel) source.returns = read_parameters(parser);
     struct token name = lexer_expect(lexer, TOKEN_WORD);

@@ -48,7 +48,7 @@ struct program_source {
     struct map defined;   // name → struct symbol, static ones included
     struct map statics;   // a name's place in the text → struct symbol, for .global in a body
     struct map spellings; // word → struct spelling
-    uint64_t initial_bytes;
+    uint64_t initial_bytes, declaration_count, instruction_count, operand_count;
     bool addresses_scanned;
 };
 
@@ -66,6 +66,7 @@ static inline struct function_source *source_of_function(struct ptx_function *fu
 void parser_start(struct parser *parser, struct ptx_program *program, uint32_t module,
                   struct error *error);
 const struct symbol *parser_find_symbol(const struct parser *parser, struct token name);
+void parser_count_declaration(struct parser *parser);
 uint32_t parser_add_variable(struct parser *parser, struct ptx_variable *variable);
 void parser_skip_pragma(struct parser *parser);
 

@@ -24,6 +24,7 @@ static bool is_toolkit_header(const char *path) {
 
 void position_read_file(struct parser *parser) {
     struct lexer *lexer = &parser->lexer;
+    parser_count_declaration(parser);
     uint32_t number = lexer_count(lexer, UINT32_MAX, "a file number");
     const char *path = lexer_string(lexer, parser->arena);
     if (lexer->token.kind == TOKEN_STRING) {

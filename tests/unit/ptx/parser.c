@@ -236,6 +236,7 @@ static void keeps_to_its_limits(void **state) {
     assert_repetition_refused(".global .u8 a[1] = {", "(", ")", 100000, "expression nests");
     assert_repetition_refused(".entry k() { st.u8 [0], [", "0,", "", PTX_MAX_OPERANDS + 1,
                               "operands");
+    assert_repetition_refused(".entry k() {", "ret;", "", PTX_MAX_INSTRUCTIONS + 1, "instructions");
     assert_refused(".global .u64 a[0xffffffff][0xffffffff];", "above the limit");
     assert_refused(".global .u8 a[2][0x7fffffff] = {{1}, {1}};",
                    "initialisers are above the limit");
