@@ -17,7 +17,7 @@ struct launch_operation {
     struct kernel *kernel;
     struct kernel_resources resources;
     struct launch launch; // its `arguments` and `services` are set when it runs
-    uint64_t serial;
+    uint64_t serial, fingerprint;
     bool cooperative, showed_progress;
     _Alignas(16) uint8_t arguments[];
 };

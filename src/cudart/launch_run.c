@@ -37,6 +37,16 @@ static uint64_t threads_of(const struct launch *launch) {
            launch->block[2];
 }
 
+// A hash of the shape and the arguments. Never 0.
+static uint64_t fingerprint_of(const struct launch_operation *operation) {
+    uint64_t hash = threads_of(&operation->launch), word;
+    for (size_t at = 0; at < operation->launch.argument_bytes; at += sizeof word) {
+        memcpy(&word, operation->arguments + at, sizeof word);
+        hash = (hash ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15) + word;
+    }
+    return (hash ^ hash >> 32) << 1 | 1;
+}
+
 static void show_progress(const struct launch *launch, uint64_t blocks_done, uint64_t elapsed_ns) {
     char *operation = (char *)launch - offsetof(struct launch_operation, launch);
     ((struct launch_operation *)operation)->showed_progress = true;
@@ -53,12 +63,6 @@ static void learn_nature(struct kernel *kernel, const struct launch *launch) {
     kernel->nature = code->polls ? KERNEL_POLLS : repeats ? KERNEL_LOOPS : KERNEL_STRAIGHT;
 }
 
-static void learn_speed(struct kernel *kernel, uint64_t threads, uint64_t elapsed_ns) {
-    bool quick = elapsed_ns < QUICK_NS;
-    if (quick != (threads <= kernel->quick_threads))
-        kernel->quick_threads = quick ? threads : threads / 2;
-}
-
 static enum work_pace launch_pace(struct operation *base) {
     struct launch_operation *operation = (struct launch_operation *)base;
     const struct kernel *kernel = operation->kernel;
@@ -67,14 +71,11 @@ static enum work_pace launch_pace(struct operation *base) {
     // Observers' reports must not depend on which of two streams happens to be quicker.
     bool may_wait = nature == KERNEL_UNKNOWN ? kernel->might_poll : nature == KERNEL_POLLS;
     if (runtime.observed) return may_wait ? WORK_SLOW : WORK_QUICK;
-    uint64_t threads = threads_of(&operation->launch);
-    switch (nature) {
-    case KERNEL_STRAIGHT:
-        if (threads <= QUICK_STRAIGHT_THREADS) return WORK_QUICK;
-        // fall through
-    case KERNEL_LOOPS: return threads <= kernel->quick_threads ? WORK_QUICK : WORK_SLOW;
-    default: return WORK_SLOW;
-    }
+    if (nature == KERNEL_UNKNOWN || may_wait) return WORK_SLOW;
+    if (nature == KERNEL_STRAIGHT && threads_of(&operation->launch) <= QUICK_STRAIGHT_THREADS)
+        return WORK_QUICK;
+    operation->fingerprint = fingerprint_of(operation);
+    return operation->fingerprint == kernel->quick_launch ? WORK_QUICK : WORK_SLOW;
 }
 
 // Cooperative groups find their barrier's address in two %envreg registers.
@@ -140,7 +141,8 @@ static void run_launch(struct operation *base, const struct work_order *order) {
     if (polls) runtime.launches_polling--;
     runtime.launches_running--;
 
-    learn_speed(operation->kernel, threads_of(launch), elapsed);
+    if (operation->fingerprint)
+        operation->kernel->quick_launch = elapsed < QUICK_NS ? operation->fingerprint : 0;
     if (observer->launched)
         observer->launched(observer->context, &described, outcome, &fault, elapsed);
     if (workspace) memory_free(runtime.memory, workspace);
