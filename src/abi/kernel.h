@@ -64,6 +64,7 @@ struct abi_kernel {
     uint32_t dynamic_shared_address;
     uint32_t row_lanes;   // fast form: how many lanes share a base
     uint8_t indices_read; // bits 0 to 2: threadIdx.x, y and z; bits 3 to 5: blockIdx
+    bool flushes;         // needs the CPU to flush subnormal sources and results to zero
     bool has_loops;
     bool has_stack;           // makes recursive calls
     bool polls;               // may wait for another block, another kernel or the host

@@ -69,6 +69,7 @@ struct kernel {
     LIST_OF(uint32_t) homed; // the register of each home number
     uint32_t local_bytes, dynamic_shared_address;
     bool has_stack;
+    bool flushes;     // needs the CPU to flush subnormal numbers
     bool has_windows; // makes generic pointers to shared, local or parameter memory
 };
 

@@ -18,6 +18,7 @@ static void run_passes(struct kernel *kernel, enum abi_form form) {
     kernel_simplify(kernel);
     kernel_contract(kernel);
     kernel_quiet_nans(kernel);
+    kernel->flushes = kernel_flush_by_cpu(kernel);
     if (form == ABI_FORM_CHECKED) {
         analysis_follow_unwritten(kernel);
         kernel_lower_guards(kernel);

@@ -160,6 +160,7 @@ static void summarise(const struct emitter *emitter, struct abi_kernel *summary)
     summary->dynamic_shared_address = kernel->dynamic_shared_address;
     summary->row_lanes = emitter->layout.row_lanes;
     summary->has_stack = kernel->has_stack;
+    summary->flushes = kernel->flushes;
     summary->strides_by_grid = emitter->strides_by_grid;
     FOR_EACH_ITEM (block, &kernel->blocks) {
         summary->has_loops |= (*block)->loop_end != NO_BLOCK;

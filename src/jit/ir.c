@@ -158,6 +158,8 @@ LLVMValueRef ir_add_function(const struct emitter *emitter, const char *name, LL
     ir_add_attribute(emitter, function, LLVMAttributeFunctionIndex, "noinline", 0);
     LLVMAddTargetDependentFunctionAttr(function, "prefer-vector-width", "512");
     LLVMAddTargetDependentFunctionAttr(function, "min-legal-vector-width", "512");
+    if (emitter->kernel->flushes)
+        LLVMAddTargetDependentFunctionAttr(function, "denormal-fp-math", "preserve-sign");
     return function;
 }
 

@@ -16,6 +16,7 @@ enum {
     IDLE_ROUNDS_BEFORE_MORE = 16,
     PROGRESS_NS = 100000000,
     DEFAULT_MXCSR = 0x1f80, // round to nearest, keep subnormals, trap nothing
+    MXCSR_FLUSHES = 0x8040, // subnormal sources and results become zero
 };
 
 struct share {
@@ -175,7 +176,7 @@ void job_work(struct job *job, bool reports_progress) {
                           .reports_progress = reports_progress && job->launch->progress};
     // The program may have changed the rounding of its own thread, as -ffast-math does.
     unsigned program_mxcsr = _mm_getcsr();
-    _mm_setcsr(DEFAULT_MXCSR);
+    _mm_setcsr(DEFAULT_MXCSR | (job->kernel->description->flushes ? MXCSR_FLUSHES : 0));
     run_until_fault(&share);
     _mm_setcsr(program_mxcsr);
     if (share.current) abandon_current(&share);
