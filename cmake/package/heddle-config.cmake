@@ -3,7 +3,8 @@
 # find_package(heddle REQUIRED COMPONENTS check) also makes CTest start the executables that are
 # added after it under `heddle check`; COMPONENTS run does so under `heddle run`. HEDDLE_OPTIONS is
 # a list of options for either.
-get_filename_component(_heddle_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+get_filename_component(_heddle_prefix "${CMAKE_CURRENT_LIST_DIR}" REALPATH) # /lib may be a link
+get_filename_component(_heddle_prefix "${_heddle_prefix}/../../.." ABSOLUTE)
 
 if(NOT TARGET heddle::heddle)
     add_library(heddle::heddle STATIC IMPORTED)

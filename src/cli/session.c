@@ -2,6 +2,7 @@
 
 #include "cli/family.h"
 #include "cli/guest_environment.h"
+#include "cli/program.h"
 #include "report/source.h"
 #include "support/demangle.h"
 #include "support/map.h"
@@ -208,22 +209,6 @@ static void conclude(const struct supervisor *supervisor) {
                       strsignal(ending));
 }
 
-static const char *find_program(struct arena *arena, const char *name, struct error *error) {
-    const char *path = process_find(arena, name);
-    if (path) return path;
-    const char *nearby = arena_format(arena, "./%s", name);
-    bool is_path = strchr(name, '/'), exists = access(name, F_OK) == 0;
-    if (!is_path && process_find(arena, nearby)) {
-        error_set(error, "there is no program %s on PATH", name);
-        error_help(error, "write %s for the one in this folder", nearby);
-    } else {
-        error_set(error, "cannot run %s: %s", name,
-                  exists ? "it is not an executable file" : "there is no such program");
-        error_help(error, "name source files (.cu, .c, .cpp), or a program that nvcc built");
-    }
-    return NULL;
-}
-
 static bool start(struct supervisor *supervisor, struct error *error) {
     struct session *session = supervisor->session;
     const struct options *options = &session->invocation->options;
@@ -232,9 +217,10 @@ static bool start(struct supervisor *supervisor, struct error *error) {
         session->program = build_sources(session->invocation, &session->build, error);
         words_add(&session->arena, &arguments, session->program);
     } else {
-        session->program = find_program(&session->arena, options->arguments.items[0], error);
+        session->program = program_find(&session->arena, options->arguments.items[0], error);
     }
-    if (!session->program) return false;
+    if (!session->program || !(session->on_gpu || program_can_be_entered(session->program, error)))
+        return false;
     FOR_EACH_ITEM (argument, &options->arguments) words_add(&session->arena, &arguments, *argument);
     char **environment = guest_environment(session, supervisor->channel.address, error);
     fflush(NULL);

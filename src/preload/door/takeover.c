@@ -159,11 +159,14 @@ static bool is_ours(const struct dl_phdr_info *loaded) {
 }
 
 static void visit(const struct dl_phdr_info *loaded) {
-    static const char self[] = "/proc/self/exe";
-    struct object object = {.loaded = *loaded, .path = loaded->dlpi_name};
-    if (is_ours(loaded) || !image_open(&object.image, *object.path ? object.path : self, loaded))
+    bool is_program = !*loaded->dlpi_name;
+    struct object object = {.loaded = *loaded,
+                            .path = is_program ? program_invocation_name : loaded->dlpi_name};
+    if (is_ours(loaded)) return;
+    // The executable is the loader itself when that was run as a command.
+    if (!(is_program && image_open(&object.image, "/proc/self/exe", loaded)) &&
+        !image_open(&object.image, object.path, loaded))
         return;
-    if (!*object.path) object.path = program_invocation_name;
     examine(&object);
     image_close(&object.image);
 }
