@@ -11,7 +11,17 @@ enum abi_form {
     ABI_FORM_FAST,    // for one block shape; falls back to the general form
     ABI_FORM_TRACED,  // general, and reports each basic block and branch
     ABI_FORM_CHECKED, // general, and carries "unwritten" bits beside each value
+    ABI_FORM_MERGING, // fast, and merges blocks if the kernel allows: see analysis/merge.h
 };
+
+static inline bool abi_form_is_fast(enum abi_form form) {
+    return form == ABI_FORM_FAST || form == ABI_FORM_MERGING;
+}
+
+static inline const char *abi_form_name(enum abi_form form) {
+    static const char *const names[] = {"general", "fast", "traced", "checked", "merging"};
+    return (size_t)form < COUNT_OF(names) ? names[form] : NULL;
+}
 
 // Which of a kernel's compilations is meant.
 struct abi_variant {
@@ -65,6 +75,7 @@ struct abi_kernel {
     uint32_t row_lanes;   // fast form: how many lanes share a base
     uint8_t indices_read; // bits 0 to 2: threadIdx.x, y and z; bits 3 to 5: blockIdx
     bool flushes;         // needs the CPU to flush subnormal sources and results to zero
+    bool merges_blocks;
     bool has_loops;
     bool has_stack;           // makes recursive calls
     bool polls;               // may wait for another block, another kernel or the host

@@ -38,6 +38,7 @@ struct abi_site {
     uint64_t group_starts; // bit i: source i begins an operand as written, such as {a, b, c}
     uint8_t element_bytes; // of a memory access: each lane moves `element_count` of them
     uint8_t element_count;
+    bool may_wait;    // an atomic sum that nothing later in the kernel could notice
     bool strong;      // volatile, relaxed, acquire or release: a vector moves in one piece
     int32_t variable; // which of the kernel's variables the address surely comes from, or -1
     int32_t argument; // else the offset of the one 64-bit argument that is added into it, or -1

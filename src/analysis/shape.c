@@ -2,12 +2,12 @@
 
 #include "analysis/effects.h"
 
-enum { LANES = 32, NARROWEST_ROW = 4 };
+enum { LANES = 32, NARROWEST_ROW = 4, MOST_THREADS = 1024 };
 
-struct warp_layout warp_layout_of(const uint32_t block[3]) {
-    struct warp_layout layout = {{block[0], block[1], block[2]}, LANES, 1};
+struct warp_layout warp_layout_of(const uint32_t block[3], bool merged) {
+    struct warp_layout layout = {{block[0], block[1], block[2]}, LANES, 1, merged};
     uint32_t dividing = block[0] & -block[0];
-    if (block[1] * block[2] > 1 && dividing >= NARROWEST_ROW && dividing < LANES) {
+    if (!merged && block[1] * block[2] > 1 && dividing >= NARROWEST_ROW && dividing < LANES) {
         layout.row_lanes = dividing;
         layout.rows = LANES / dividing;
     }
@@ -43,7 +43,10 @@ static struct shape thread_index(const struct warp_layout *layout, unsigned axis
     const uint32_t *block = layout->block;
     unsigned length = bit_length(block[axis] - 1), row = bit_length(layout->row_lanes - 1);
     bool whole_rows = block[0] % layout->row_lanes == 0;
+    if (layout->merged && axis == 0)
+        return bounded(SHAPE_ONE_BASE, 1, row, bit_length(MOST_THREADS - 1), 32);
     if (block[axis] == 1) return constant(0, 32);
+    if (layout->merged) return bounded(SHAPE_ONE_BASE, 0, 0, length, 32);
     if (axis == 0) {
         if (!whole_rows && block[1] * block[2] > 1) return VARYING_SHAPE;
         bool one_base = layout->rows == 1 || block[0] == layout->row_lanes;

@@ -26,6 +26,7 @@ struct shape {
 struct warp_layout {
     uint32_t block[3]; // zeros for any block shape
     unsigned row_lanes, rows;
+    bool merged; // runs one long row of several blocks
 };
 
 // A result keeps its stride only if this source does not wrap within a row.
@@ -34,7 +35,18 @@ struct wrap_guard {
     unsigned source, bits;
 };
 
-struct warp_layout warp_layout_of(const uint32_t block[3]);
+struct warp_layout warp_layout_of(const uint32_t block[3], bool merged);
+
+static inline bool layout_has_whole_warps(const struct warp_layout *layout) {
+    return layout->merged || layout->block[0] * layout->block[1] * layout->block[2] >= 32;
+}
+
+static inline bool layout_has_partial_warp(const struct warp_layout *layout) {
+    return (layout->merged ? layout->block[0]
+                           : layout->block[0] * layout->block[1] * layout->block[2]) %
+               32 !=
+           0;
+}
 
 // Of any operand but a register.
 struct shape shape_of_invariant(const struct kernel *kernel, const struct warp_layout *layout,

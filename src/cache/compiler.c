@@ -22,15 +22,9 @@ static void add_word(struct command_line *line, const char *word) {
 }
 
 static void add_variant(struct command_line *line, const struct abi_variant *variant) {
-    static const char *const forms[] = {
-        [ABI_FORM_GENERAL] = "general",
-        [ABI_FORM_FAST] = "fast",
-        [ABI_FORM_TRACED] = "traced",
-        [ABI_FORM_CHECKED] = "checked",
-    };
     add_word(line, "--form");
-    add_word(line, forms[variant->form]);
-    if (variant->form != ABI_FORM_FAST) return;
+    add_word(line, abi_form_name(variant->form));
+    if (!abi_form_is_fast(variant->form)) return;
     add_word(line, "--block");
     add_word(line, arena_format(&line->arena, "%u,%u,%u", variant->block[0], variant->block[1],
                                 variant->block[2]));

@@ -1,6 +1,8 @@
 #include "jit/compile.h"
 
 #include "analysis/floating.h"
+#include "analysis/merge.h"
+#include "analysis/sums.h"
 #include "analysis/unwritten.h"
 #include "jit/emitter.h"
 
@@ -23,10 +25,22 @@ static void run_passes(struct kernel *kernel, enum abi_form form) {
         analysis_follow_unwritten(kernel);
         kernel_lower_guards(kernel);
     }
-    kernel_split(kernel, form == ABI_FORM_GENERAL || form == ABI_FORM_FAST);
+    kernel_split(kernel, form == ABI_FORM_GENERAL || abi_form_is_fast(form));
     kernel_order(kernel);
     kernel_find_liveness(kernel);
     kernel_define_registers(kernel);
+}
+
+// A block of several rows keeps its shape through a loop: its warps share data, and tend to leave
+// together.
+static bool merges_blocks(struct kernel *kernel, const struct abi_variant *variant) {
+    if (variant->form != ABI_FORM_MERGING) return false;
+    struct warp_layout own = warp_layout_of(variant->block, false);
+    bool has_rows =
+        own.block[1] * own.block[2] > 1 && own.block[0] % own.row_lanes == 0 && own.row_lanes >= 8;
+    FOR_EACH_ITEM (block, &kernel->blocks)
+        if (has_rows && (*block)->loop_end != NO_BLOCK) return false;
+    return kernel_can_merge_blocks(kernel, variant->block[0]);
 }
 
 static void open_emitter(struct emitter *emitter, const struct jit_target *target) {
@@ -59,13 +73,16 @@ static bool generate(const struct jit_target *target, struct kernel *kernel,
                      struct error *error) {
     struct emitter emitter = {.kernel = kernel,
                               .form = variant->form,
-                              .layout = warp_layout_of(variant->block),
+                              .layout =
+                                  warp_layout_of(variant->block, merges_blocks(kernel, variant)),
                               .origins = origins_find(kernel),
                               .error = error};
-    if (variant->form == ABI_FORM_FAST)
+    if (abi_form_is_fast(variant->form)) {
         emitter.divergence = divergence_analyse(kernel, &emitter.layout);
-    else
+        emitter.late_sums = kernel_find_late_sums(kernel);
+    } else {
         emitter.outline.on = count_instructions(kernel) > LONGEST_INLINE_KERNEL;
+    }
     open_emitter(&emitter, target);
     bool done = emit_function(&emitter);
     if (done) emit_description(&emitter);

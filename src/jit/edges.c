@@ -144,10 +144,10 @@ static void try_to_converge(struct emitter *emitter, uint32_t block) {
 }
 
 void edge_emit_stub(struct emitter *emitter, uint32_t block, bool converged) {
-    const uint32_t *size = emitter->layout.block;
+
     ir_continue_in(emitter, node_of(emitter, block, converged)->stub);
     if (!converged) emitter->mask = ir_load(emitter, emitter->i32, WARP_FIELD(emitter, mask), 4);
-    if (!converged && size[0] * size[1] * size[2] >= WARP_SIZE && block && is_join(emitter, block))
+    if (!converged && layout_has_whole_warps(&emitter->layout) && block && is_join(emitter, block))
         try_to_converge(emitter, block);
     jump_to(emitter, block);
 }

@@ -85,6 +85,8 @@ struct emitter {
     struct warp_layout layout;
     struct divergence divergence; // fast form only
     const struct origin *origins;
+    struct map
+        late_sums; // fast form: has the address of each instruction that analysis/sums.h names
     struct error *error;
     struct arena arena;
 
@@ -128,7 +130,7 @@ struct emitter {
 };
 
 static inline bool emitter_is_fast(const struct emitter *emitter) {
-    return emitter->form == ABI_FORM_FAST;
+    return abi_form_is_fast(emitter->form);
 }
 
 static inline const struct basic_block *emitter_block(const struct emitter *emitter,

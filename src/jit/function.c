@@ -156,10 +156,8 @@ static void open_entries(struct emitter *emitter) {
         for (uint32_t b = 0; b < emitter->kernel->blocks.count; b++) edge_entry(emitter, b, false);
         return;
     }
-    const uint32_t *size = emitter->layout.block;
-    uint32_t threads = size[0] * size[1] * size[2];
-    if (threads >= WARP_SIZE) edge_entry(emitter, 0, true);
-    if (threads % WARP_SIZE) edge_entry(emitter, 0, false);
+    if (layout_has_whole_warps(&emitter->layout)) edge_entry(emitter, 0, true);
+    if (layout_has_partial_warp(&emitter->layout)) edge_entry(emitter, 0, false);
 }
 
 static void weigh_entries(struct emitter *emitter) {

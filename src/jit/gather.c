@@ -1,4 +1,4 @@
-// Accesses at `start + scale * index` for a 32-bit index that may differ in any way between lanes.
+// Accesses whose addresses may differ in any way between lanes: usually `start + scale * index`.
 //
 // The fast form makes these itself: it turns the range of safe memory into a range of indices,
 // tests the lanes together, and looks whether they lie side by side after all before it gathers.
@@ -9,6 +9,7 @@ struct gather {
     const struct operation *operation;
     const struct abi_site *site;
     unsigned size; // of all of a lane's elements
+    unsigned index_bits;
     int64_t scale;
     LLVMValueRef host; // of index 0
     LLVMValueRef indices[MAX_PARTS], on[MAX_PARTS];
@@ -35,8 +36,17 @@ static LLVMValueRef none_of(const struct emitter *emitter, LLVMValueRef lanes) {
     return ir_compare(emitter, LLVMIntEQ, LLVMBuildBitCast(emitter->builder, lanes, bits, ""), 0);
 }
 
+// Index 0 is safe, so it stands in for them.
+static void zero_lanes_that_are_off(struct gather *gather) {
+    const struct emitter *emitter = gather->emitter;
+    for (unsigned p = 0; !emitter->converged && p < emitter->part_count; p++)
+        gather->indices[p] = LLVMBuildSelect(emitter->builder, gather->on[p], gather->indices[p],
+                                             LLVMConstNull(LLVMTypeOf(gather->indices[p])), "");
+}
+
 static void guard_shared(struct gather *gather) {
     struct emitter *emitter = gather->emitter;
+    zero_lanes_that_are_off(gather);
     LLVMValueRef limit = LAUNCH_VALUE(emitter, emitter->i32, shared_bytes, 0);
     LLVMValueRef last =
         ir_splat(emitter, ir_binary(emitter, LLVMSub, limit, gather->size), emitter->vectors.width);
@@ -78,6 +88,7 @@ static void guard_global(struct gather *gather, const struct address_terms *term
                             ir_compare(emitter, LLVMIntEQ,
                                        ir_binary(emitter, LLVMAnd, host, gather->size - 1), 0),
                             ""));
+    zero_lanes_that_are_off(gather);
     LLVMValueRef last = indices_in(gather, LLVMBuildSub(builder, length, before, ""));
     LLVMValueRef outside = LLVMBuildICmp(
         builder, terms->is_signed ? LLVMIntSGT : LLVMIntUGT,
@@ -96,6 +107,34 @@ static void guard_global(struct gather *gather, const struct address_terms *term
         gather->indices[p] =
             ir_binary(emitter, LLVMMul, gather->indices[p], (uint64_t)gather->scale);
     gather->scale = 1;
+}
+
+// For addresses of no known form. Their indices count bytes from the start of the range.
+static void guard_addresses(struct gather *gather) {
+    struct emitter *emitter = gather->emitter;
+    LLVMBuilderRef builder = emitter->builder;
+    unsigned width = emitter->vectors.width;
+    LLVMValueRef start = LAUNCH_VALUE(emitter, emitter->i64, global.start, 0);
+    LLVMValueRef half =
+        ir_splat(emitter, LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), width);
+    LLVMValueRef length =
+        ir_splat(emitter, LAUNCH_VALUE(emitter, emitter->i64, global.length, 0), width);
+    LLVMValueRef room[MAX_PARTS] = {0};
+    for (unsigned p = 0; p < emitter->part_count; p++) {
+        LLVMValueRef host = LLVMBuildOr(builder, gather->indices[p], half, "");
+        gather->indices[p] = LLVMBuildSub(builder, host, ir_splat(emitter, start, width), "");
+    }
+    zero_lanes_that_are_off(gather);
+    for (unsigned p = 0; p < emitter->part_count; p++)
+        room[p] = LLVMBuildSub(builder, length, gather->indices[p], "");
+    uint64_t sign = UINT64_C(1) << 63;
+    LLVMValueRef wrong =
+        LLVMBuildOr(builder,
+                    ir_binary(emitter, LLVMAnd, combine_parts(emitter, NULL, gather->indices),
+                              sign | (gather->size - 1)),
+                    ir_binary(emitter, LLVMAnd, combine_parts(emitter, NULL, room), sign), "");
+    emit_guard(emitter, none_of(emitter, ir_compare(emitter, LLVMIntNE, wrong, 0)));
+    gather->host = LLVMBuildIntToPtr(builder, start, emitter->pointer, "");
 }
 
 // Of one index, or a vector of them.
@@ -118,7 +157,8 @@ static bool may_be_contiguous(const struct gather *gather) {
 static LLVMBasicBlockRef if_contiguous(const struct gather *gather, LLVMValueRef *starts) {
     const struct emitter *emitter = gather->emitter;
     unsigned width = emitter->vectors.width;
-    LLVMValueRef steps = ir_steps(emitter, 32, width, 0, gather->size / gather->scale, width);
+    LLVMValueRef steps =
+        ir_steps(emitter, gather->index_bits, width, 0, gather->size / gather->scale, width);
     LLVMValueRef firsts[MAX_PARTS], differences[MAX_PARTS] = {0};
     for (unsigned p = 0; p < emitter->part_count; p++) {
         firsts[p] = LLVMBuildExtractElement(emitter->builder, gather->indices[p],
@@ -194,7 +234,7 @@ static LLVMValueRef load_lane(const struct emitter *emitter, unsigned operand, L
 static void write_lane(const struct gather *gather, LLVMValueRef lane) {
     const struct emitter *emitter = gather->emitter;
     unsigned bytes = gather->site->element_bytes;
-    LLVMValueRef index = load_lane(emitter, 0, lane, 32);
+    LLVMValueRef index = load_lane(emitter, 0, lane, gather->index_bits);
     for (unsigned i = 0; i < gather->site->element_count; i++) {
         LLVMValueRef value = load_lane(emitter, 1 + i, lane, bytes * 8),
                      host = host_at(gather, index, i);
@@ -210,9 +250,9 @@ static void write_lanes(const struct gather *gather) {
     enum { UNROLLED = 4 };
     struct emitter *emitter = gather->emitter;
     LLVMBuilderRef builder = emitter->builder;
-    struct value *indices = value_create(emitter, VARYING_SHAPE, 32);
+    struct value *indices = value_create(emitter, VARYING_SHAPE, gather->index_bits);
     memcpy(indices->parts, gather->indices, sizeof indices->parts);
-    site_store_operand(emitter, 0, indices, 32);
+    site_store_operand(emitter, 0, indices, gather->index_bits);
     for (unsigned i = 1; i <= gather->site->element_count; i++)
         site_store_operand(emitter, i, gather->operation->sources[i],
                            gather->site->element_bytes * 8U);
@@ -265,7 +305,7 @@ static bool is_shared_count(const struct abi_site *site) {
 }
 
 static bool can_gather(const struct emitter *emitter, const struct operation *operation,
-                       const struct abi_site *site, const struct address_terms *terms) {
+                       const struct abi_site *site) {
     const struct ptx_form *form = &site->form;
     bool global = form->space == PTX_GLOBAL || form->space == PTX_CONST ||
                   (form->space == PTX_GENERIC && !emitter->kernel->has_windows);
@@ -275,33 +315,32 @@ static bool can_gather(const struct emitter *emitter, const struct operation *op
     if (form->opcode == PTX_OP_LD ? operation->shape.kind != SHAPE_VARYING
                                   : form->opcode != PTX_OP_ST && !is_shared_count(site))
         return false;
-    if (form->space == PTX_SHARED) return true;
-    return global && terms->index->bits == 32 &&
-           terms->scale % (site->element_bytes * site->element_count) == 0;
+    return global || form->space == PTX_SHARED;
 }
 
 bool emit_gather(struct emitter *emitter, const struct operation *operation,
                  const struct abi_site *site, const struct address_terms *terms) {
-    if (!can_gather(emitter, operation, site, terms)) return false;
+    if (!can_gather(emitter, operation, site)) return false;
+    unsigned size = site->element_bytes * site->element_count;
     bool shared = site->form.space == PTX_SHARED;
+    bool indexed = !shared && terms->index->bits == 32 && terms->scale % size == 0 &&
+                   operation->sources[0]->bits == 64;
     struct gather gather = {.emitter = emitter,
                             .operation = operation,
                             .site = site,
-                            .size = site->element_bytes * site->element_count,
-                            .scale = shared ? 1 : terms->scale};
-    value_parts(emitter, shared ? operation->sources[0] : terms->index, gather.indices);
+                            .size = size,
+                            .index_bits = shared || indexed ? 32 : 64,
+                            .scale = indexed ? terms->scale : 1};
+    value_parts(emitter, indexed ? terms->index : operation->sources[0], gather.indices);
+    for (unsigned p = 0; p < emitter->part_count; p++)
+        gather.indices[p] = ir_resize(emitter, gather.indices[p], gather.index_bits, false);
     mask_parts(emitter, emitter->mask, gather.on);
-    // Index 0 is safe, so it stands in for the lanes that are off.
-    for (unsigned p = 0; p < emitter->part_count; p++) {
-        LLVMValueRef index = gather.indices[p] = ir_resize(emitter, gather.indices[p], 32, false);
-        if (!emitter->converged)
-            gather.indices[p] = LLVMBuildSelect(emitter->builder, gather.on[p], index,
-                                                LLVMConstNull(LLVMTypeOf(index)), "");
-    }
     if (shared)
         guard_shared(&gather);
-    else
+    else if (indexed)
         guard_global(&gather, terms);
+    else
+        guard_addresses(&gather);
     (site->form.opcode == PTX_OP_LD ? emit_loads : emit_stores)(&gather);
     return true;
 }

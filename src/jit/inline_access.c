@@ -3,9 +3,10 @@
 // Only a row's base is tested. Its other lanes, and nearby offsets, at worst fall in the slack that
 // stays mapped around each range. So a load needs no mask, and may read more than it uses.
 #include "jit/emitter.h"
-#include <stdlib.h>
 
 enum { LONGEST_RUN = 256 }; // elements that one row's load or store may span
+
+enum { PREFETCH_BYTES = 256, NEAREST_CACHE = 3 };
 
 struct access {
     struct emitter *emitter;
@@ -118,17 +119,17 @@ static void prefetch_for_later_blocks(const struct access *access) {
     const struct emitter *emitter = access->emitter;
     const struct warp_layout *layout = &emitter->layout;
     int64_t stride = access->address->shape.stride;
-    if (access->space != PTX_GLOBAL || !emitter->converged ||
+    if (access->space != PTX_GLOBAL || !emitter->converged || layout->merged ||
         layout->block[1] * layout->block[2] == 1 || stride <= 0 ||
         emitter_block(emitter, emitter->block)->loop != NO_BLOCK)
         return;
-    int64_t ahead = (int64_t)max_u64(atoi(getenv("PFA")), (uint64_t)stride * layout->block[0]);
+    int64_t ahead = (int64_t)max_u64(PREFETCH_BYTES, (uint64_t)stride * layout->block[0]);
     LLVMTypeRef pointer = emitter->pointer;
     for (unsigned row = 0; row < shape_base_count(emitter, access->address->shape); row++)
         for (int64_t done = 0; done < stride * layout->row_lanes; done += 64) {
             LLVMValueRef arguments[] = {
                 ir_at(emitter, access->hosts[row], ahead + done), ir_constant(emitter, 32, 0),
-                ir_constant(emitter, 32, atoi(getenv("PFL"))), ir_constant(emitter, 32, 1)};
+                ir_constant(emitter, 32, NEAREST_CACHE), ir_constant(emitter, 32, 1)};
             ir_intrinsic(emitter, "llvm.prefetch", &pointer, 1, arguments, 4);
         }
 }
@@ -148,7 +149,7 @@ static bool find_hosts(struct access *access) {
     bool tests = !surely_within(access);
     if (tests && emitter->has_effect) return false;
     test_bases(access, tests);
-    if (getenv("PFA")) prefetch_for_later_blocks(access);
+    prefetch_for_later_blocks(access);
     memcpy(ours.hosts, access->hosts, sizeof ours.hosts);
     LIST_PUSH(&emitter->arena, &emitter->tested, ours);
     return true;

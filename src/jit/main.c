@@ -16,9 +16,18 @@ struct request {
     enum jit_output output;
 };
 
-static bool choose(const char *word, const char *const *names, unsigned count, unsigned *choice) {
-    for (*choice = 0; *choice < count; ++*choice)
-        if (strcmp(word, names[*choice]) == 0) return true;
+static const char *form_name(unsigned form) {
+    return abi_form_name(form);
+}
+
+static const char *output_name(unsigned output) {
+    static const char *const names[] = {"object", "assembly", "llvm", "kernel"};
+    return output < COUNT_OF(names) ? names[output] : NULL;
+}
+
+static bool choose(const char *word, const char *(*name_of)(unsigned), unsigned *choice) {
+    for (*choice = 0; name_of(*choice); ++*choice)
+        if (strcmp(word, name_of(*choice)) == 0) return true;
     return false;
 }
 
@@ -40,20 +49,19 @@ static bool read_request(int count, char **words, struct request *request) {
                                             {"block", required_argument, NULL, 'b'},
                                             {"emit", required_argument, NULL, 'e'},
                                             {0}};
-    static const char *const forms[] = {"general", "fast", "traced", "checked"};
-    static const char *const outputs[] = {"object", "assembly", "llvm", "kernel"};
+
     unsigned form = ABI_FORM_GENERAL, output = JIT_OBJECT;
     for (int option; (option = getopt_long(count, words, "", options, NULL)) != -1;) {
         if (option == 'k') request->kernel = optarg;
         if (option == '?' || (option == 'b' && !read_block(optarg, request->variant.block)) ||
-            (option == 'f' && !choose(optarg, forms, COUNT_OF(forms), &form)) ||
-            (option == 'e' && !choose(optarg, outputs, COUNT_OF(outputs), &output)))
+            (option == 'f' && !choose(optarg, form_name, &form)) ||
+            (option == 'e' && !choose(optarg, output_name, &output)))
             return false;
     }
     request->variant.form = form;
     request->output = output;
     return request->kernel && optind < count &&
-           (form == ABI_FORM_FAST) == (request->variant.block[0] != 0);
+           abi_form_is_fast(form) == (request->variant.block[0] != 0);
 }
 
 static bool compile(const struct request *request, char **paths, size_t count, struct text *output,
@@ -78,7 +86,7 @@ static bool compile(const struct request *request, char **paths, size_t count, s
 int main(int count, char **words) {
     struct request request = {0};
     if (!read_request(count, words, &request)) {
-        fputs("usage: heddle-compile --kernel NAME --form general|fast|traced|checked "
+        fputs("usage: heddle-compile --kernel NAME --form general|fast|merging|traced|checked "
               "[--block X,Y,Z] [--emit object|assembly|llvm|kernel] FILE...\n",
               stderr);
         return STATUS_USAGE;

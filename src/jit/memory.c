@@ -32,6 +32,7 @@ static bool describe_access(struct emitter *emitter, const struct ptx_instructio
     unsigned values = form->opcode == PTX_OP_LD ? site->result_count : site->source_count - 1U;
     if (values < site->element_count)
         return error_set(emitter->error, "%s has too few operands", ptx_form_name(form).text);
+    site->may_wait = map_get(&emitter->late_sums, &access, sizeof access) != NULL;
     site->strong = form_is_strong(form);
     site->wide_sources = site->element_bytes == 8 ? ~UINT64_C(1) : 0;
     site->wide_results = site->element_bytes == 8 ? UINT64_MAX : 0;

@@ -14,6 +14,12 @@ static LLVMValueRef first_thread(const struct emitter *emitter) {
 
 static void read_thread_index(const struct emitter *emitter, struct value *value, unsigned axis) {
     const struct warp_layout *layout = &emitter->layout;
+    if (layout->merged) {
+        value->bases[0] =
+            axis ? block_word(emitter, offsetof(struct abi_block, row_thread) + 4 * axis)
+                 : first_thread(emitter);
+        return;
+    }
     if (axis == 0 && value->shape.kind == SHAPE_ONE_BASE &&
         layout->block[1] * layout->block[2] == 1) {
         value->bases[0] = first_thread(emitter);

@@ -154,6 +154,34 @@ static void add_integers(const struct update *update, uint32_t mask, char *const
     }
 }
 
+static void flush_sum(struct pending_sum *sum) {
+    if (sum->amount) __atomic_fetch_add(sum->place, sum->amount, __ATOMIC_RELAXED);
+    sum->amount = 0;
+}
+
+void pending_sums_flush(struct pending_sums *sums) {
+    for (size_t i = 0; sums->in_use && i < COUNT_OF(sums->entries); i++)
+        flush_sum(&sums->entries[i]);
+    sums->in_use = false;
+}
+
+static void add_later(struct pending_sums *sums, uint32_t *place, uint32_t amount) {
+    struct pending_sum *sum =
+        &sums->entries[(uintptr_t)place / sizeof *place % COUNT_OF(sums->entries)];
+    if (sum->place != place) {
+        flush_sum(sum);
+        sum->place = place;
+    }
+    sum->amount += amount;
+}
+
+static void add_all_later(const struct warp_call *call, uint32_t mask, char *const *places) {
+    struct pending_sums *sums = &call->warp->block->sums;
+    sums->in_use = true;
+    FOR_EACH_LANE (lane, mask)
+        add_later(sums, (uint32_t *)places[lane], call->sources[1].narrow[lane]);
+}
+
 // 128-bit exchange and compare-and-swap, whose operands are pairs of 64-bit halves.
 __attribute__((target("cx16"))) static uint32_t swap_pairs(const struct update *update,
                                                            uint32_t mask, char *const *places) {
@@ -178,6 +206,10 @@ __attribute__((target("cx16"))) static uint32_t swap_pairs(const struct update *
 uint32_t atomic_apply(const struct warp_call *call, uint32_t mask, char *const *places,
                       bool exclusive) {
     const struct abi_site *site = call->site;
+    if (site->may_wait) {
+        add_all_later(call, mask, places);
+        return mask;
+    }
     struct update update = {call, operation_of(&site->form), site->form.types[0],
                             site->element_bytes, exclusive};
     if (update.type == PTX_B128) return swap_pairs(&update, mask, places);

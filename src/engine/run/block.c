@@ -61,23 +61,12 @@ static void report_run(struct abi_warp *state, uint32_t basic_block, uint32_t ma
         warp->block->observer->ran(warp->block->watch, warp->index, mask, basic_block, taken);
 }
 
-static void number_threads(struct abi_block *abi, const uint32_t size[3]) {
-    if (memcmp(abi->size, size, sizeof abi->size) == 0) return;
-    memcpy(abi->size, size, sizeof abi->size);
-    uint32_t count = (uint32_t)round_up(size[0] * size[1] * size[2], WARP_SIZE);
-    for (uint32_t thread = 0; thread < count; thread++) {
-        abi->thread_index[0][thread] = thread % size[0];
-        abi->thread_index[1][thread] = thread / size[0] % size[1];
-        // Lanes past the end are never on, but rows of them must keep to the known ranges.
-        abi->thread_index[2][thread] = thread / size[0] / size[1] % size[2];
-    }
-}
-
 static void describe_launch(struct block *block, const struct abi_kernel *kernel) {
     const struct launch *launch = block->job->launch;
     struct abi_block *abi = &block->abi;
     memcpy(abi->grid, launch->grid, sizeof abi->grid);
-    number_threads(abi, launch->block);
+    memcpy(abi->size, launch->block, sizeof abi->size);
+    placement_number_threads(block);
     abi->multiprocessors = launch->multiprocessors ? launch->multiprocessors : 1;
     abi->dynamic_shared_bytes = launch->dynamic_shared_bytes;
     abi->global = memory_range(launch->memory);
@@ -109,8 +98,7 @@ static void prepare(struct block *block, const struct compiled_kernel *compiled)
     const struct abi_kernel *kernel = compiled->description;
     struct abi_block *abi = &block->abi;
     describe_launch(block, kernel);
-    uint32_t threads = abi->size[0] * abi->size[1] * abi->size[2];
-    block->warp_count = (uint32_t)divide_up(threads, WARP_SIZE);
+    block->warp_count = (uint32_t)divide_up(block->job->block_threads, WARP_SIZE);
     // An odd number of cache lines keeps the warps' registers out of one another's cache sets.
     abi->warp_bytes = round_up(sizeof(struct abi_warp) + kernel->register_bytes, 64) | 64;
     char *states = reserve(block, &block->states, abi->warp_bytes * block->warp_count);
@@ -120,7 +108,7 @@ static void prepare(struct block *block, const struct compiled_kernel *compiled)
     char *local = reserve(block, &block->local, local_stride * block->warp_count + 1);
     for (uint32_t i = 0; i < block->warp_count; i++) {
         struct warp *warp = &block->warps[i];
-        warp->threads = (uint32_t)low_bits(ALL_LANES, threads - i * WARP_SIZE);
+
         warp->state = (struct abi_warp *)(states + i * abi->warp_bytes);
         *warp->state = (struct abi_warp){.earliest = ABI_NO_BLOCK,
                                          .first_thread = i * WARP_SIZE,
@@ -128,21 +116,6 @@ static void prepare(struct block *block, const struct compiled_kernel *compiled)
                                          .owner = warp};
     }
     block->prepared = compiled;
-}
-
-static void place(struct block *block, uint64_t index) {
-    struct abi_block *abi = &block->abi;
-    bool follows = block->prepared && index == block->index + 1;
-    block->index = index;
-    if (follows && ++abi->index[0] < abi->grid[0]) {
-        if (++abi->multiprocessor == abi->multiprocessors) abi->multiprocessor = 0;
-        return;
-    }
-    const struct launch *launch = block->job->launch;
-    abi->index[0] = (uint32_t)(index % launch->grid[0]);
-    abi->index[1] = (uint32_t)(index / launch->grid[0] % launch->grid[1]);
-    abi->index[2] = (uint32_t)(index / launch->grid[0] / launch->grid[1]);
-    abi->multiprocessor = (uint32_t)(index % max_u64(launch->multiprocessors, 1));
 }
 
 // A block that the observer passes by runs as if there were none.
@@ -157,7 +130,7 @@ static enum abi_form begin_watching(struct block *block) {
         return job->form;
     }
     struct error error;
-    enum abi_form form = form_policy_choose(workers_form_policy(job->workers), launch);
+    enum abi_form form = form_policy_choose(workers_form_policy(job->workers), launch, false);
     block->running = job_compile(job, form, &error);
     if (!block->running) block_fail(block, LAUNCH_UNSUPPORTED, NULL, &error);
     return form;
@@ -165,25 +138,28 @@ static enum abi_form begin_watching(struct block *block) {
 
 void block_start(struct block *block, uint64_t index) {
     const struct job *job = block->job;
-    place(block, index);
+    uint32_t threads = placement_place(block, index);
     block->observer = &nobody;
     block->running = job->kernel;
-    block->fast = (job->launch->observer ? begin_watching(block) : job->form) == ABI_FORM_FAST;
+    block->fast = abi_form_is_fast(job->launch->observer ? begin_watching(block) : job->form);
     if (job->faster) {
         block->running = job->faster;
         block->fast = true;
     }
     if (block->prepared != block->running) prepare(block, block->running);
 
-    const uint32_t *size = block->abi.size;
-    block->live_threads = size[0] * size[1] * size[2];
-    for (struct warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
-        struct abi_warp *state = warp->state;
-        state->mask = state->live = warp->threads;
+    block->live_threads = threads;
+    block->warp_count = (uint32_t)divide_up(threads, WARP_SIZE);
+    char *next = block->states.start;
+    for (uint32_t left = threads; left; next += block->abi.warp_bytes) {
+        struct abi_warp *state = (struct abi_warp *)next;
+        uint32_t lanes = left < WARP_SIZE ? (1U << left) - 1 : ALL_LANES;
+        state->mask = state->live = lanes;
         if (block->fast)
-            state->resume = abi_entry(0, warp->threads == ALL_LANES);
+            state->resume = abi_entry(0, lanes == ALL_LANES);
         else
-            warp_park(state, 0, warp->threads);
+            warp_park(state, 0, lanes);
+        left -= (uint32_t)min_u64(left, WARP_SIZE);
     }
 }
 

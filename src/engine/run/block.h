@@ -19,7 +19,6 @@ struct warp {
     struct abi_warp *state;
     struct block *block;
     uint32_t index;
-    uint32_t threads; // the lanes that exist
 
     uint32_t at_barrier, at_meeting, polling;
     uint32_t answered;                     // parked at a meeting whose results are in `stash`
@@ -38,6 +37,15 @@ struct barrier {
     uint32_t arrived[ABI_MAX_WARPS], waiting[ABI_MAX_WARPS];
 };
 
+// Atomic sums that may wait gather here, so that workers do not fight over their cache lines.
+struct pending_sums {
+    bool in_use;
+    struct pending_sum {
+        uint32_t *place;
+        uint32_t amount;
+    } entries[1024];
+};
+
 // Pages that are mapped as they are touched.
 struct region {
     char *start;
@@ -51,6 +59,7 @@ struct block {
     const struct compiled_kernel *running;
     bool fast;
     uint64_t index;
+    uint32_t numbered_for[3]; // the shape that abi.thread_index describes
     uint32_t warp_count, live_threads;
     uint32_t stops;                  // fast form: barriers reached since the last was passed
     uint32_t barriers_in_use;        // a bit for each
@@ -62,6 +71,7 @@ struct block {
     struct warp warps[ABI_MAX_WARPS];
     struct barrier barriers[BARRIER_COUNT];
     const struct abi_site *waiting_sites[ABI_MAX_THREADS];
+    struct pending_sums sums;
 };
 
 enum block_status {
@@ -98,6 +108,12 @@ void block_finish(struct block *block);
 // Drops whatever a block that did not finish was waiting for.
 void block_abandon(struct block *block);
 
+// placement.c
+void placement_number_threads(struct block *block);
+// Returns how many threads the block has.
+uint32_t placement_place(struct block *block, uint64_t index);
+void placement_prepare_general(struct block *block);
+
 // schedule.c
 enum block_status block_run(struct block *block);
 
@@ -126,6 +142,9 @@ void warp_execute(struct abi_warp *state, const struct abi_site *site, uint32_t 
 instruction_handler *handler_of(const struct abi_site *site);
 // The lane that a shuffle reads, and whether it was in range.
 unsigned shuffle_source(const struct warp_call *call, unsigned lane, bool *in_range);
+
+// atomic.c
+void pending_sums_flush(struct pending_sums *sums);
 
 // fault.c
 _Noreturn void block_fail(struct block *block, enum launch_outcome outcome,

@@ -133,12 +133,3 @@ const struct launch *call_launch(const struct warp_call *call) {
 uint32_t call_warp_index(const struct warp_call *call) {
     return call->warp->index;
 }
-
-void call_thread_position(const struct warp_call *call, unsigned lane, uint32_t block[3],
-                          uint32_t thread[3]) {
-    const struct abi_block *abi = &call->warp->block->abi;
-    for (int axis = 0; axis < 3; axis++) {
-        block[axis] = abi->index[axis];
-        thread[axis] = abi->thread_index[axis][call->warp->index * WARP_SIZE + lane];
-    }
-}

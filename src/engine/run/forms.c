@@ -11,6 +11,7 @@
 enum {
     SHORT_KERNEL = 400, // PTX instructions
     FREE_SHAPES = 2,
+    NARROWEST_MERGED_GRID = 96,
     COMPILER_START_NS = 15000000,
     COMPILE_NS_AN_INSTRUCTION = 1000000,
 };
@@ -45,17 +46,29 @@ void form_policy_spend(struct form_policy *policy, const struct launch *launch,
     history_of(policy, launch)->general_ns += general_ns;
 }
 
-enum abi_form form_policy_choose(struct form_policy *policy, const struct launch *launch) {
-    if (policy->choice != FORMS_AS_THEY_PAY)
-        return policy->choice == FORMS_FAST ? ABI_FORM_FAST : ABI_FORM_GENERAL;
+static bool is_compiled(const struct launch *launch, enum abi_form form) {
     const uint32_t *block = launch->block;
-    struct abi_variant variant = {ABI_FORM_FAST, {block[0], block[1], block[2]}};
-    if (cache_peek(launch->source, launch->kernel, &variant)) return ABI_FORM_FAST;
+    return cache_peek(launch->source, launch->kernel,
+                      &(struct abi_variant){form, {block[0], block[1], block[2]}});
+}
+
+enum abi_form form_policy_choose(struct form_policy *policy, const struct launch *launch,
+                                 bool whole_grid) {
+    // The rows of a narrow grid would not fill their warps.
+    bool wide = launch->block[1] * launch->block[2] == 1 ||
+                (uint64_t)launch->grid[0] * launch->block[0] >= NARROWEST_MERGED_GRID;
+    enum abi_form fast = whole_grid && wide ? ABI_FORM_MERGING : ABI_FORM_FAST;
+    if (policy->choice != FORMS_AS_THEY_PAY)
+        return policy->choice == FORMS_FAST ? fast : ABI_FORM_GENERAL;
+    if (is_compiled(launch, fast)) return fast;
+    if (fast != ABI_FORM_FAST && launch->instruction_count > SHORT_KERNEL &&
+        is_compiled(launch, ABI_FORM_FAST))
+        return ABI_FORM_FAST;
 
     struct kernel_history *history = history_of(policy, launch);
     bool free = launch->instruction_count <= SHORT_KERNEL && history->shapes < FREE_SHAPES;
     if (!free && !form_policy_repays(policy, launch, history->general_ns)) return ABI_FORM_GENERAL;
     history->shapes++;
     history->general_ns = 0;
-    return ABI_FORM_FAST;
+    return fast;
 }

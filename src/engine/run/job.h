@@ -17,9 +17,11 @@ struct job {
     uint64_t general_since_ns; // zero for any other launch
     atomic_bool speeding_up;
     const struct compiled_kernel *_Atomic faster;
-    uint64_t number; // %gridid
-    uint64_t block_count;
-    uint32_t chunk;          // blocks that a thread takes at a time
+    uint64_t number;      // %gridid
+    uint64_t block_count; // where blocks merge, the number of rows
+    uint32_t block_threads;
+    uint32_t merged_blocks, rows_across; // of one row, and of the grid's width; or zeros
+    uint32_t chunk;                      // blocks that a thread takes at a time
     uint32_t resident_share; // blocks that a thread keeps going at once, when none is polling
 
     pthread_mutex_t lock; // guards the fault
@@ -42,6 +44,9 @@ const struct compiled_kernel *job_compile(struct job *job, enum abi_form form, s
 
 // Compiles the fast form for the blocks still to come, if they will repay it.
 void job_consider_fast_form(struct job *job);
+
+// placement.c
+void placement_plan_rows(struct job *job, unsigned workers);
 
 // share.c
 // Runs blocks until none is left. The launch's own thread also reports progress.
@@ -73,4 +78,6 @@ bool form_policy_repays(const struct form_policy *policy, const struct launch *l
                         uint64_t general_ns);
 void form_policy_spend(struct form_policy *policy, const struct launch *launch,
                        uint64_t general_ns);
-enum abi_form form_policy_choose(struct form_policy *policy, const struct launch *launch);
+// `whole_grid` if all the launch's blocks will run in that form.
+enum abi_form form_policy_choose(struct form_policy *policy, const struct launch *launch,
+                                 bool whole_grid);

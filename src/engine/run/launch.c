@@ -30,7 +30,7 @@ static bool engine_can_run(const struct abi_kernel *kernel, const char *name, st
 static const struct compiled_kernel *compile(const struct launch *launch, enum abi_form form,
                                              struct error *error) {
     struct abi_variant variant = {.form = form};
-    if (form == ABI_FORM_FAST) memcpy(variant.block, launch->block, sizeof variant.block);
+    if (abi_form_is_fast(form)) memcpy(variant.block, launch->block, sizeof variant.block);
     const struct compiled_kernel *kernel =
         cache_get(launch->source, launch->kernel, &variant, error);
     return kernel && engine_can_run(kernel->description, launch->kernel, error) ? kernel : NULL;
@@ -58,8 +58,9 @@ void job_consider_fast_form(struct job *job) {
 }
 
 static enum abi_form starting_form(struct workers *workers, const struct launch *launch) {
-    return launch->observer ? launch->observer->form
-                            : form_policy_choose(workers_form_policy(workers), launch);
+    return launch->observer
+               ? launch->observer->form
+               : form_policy_choose(workers_form_policy(workers), launch, !launch->only_blocks);
 }
 
 const struct abi_kernel *launch_prepare(struct workers *workers, const struct launch *launch,
@@ -68,25 +69,26 @@ const struct abi_kernel *launch_prepare(struct workers *workers, const struct la
     return kernel ? kernel->description : NULL;
 }
 
-static unsigned threads_worth_using(const struct job *job, uint64_t block_threads) {
+static unsigned threads_worth_using(const struct job *job) {
     const struct abi_kernel *kernel = job->kernel->description;
     if (job->launch->observer && abi_kernel_is_serial(kernel)) return 1;
-    uint64_t warps = min_u64(job->block_count, UINT32_MAX) * divide_up(block_threads, WARP_SIZE);
-    if (job->form == ABI_FORM_FAST && !kernel->has_loops &&
+    uint64_t warps =
+        min_u64(job->block_count, UINT32_MAX) * divide_up(job->block_threads, WARP_SIZE);
+    if (abi_form_is_fast(job->form) && !kernel->has_loops &&
         (double)warps * kernel->instruction_count < WARP_INSTRUCTIONS_WORTH_SHARING)
         return 1;
     return (unsigned)min_u64(workers_count(job->workers), job->block_count);
 }
 
-static void plan_shares(struct job *job, uint64_t block_threads, unsigned threads) {
+static void plan_shares(struct job *job, unsigned threads) {
     const struct launch *launch = job->launch;
     const struct abi_kernel *kernel = job->kernel->description;
     uint64_t even_share = divide_up(job->block_count, threads);
-    uint64_t chunk = min_u64(even_share / CHUNKS_A_THREAD, CHUNK_THREADS / block_threads);
+    uint64_t chunk = min_u64(even_share / CHUNKS_A_THREAD, CHUNK_THREADS / job->block_threads);
     job->resident_share = 1;
     if (kernel->strides_by_grid) {
-        job->resident_share =
-            (uint32_t)min_u64(divide_up(TURN_THREADS, block_threads), divide_up(even_share, 2));
+        job->resident_share = (uint32_t)min_u64(divide_up(TURN_THREADS, job->block_threads),
+                                                divide_up(even_share, 2));
         chunk = round_up(max_u64(chunk, 1), job->resident_share);
     }
     if (launch->observer) chunk = min_u64(chunk, OBSERVED_CHUNK);
@@ -102,9 +104,9 @@ static void run_job(struct job *job) {
     const struct launch *launch = job->launch;
     if (launch->observer && launch->observer->begin_launch)
         launch->observer->begin_launch(launch->watch, launch, job->kernel->description);
-    uint64_t block_threads = (uint64_t)launch->block[0] * launch->block[1] * launch->block[2];
-    unsigned threads = threads_worth_using(job, block_threads);
-    plan_shares(job, block_threads, threads);
+    unsigned threads = threads_worth_using(job);
+    if (job->kernel->description->merges_blocks) placement_plan_rows(job, threads);
+    plan_shares(job, threads);
     if (threads > 1)
         workers_share(job->workers, job);
     else
@@ -121,6 +123,7 @@ enum launch_outcome launch_run(struct workers *workers, const struct launch *lau
         .form = starting_form(workers, launch),
         .block_count =
             launch->only_blocks ? launch->only_block_count : (uint64_t)grid[0] * grid[1] * grid[2],
+        .block_threads = launch->block[0] * launch->block[1] * launch->block[2],
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .fault = fault,
         .failed_block = UINT64_MAX,

@@ -93,6 +93,7 @@ static enum block_status fall_back(struct block *block) {
     struct error error;
     const struct compiled_kernel *general = job_compile(block->job, ABI_FORM_GENERAL, &error);
     if (!general) block_fail(block, LAUNCH_UNSUPPORTED, NULL, &error);
+    placement_prepare_general(block);
     block->live_threads = 0;
     for (uint32_t i = 0; i < block->warp_count; i++)
         make_warp_general(&block->warps[i], block->running->description);

@@ -38,7 +38,11 @@ static void report_progress(struct share *share) {
     if (!share->started_ns) share->started_ns = share->reported_ns = now;
     if (now - share->reported_ns < PROGRESS_NS) return;
     share->reported_ns = now;
-    job->launch->progress(job->launch, job->finished, now - share->started_ns);
+    const uint32_t *grid = job->launch->grid;
+    double blocks_each =
+        job->merged_blocks ? (double)grid[0] * grid[1] * grid[2] / (double)job->block_count : 1;
+    job->launch->progress(job->launch, (uint64_t)((double)job->finished * blocks_each),
+                          now - share->started_ns);
 }
 
 static bool take_index(struct share *share, uint64_t *index) {
@@ -185,5 +189,7 @@ void job_work(struct job *job, bool reports_progress) {
         abandon_current(&share);
     }
     release_extra(&share);
+    for (struct block *block = share.spare; block; block = block->next)
+        pending_sums_flush(&block->sums);
     workers_return_blocks(job->workers, share.spare);
 }

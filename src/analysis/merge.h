@@ -1,0 +1,12 @@
+// Whether a kernel's blocks can be run as long rows of threads instead of as they were launched.
+//
+// Most simple kernels use blockIdx.x and threadIdx.x only to form one global index, and their
+// threads never meet. Thread t of block b + 1 then does just what a thread t + blockDim.x of block
+// b would. So the engine may run a row of neighbouring blocks as one wide block: its warps are
+// whole and read memory in order, whatever shape the program chose.
+#pragma once
+
+#include "analysis/kernel.h"
+
+// The kernel must be simplified and ordered.
+bool kernel_can_merge_blocks(struct kernel *kernel, uint32_t block_width);
