@@ -140,7 +140,7 @@ void launch_report_fault(const struct launch_operation *operation, enum launch_o
     if (runtime.observer.reports_faults && !is_heddles && outcome != LAUNCH_INTERRUPTED) return;
     struct text message = {0};
     add_launch(&message, operation);
-    text_add(&message, is_heddles ? " cannot run: " : ": ");
+    text_add(&message, is_heddles ? " cannot run: " : fault->has_thread ? ": " : " ");
     if (fault->has_thread)
         text_format(&message, "thread (%u, %u, %u) of block (%u, %u, %u) ", fault->thread[0],
                     fault->thread[1], fault->thread[2], fault->block[0], fault->block[1],

@@ -116,8 +116,9 @@ uint64_t host_pages_available(void) {
     return min_u64(left, left_in_control_groups());
 }
 
-uint64_t host_memory_available(void) {
-    uint64_t left = min_u64(host_pages_available(), left_under_limit(RLIMIT_AS, "VmSize:"));
-    left = min_u64(left, left_under_limit(RLIMIT_DATA, "VmData:"));
+uint64_t host_memory_available(unsigned spread) {
+    uint64_t addresses =
+        min_u64(left_under_limit(RLIMIT_AS, "VmSize:"), left_under_limit(RLIMIT_DATA, "VmData:"));
+    uint64_t left = min_u64(host_pages_available(), addresses / spread);
     return left - min_u64(headroom, left / 2);
 }

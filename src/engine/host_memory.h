@@ -17,5 +17,6 @@ void reservation_destroy(const struct reservation *reservation, uint64_t start, 
 
 // How many more bytes this process can touch before RAM and swap, or its control group, run out.
 uint64_t host_pages_available(void);
-// The same within its resource limits, less some room for Heddle itself.
-uint64_t host_memory_available(void);
+// The same within its resource limits, less some room for Heddle itself, if each byte takes
+// `spread` bytes of address space.
+uint64_t host_memory_available(unsigned spread);

@@ -21,7 +21,9 @@ enum {
     GROWTH_BYTES = 2 << 20,
     NARROWEST_WIDE_GAP = 64 << 10,
     WIDEST_GAP = 64 << 20,
-    // Freed pages are kept for reuse up to this many bytes, since faulting them in again is slow.
+    CHECKED_SPREAD = 3, // an allocation, its gaps, and the checker's shadow of it
+                        // Freed pages are kept for reuse up to this many bytes, since faulting them
+                        // in again is slow.
     RETAINED_BYTES = 64 << 20,
     // Others use the host's memory too, so before an allocation this large it is asked afresh.
     LARGE_BYTES = 128 << 20,
@@ -85,7 +87,8 @@ struct memory *memory_create(const struct memory_settings *settings, struct erro
     }
     pthread_rwlock_init(&memory->lock, NULL);
     memory->remembers = settings->remembers;
-    memory->host_capacity = min_u64(host_memory_available(), side_limit(memory));
+    uint64_t available = host_memory_available(memory->remembers ? CHECKED_SPREAD : 1);
+    memory->host_capacity = min_u64(available, side_limit(memory));
     memory->capacity = min_u64(settings->capacity, memory->host_capacity & -(uint64_t)GROWTH_BYTES);
     return memory;
 }

@@ -17,6 +17,8 @@
 // LIMITED: 3 GB: cudaErrorMemoryAllocation
 // LIMITED: 1 GB: cudaSuccess
 // LIMITED: last = 1
+// RUN: (ulimit -v 2000000; not heddle check %t limited) | FileCheck %s --check-prefix SHADOWED
+// SHADOWED: 1 GB: cudaErrorMemoryAllocation
 //
 // RUN: heddle run %t forks | FileCheck %s --check-prefix FORKS
 // FORKS: child: cudaErrorInitializationError
