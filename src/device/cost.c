@@ -1,6 +1,8 @@
 // Each unit of a GPU sets a floor under a launch's time, and the highest floors decide it.
 #include "device/cost.h"
 
+#include "support/base.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -35,10 +37,60 @@ struct cost_work cost_work_of_copying(struct heddle_shape size, struct heddle_sh
     };
 }
 
-double cost_launch_us(const struct heddle_device *device, const struct cost_launch *launch) {
+// The constants of the next four functions were fitted by least squares to seven textbook kernels
+// in every power-of-two shape, on an H100 and an H200. Each function gives an SM's clock cycles.
+
+static double issue_cycles(const struct heddle_limits *limits, const struct cost_work *work) {
+    return HEDDLE_WARP_SIZE * fmax(0.906 * work->instructions / limits->fp32_lanes,
+                                   work->double_operations / limits->fp64_lanes);
+}
+
+// Loads that miss L1, and all stores.
+static double l2_cycles(const struct cost_work *work) {
+    return 0.91 * work->fetched_lines + 0.551 * work->fetched_sectors + 1.593 * work->store_lines +
+           1.749 * work->store_sectors + 0.735 * work->written_sectors + work->atomic_operations;
+}
+
+static double memory_cycles(const struct heddle_device *device, const struct cost_launch *launch) {
+    double bytes =
+        HEDDLE_SECTOR_BYTES * (launch->work.fetched_sectors + launch->work.written_sectors);
+    if (launch->footprint_bytes > 0) bytes = fmin(bytes, launch->footprint_bytes);
+    if (bytes < (double)device->l2_bytes / 2) return 0;
+    return bytes / (0.898 * (double)device->bandwidth) * device->clock_khz * 1e3;
+}
+
+// A wave lasts as long as a block waits. A block keeps its place until its last warp is done, which
+// wastes more of an SM that holds few.
+static double latency_cycles(const struct heddle_device *device, const struct cost_launch *launch,
+                             double resident) {
     const struct cost_work *work = &launch->work;
-    double cycles = fmax(work->instructions / 4, work->load_lines + 2 * work->store_sectors);
-    return 4 + fmax(launch->blocks * 0.6e-3, cycles / device->sm_count / device->clock_khz * 1e3);
+    double blocks = (double)launch->blocks;
+    double waits = 6.955 * work->path_instructions + 307 * work->path_loads + 30 * work->barriers;
+    return fmax(1, blocks / (device->sm_count * resident)) * (1211 + waits / blocks) *
+           (1 + 0.669 / resident);
+}
+
+double cost_launch_us(const struct heddle_device *device, const struct cost_launch *launch) {
+    const double fixed_us = 2.5, dispatch_cycles = 1.194; // a block: 0.6 ns on an H100
+    // Floors of like height add up somewhat, because units never overlap perfectly.
+    const double sharpness = 4.478;
+    if (launch->blocks == 0) return fixed_us;
+    const struct cost_work *work = &launch->work;
+    double resident =
+        fmax(1, heddle_occupancy_of(device, launch->kernel, launch->block_threads).blocks_per_sm);
+    double busiest_share = (double)divide_up(launch->blocks, device->sm_count) /
+                           (double)launch->blocks * (1 + 0.071 / resident);
+    const double floors[] = {
+        busiest_share * issue_cycles(&device->limits, work),
+        busiest_share * (work->load_lines + work->shared_wavefronts), // L1: one a cycle
+        busiest_share * l2_cycles(work),
+        memory_cycles(device, launch),
+        latency_cycles(device, launch, resident),
+    };
+    double sum = 0;
+    for (size_t i = 0; i < COUNT_OF(floors); i++) sum += pow(floors[i], sharpness);
+    double cycles = fmax(pow(sum, 1 / sharpness), dispatch_cycles * (double)launch->blocks);
+    return fixed_us + cycles / device->clock_khz * 1e3;
 }
 
 double cost_copy_us(const struct heddle_device *device, uint64_t bytes, bool to_device,

@@ -1,31 +1,31 @@
 // The cost model: how long a launch or a copy would take on a GPU.
 //
-// It is meant to rank shapes of one kernel. Its constants were fitted on an H100, and are scaled to
-// other devices by their clock, SM count and bandwidth.
+// It is meant to rank shapes of one kernel. Its constants were fitted on Hopper GPUs, and are
+// scaled to other devices by their clock, SM count and bandwidth.
 #pragma once
 
 #include "device/heddle.h"
 
 // What a launch does, summed over its blocks. All fields are doubles, and all add up.
 struct cost_work {
-    double instructions;       // issued, one for each warp
-    double lane_instructions;  // the same, one for each active lane
-    double double_operations;  // in double precision, one for each warp
-    double load_requests;      // to global memory
-    double load_lines;         // 128-byte lines, counted for each request
-    double load_sectors;       // 32-byte sectors, counted for each request
-    double fetched_lines;      // counted once for each block: what its L1 cache cannot serve
-    double fetched_sectors;    //
-    double store_requests;     // atomics included
-    double store_lines;        //
-    double store_sectors;      //
-    double partial_sectors;    // those of `store_sectors` that the request does not fill
-    double written_sectors;    // counted once for each block
-    double atomic_operations;  // on global memory, after those on one address are put in turn
-    double shared_wavefronts;  //
-    double barriers;           // one for each block
-    double path_instructions;  // of each block's longest warp
-    double path_loads;         // runs of loads that the same warp waits for
+    double instructions;      // issued, one for each warp
+    double lane_instructions; // the same, one for each active lane
+    double double_operations; // in double precision, one for each warp
+    double load_requests;     // to global memory
+    double load_lines;        // 128-byte lines, counted for each request
+    double load_sectors;      // 32-byte sectors, counted for each request
+    double fetched_lines;     // counted once for each block: what its L1 cache cannot serve
+    double fetched_sectors;   //
+    double store_requests;    // atomics included
+    double store_lines;       //
+    double store_sectors;     //
+    double partial_sectors;   // those of `store_sectors` that the request does not fill
+    double written_sectors;   // counted once for each block
+    double atomic_operations; // on global memory, after those on one address are put in turn
+    double shared_wavefronts; //
+    double barriers;          // one for each block
+    double path_instructions; // of each block's longest warp
+    double path_loads;        // runs of loads that the same warp waits for
 };
 
 enum { COST_WORK_FIELDS = sizeof(struct cost_work) / sizeof(double) };
@@ -44,4 +44,5 @@ struct cost_launch {
 // Microseconds between two events around the launch.
 double cost_launch_us(const struct heddle_device *device, const struct cost_launch *launch);
 // Microseconds for one copy between the host and the device.
-double cost_copy_us(const struct heddle_device *device, uint64_t bytes, bool to_device, bool pinned);
+double cost_copy_us(const struct heddle_device *device, uint64_t bytes, bool to_device,
+                    bool pinned);

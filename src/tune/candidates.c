@@ -147,6 +147,9 @@ struct candidates candidates_list(struct arena *arena, const struct heddle_devic
 static int compare_times(const void *left, const void *right) {
     const struct candidate *a = left, *b = right;
     if (a->time_us != b->time_us) return a->time_us < b->time_us ? -1 : 1;
+    // Of equals, the wider block touches fewer pages of memory.
+    if (a->shape.block[0] != b->shape.block[0])
+        return a->shape.block[0] > b->shape.block[0] ? -1 : 1;
     return memcmp(&a->shape, &b->shape, sizeof a->shape);
 }
 

@@ -52,7 +52,8 @@ static void begin_launch(void *watch, const struct launch *launch,
     const struct abi_work *work = ABI_TABLE(kernel, struct abi_work, work);
     for (uint32_t i = 0; i < kernel->work.count; i++) {
         sampler->basic_blocks[work[i].basic_block].instructions += work[i].instructions;
-        sampler->basic_blocks[work[i].basic_block].double_operations += work[i].double_operations;
+        sampler->basic_blocks[work[i].basic_block].double_operations +=
+            work[i].double_operations / 2.0; // most are fused, and count two
     }
 }
 

@@ -79,7 +79,7 @@ const char *comparison_conclusion(struct arena *arena, const struct comparison *
     if (comparison->rows.items[0].trial->defines.count == 0)
         return arena_format(arena, "%s, the %s wins", terms, first ? "GPU" : "CPU");
     if (!first)
-        return arena_format(arena, "%s, the CPU wins at %s size tried", terms,
+        return arena_format(arena, "%s, the CPU wins at %s size timed", terms,
                             wins ? "the largest" : "every");
     return arena_format(arena, "%s, the GPU wins from %s on%s", terms,
                         trial_name(arena, first->trial),

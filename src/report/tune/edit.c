@@ -35,7 +35,8 @@ static const char *expression_end(const char *text) {
 
 static const char *find_word(const char *line, const char *from, const char *word) {
     for (const char *at = from; (at = strstr(at, word)); at++)
-        if ((at == line || (!is_word(at[-1]) && at[-1] != '.')) && !is_word(at[strlen(word)]))
+        if ((at == line || !is_word(*word) || (!is_word(at[-1]) && at[-1] != '.')) &&
+            !is_word(at[strlen(word)]))
             return at;
     return NULL;
 }
@@ -51,7 +52,7 @@ static const char *initial_value(struct arena *arena, const struct source_file *
         const char *at = find_word(text, text, name), *rest = skip_spaces(at + strlen(name));
         const char *end = expression_end(rest), *before = trimmed(arena, text, at);
         if (strstr(before, "<<<")) continue;
-        if (!end || !*before || strstr(before, "//")) return NULL;
+        if (!end || !*before || strstr(before, "//") || strchr(before, ';')) return NULL;
         if (*rest == '=' && rest[1] != '=') return trimmed(arena, rest + 1, end);
         if (*rest != '(' || !strstr(before, "dim3")) return NULL;
         return arena_format(arena, "dim3%s", trimmed(arena, rest, end));
@@ -70,10 +71,13 @@ static const char *replace_word(struct arena *arena, const char *text, const cha
     return text;
 }
 
-// Null unless each length that changes appears just twice, as in (n + length - 1) / length.
+// Null unless each length that changes appears just twice, as in (n + length - 1) / length, and
+// nothing but dim3 is called: a function may cap the grid.
 static const char *rounded_grid(struct arena *arena, const char *grid, const char *block,
                                 const struct launch_shape *from, const struct launch_shape *to) {
     bool is_number = isdigit((unsigned char)*block);
+    for (const char *bracket = grid; (bracket = strchr(bracket, '(')); bracket++)
+        if (bracket > grid && is_word(bracket[-1]) && bracket[-1] != '3') return NULL;
     for (unsigned axis = 0; axis < 3; axis++) {
         if (from->block[axis] == to->block[axis]) continue;
         const char *length = arena_format(arena, "%u", to->block[axis]);
@@ -84,8 +88,10 @@ static const char *rounded_grid(struct arena *arena, const char *grid, const cha
         if (count == 1 && is_number)
             grid = replace_word(arena, grid, arena_format(arena, "%u", from->block[0] - 1),
                                 arena_format(arena, "%u", to->block[0] - 1), &count);
-        if (count != 2 || !strchr(grid, '/')) return NULL;
+        if (count != 2 || !strchr(grid, '/') || strchr(grid, '?')) return NULL;
     }
+    unsigned dropped = 0;
+    grid = replace_word(arena, grid, " + 1 - 1) / 1", ")", &dropped);
     return grid;
 }
 
