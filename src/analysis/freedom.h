@@ -33,7 +33,7 @@ struct shape_facts {
     bool communicates;                // may wait for, or signal, another block or the host
     enum ptx_type float_atomics;      // PTX_F32 or PTX_F64 if sums depend on the threads' order
     LIST_OF(struct array_use) arrays;
-    bool writes_elsewhere; // through a pointer that is not among `arrays`
+    bool reads_elsewhere, writes_elsewhere; // through a pointer that is not among `arrays`
 };
 
 // The facts live in the arena, and point into the program.

@@ -5,12 +5,9 @@
 #include "device/driver.h"
 #include "report/document.h"
 #include "support/demangle.h"
-#include "support/file.h"
 #include "support/units.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -58,27 +55,6 @@ static int add_sweep(struct trial_runner *runner, const char *sweep) {
     return 0;
 }
 
-// Beside the toolkit, else wherever the loader finds it.
-static const char *find_cupti(struct arena *arena) {
-    static const char *const folders[] = {"lib64", "lib", "extras/CUPTI/lib64"};
-    static const char *const names[] = {"libcupti.so.13", "libcupti.so.12"};
-    const char *chosen = getenv("HEDDLE_CUPTI");
-    if (chosen) return chosen;
-    struct error ignored;
-    const char *nvcc = toolkit_find(arena, "nvcc", &ignored);
-    char *real = nvcc ? realpath(nvcc, NULL) : NULL;
-    const char *root = real ? path_folder(arena, path_folder(arena, real)) : "/usr/local/cuda";
-    free(real);
-    for (size_t n = 0; n < COUNT_OF(names); n++) {
-        for (size_t f = 0; f < COUNT_OF(folders); f++) {
-            const char *path = arena_format(arena, "%s/%s/%s", root, folders[f], names[n]);
-            if (access(path, R_OK) == 0) return path;
-        }
-        if (dlopen(names[n], RTLD_LAZY)) return names[n];
-    }
-    return NULL;
-}
-
 static bool find_gpu_libraries(struct trial_runner *runner, struct error *error) {
     struct arena *arena = &runner->invocation->arena;
     runner->injection = command_private_file(arena, "libheddle-gpu.so");
@@ -86,7 +62,7 @@ static bool find_gpu_libraries(struct trial_runner *runner, struct error *error)
         error_set(error, "this Heddle was built without CUPTI's headers, and cannot time a GPU");
         return error_help(error, "build it with a toolkit that has CUPTI, or use --estimate");
     }
-    runner->cupti = find_cupti(arena);
+    runner->cupti = toolkit_find_cupti(arena);
     if (runner->cupti) return true;
     error_set(error, "timing a GPU needs the CUDA toolkit's libcupti, which was not found");
     return error_help(error,

@@ -22,15 +22,11 @@ struct cost_work cost_work_of_copying(struct heddle_shape size, struct heddle_sh
     double lines = warps * layout.lines, sectors = warps * layout.sectors;
     return (struct cost_work){
         .instructions = warps * instructions,
-        .load_requests = warps,
         .load_lines = lines,
-        .load_sectors = sectors,
         .fetched_lines = lines,
         .fetched_sectors = sectors,
-        .store_requests = warps,
         .store_lines = lines,
         .store_sectors = sectors,
-        .partial_sectors = layout.sectors > layout.ideal_sectors ? sectors : 0,
         .written_sectors = sectors,
         .path_instructions = blocks * instructions,
         .path_loads = blocks,

@@ -11,21 +11,16 @@ struct cost_work {
     double instructions;      // issued, one for each warp
     double lane_instructions; // the same, one for each active lane
     double double_operations; // in double precision, one for each warp
-    double load_requests;     // to global memory
-    double load_lines;        // 128-byte lines, counted for each request
-    double load_sectors;      // 32-byte sectors, counted for each request
-    double fetched_lines;     // counted once for each block: what its L1 cache cannot serve
-    double fetched_sectors;   //
-    double store_requests;    // atomics included
-    double store_lines;       //
-    double store_sectors;     //
-    double partial_sectors;   // those of `store_sectors` that the request does not fill
-    double written_sectors;   // counted once for each block
-    double atomic_operations; // on global memory, after those on one address are put in turn
-    double shared_wavefronts; //
+    double load_lines;        // 128-byte lines of global memory, counted for each request
+    // Lines and 32-byte sectors, counted once for each block: what its L1 cache cannot serve.
+    double fetched_lines, fetched_sectors;
+    double store_lines, store_sectors; // counted for each request, atomics included
+    double written_sectors;            // counted once for each block
+    double atomic_operations;          // on global memory; those on one address take turns
+    double shared_wavefronts;
     double barriers;          // one for each block
     double path_instructions; // of each block's longest warp
-    double path_loads;        // runs of loads that the same warp waits for
+    double path_loads;        // runs of loads that such a warp waits for
 };
 
 enum { COST_WORK_FIELDS = sizeof(struct cost_work) / sizeof(double) };

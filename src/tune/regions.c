@@ -59,6 +59,8 @@ static double bytes_within(const struct footprint *footprint, const struct regio
 }
 
 double footprint_bytes(const struct footprint *footprint) {
+    const struct shape_facts *facts = footprint->freedom->facts;
+    if (facts->reads_elsewhere || facts->writes_elsewhere) return 0;
     const uint64_t *busy = footprint->freedom->busy;
     double threads = (double)busy[0] * (double)busy[1] * (double)busy[2], bytes = 0;
     FOR_EACH_ITEM (region, &footprint->regions) bytes += bytes_within(footprint, region, threads);

@@ -30,5 +30,5 @@ uint64_t array_argument(const struct array_use *array, const void *arguments);
 // completes "the kernel ...".
 const char *footprint_mark_written(struct footprint *footprint);
 // Bytes read plus bytes written, were each moved once. An array that is reached in a loop counts to
-// the end of its allocation.
+// the end of its allocation. Zero if some accesses cannot be traced to an array.
 double footprint_bytes(const struct footprint *footprint);

@@ -102,8 +102,6 @@ static void count_load(struct watched_block *block, const struct warp_access *ac
     unsigned count = pattern_distinct(access->addresses, access->mask, SECTOR_BYTES, sectors);
     struct watched_warp *warp = &block->warps[access->warp];
     uint64_t line = UINT64_MAX, fetched_line = UINT64_MAX;
-    block->work.load_requests++;
-    block->work.load_sectors += count;
     for (unsigned i = 0; i < count; i++) {
         uint64_t own_line = sectors[i] * SECTOR_BYTES / CACHE_LINE_BYTES;
         block->work.load_lines += own_line != line;
@@ -133,7 +131,6 @@ static void count_store(struct watched_block *block, const struct warp_access *a
     uint64_t sectors[WARP_SIZE];
     unsigned count = pattern_distinct(access->addresses, access->mask, SECTOR_BYTES, sectors);
     struct request_cost cost = pattern_global(access->addresses, access->mask, access->size);
-    block->work.store_requests++;
     block->work.store_lines += cost.lines;
     block->work.store_sectors += count;
     if (access->kind == ACCESS_ATOMIC) block->work.atomic_operations += count + cost.collisions;
@@ -145,7 +142,6 @@ static void count_store(struct watched_block *block, const struct warp_access *a
                 mask |= (uint32_t)(low_bits(UINT64_MAX, access->size)
                                    << access->addresses[lane] % SECTOR_BYTES);
         struct sector *sector = sector_set_find(&block->sectors, sectors[i]);
-        block->work.partial_sectors += mask != UINT32_MAX;
         block->work.written_sectors += sector->written == 0;
         if (block->sampler->undoes && mask & ~sector->written) remember(block, sectors[i], mask);
         sector->written |= mask;

@@ -81,7 +81,9 @@ static void count_access(struct tracer *tracer, const struct ptx_instruction *in
     uint64_t origins = origins_of(tracer, &instruction->sources[0]);
     bool writes = form->opcode != PTX_OP_LD, reads = form->opcode != PTX_OP_ST;
     double bytes = in_loop || stores_fragment ? INFINITY : (double)access_bytes(form);
-    if (writes && (origins == 0 || origins & FROM_MEMORY)) facts->writes_elsewhere = true;
+    bool elsewhere = origins == 0 || origins & FROM_MEMORY;
+    facts->reads_elsewhere |= reads && elsewhere;
+    facts->writes_elsewhere |= writes && elsewhere;
     for (size_t i = 0; i < facts->arrays.count; i++) {
         if (!(origins >> i & 1)) continue;
         if (reads) facts->arrays.items[i].read_bytes += bytes;

@@ -24,8 +24,9 @@ static bool is_call(const struct driver_call *call, const char *name) {
 }
 
 static void follow_device_memory(struct guest *guest, const struct driver_call *call) {
-    if (is_call(call, "cuMemAlloc") || is_call(call, "cuMemAllocAsync") ||
-        is_call(call, "cuMemAllocFromPoolAsync")) {
+    // What a capture allocates exists only while its graph runs.
+    bool from_pool = is_call(call, "cuMemAllocAsync") || is_call(call, "cuMemAllocFromPoolAsync");
+    if (is_call(call, "cuMemAlloc") || (from_pool && guest->captures == 0)) {
         const cuMemAlloc_v2_params *made = call->parameters; // all three begin alike
         allocations_add(guest, *made->dptr, made->bytesize, false);
     } else if (is_call(call, "cuMemAllocPitch")) {

@@ -88,7 +88,7 @@ static void run(const cuLaunchKernel_params *launch) {
     }
     bool unlucky = launch->blockDimX == 4 && launch->blockDimY == 64;
     if (unlucky && mocks("faults")) failure = CUDA_ERROR_ILLEGAL_ADDRESS;
-    if (unlucky && mocks("interrupts")) kill(getppid(), SIGINT), pause();
+    if (unlucky && mocks("interrupts")) kill(getppid(), SIGTERM), sleep(30);
     unsigned char *values = *(void **)given[0];
     unsigned side = *(unsigned *)given[1];
     for (unsigned y = 0; y < launch->gridDimY * launch->blockDimY && y < side; y++)
