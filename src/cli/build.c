@@ -203,9 +203,10 @@ static bool compile(struct build *build, struct error *error) {
         ran = run_nvcc(build, &arguments, &messages, &status, error);
     }
     terminal_clear_status(log);
-    if (messages.bytes) source_reveal_paths(messages.bytes);
-    if (status != 0 || !log->quiet) terminal_print(log, "%s", text_string(&messages));
-    bool built = ran && (status == 0 || explain_failure(build, text_string(&messages), error));
+    const char *said =
+        sources_restore_names(&build->sources, build->folder, text_string(&messages));
+    if (status != 0 || !log->quiet) terminal_print(log, "%s", said);
+    bool built = ran && (status == 0 || explain_failure(build, said, error));
     text_release(&messages);
     return built;
 }

@@ -157,7 +157,7 @@ static bool install_toolkit(struct arena *arena, struct error *error) {
     if (!process_run(&(struct process){.arguments = arguments}, &status, error)) return false;
     if (status == 0) return true;
     error_set(error, "could not install nvcc into %s", folder);
-    return error_help(error, "it needs pip, a way to PyPI and about 500 MB");
+    return error_help(error, "it needs pip, a way to PyPI and about 350 MB");
 }
 
 static int doctor(struct invocation *invocation) {

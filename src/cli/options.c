@@ -167,7 +167,7 @@ static bool is_source(const char *word) {
     static const char *const suffixes[] = {".cu", ".c", ".cpp", ".cc", ".cxx"};
     const char *suffix = strrchr(word, '.');
     for (size_t i = 0; suffix && i < COUNT_OF(suffixes); i++)
-        if (strcmp(suffix, suffixes[i]) == 0) return true;
+        if (strcasecmp(suffix, suffixes[i]) == 0) return true;
     return false;
 }
 

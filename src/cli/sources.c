@@ -203,10 +203,14 @@ struct staging {
     bool copies_headers;
 };
 
+// nvcc knows suffixes in lower case only. By custom, .C is C++.
 static const char *copy_path(const struct staging *staging, const struct user_file *file) {
     const char *suffix = strrchr(path_name(file->path), '.');
-    return arena_format(staging->sources->arena, "%s/copy%zu%s", staging->folder, file->index,
-                        suffix && is_plain_word(suffix) ? suffix : "");
+    if (!suffix || !is_plain_word(suffix)) suffix = "";
+    char *path = arena_format(staging->sources->arena, "%s/copy%zu%s", staging->folder, file->index,
+                              strcmp(suffix, ".C") == 0 ? ".cpp" : suffix);
+    for (char *at = strrchr(path, '/'); *at; at++) *at = (char)tolower((unsigned char)*at);
+    return path;
 }
 
 // The header's path as an #include can spell it, or null to leave the search to the compiler.
@@ -281,4 +285,19 @@ bool sources_stage(const struct sources *sources, const char *folder, struct wor
         if (is_named) words_add(arena, arguments, copy_path(&staging, *file));
     }
     return true;
+}
+
+const char *sources_restore_names(const struct sources *sources, const char *folder,
+                                  const char *messages) {
+    struct staging staging = {.sources = sources, .folder = folder};
+    char *restored = arena_format(sources->arena, "%s", messages);
+    source_reveal_paths(restored);
+    for (size_t i = 0; i < sources->named_count; i++) {
+        const struct user_file *file = sources->files.items[i];
+        const char *copy = copy_path(&staging, file);
+        for (const char *at; (at = strstr(restored, copy));)
+            restored = arena_format(sources->arena, "%.*s%s%s", (int)(at - restored), restored,
+                                    file->path, at + strlen(copy));
+    }
+    return restored;
 }

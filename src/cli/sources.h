@@ -37,5 +37,9 @@ bool sources_use(const struct sources *sources, const char *macro);
 bool sources_stage(const struct sources *sources, const char *folder, struct words *arguments,
                    struct error *error);
 
+// nvcc's messages, speaking of the user's files rather than the copies in `folder`.
+const char *sources_restore_names(const struct sources *sources, const char *folder,
+                                  const char *messages);
+
 // Whether a shell, and nvcc's splitting at commas, would leave the word alone.
 bool is_plain_word(const char *word);
