@@ -210,50 +210,39 @@ static void load_or_gather(const struct gather *gather, LLVMValueRef *parts) {
     }
 }
 
-static void emit_loads(const struct gather *gather) {
-    struct emitter *emitter = gather->emitter;
-    for (unsigned i = 0; i < gather->site->element_count; i++) {
-        struct value *value =
-            value_create(emitter, VARYING_SHAPE, gather->site->element_bytes * 8U);
-        if (may_be_contiguous(gather))
-            load_or_gather(gather, value->parts);
-        else
-            gather_element(gather, i, value->parts);
-        access_write_result(emitter, gather->operation->instruction, i, value);
-    }
-}
-
-static LLVMValueRef load_lane(const struct emitter *emitter, unsigned operand, LLVMValueRef lane,
-                              unsigned bits) {
-    LLVMValueRef offset = ir_binary(emitter, LLVMMul, lane, bits == 64 ? 8 : 4);
+static LLVMValueRef lane_place(const struct emitter *emitter, unsigned operand, LLVMValueRef lane,
+                               unsigned bits) {
     LLVMValueRef lanes =
         ir_at(emitter, emitter->operands, (int64_t)(operand * sizeof(union abi_lanes)));
-    return ir_load(emitter, ir_integer(emitter, bits), ir_index(emitter, lanes, offset), bits / 8);
+    return ir_index(emitter, lanes, ir_binary(emitter, LLVMMul, lane, bits == 64 ? 8 : 4));
 }
 
-static void write_lane(const struct gather *gather, LLVMValueRef lane) {
+static void move_lane(const struct gather *gather, LLVMValueRef lane) {
     const struct emitter *emitter = gather->emitter;
+    enum ptx_opcode opcode = gather->site->form.opcode;
     unsigned bytes = gather->site->element_bytes;
-    LLVMValueRef index = load_lane(emitter, 0, lane, gather->index_bits);
+    LLVMTypeRef type = ir_integer(emitter, bytes * 8);
+    LLVMValueRef index = ir_load(emitter, ir_integer(emitter, gather->index_bits),
+                                 lane_place(emitter, 0, lane, gather->index_bits), 4);
     for (unsigned i = 0; i < gather->site->element_count; i++) {
-        LLVMValueRef value = load_lane(emitter, 1 + i, lane, bytes * 8),
+        LLVMValueRef own = lane_place(emitter, 1 + i, lane, bytes * 8),
                      host = host_at(gather, index, i);
-        if (gather->site->form.opcode != PTX_OP_ST)
-            value = LLVMBuildAdd(emitter->builder, value,
-                                 ir_load(emitter, LLVMTypeOf(value), host, bytes), "");
-        ir_store(emitter, value, host, bytes);
+        LLVMValueRef value = ir_load(emitter, type, opcode == PTX_OP_LD ? host : own, bytes);
+        if (opcode != PTX_OP_LD && opcode != PTX_OP_ST)
+            value = LLVMBuildAdd(emitter->builder, value, ir_load(emitter, type, host, bytes), "");
+        ir_store(emitter, value, opcode == PTX_OP_LD ? own : host, bytes);
     }
 }
 
 // A loop over the lanes that are on: over a few at a time, when that is all of them.
-static void write_lanes(const struct gather *gather) {
+static void move_lanes(const struct gather *gather) {
     enum { UNROLLED = 4 };
     struct emitter *emitter = gather->emitter;
     LLVMBuilderRef builder = emitter->builder;
     struct value *indices = value_create(emitter, VARYING_SHAPE, gather->index_bits);
     memcpy(indices->parts, gather->indices, sizeof indices->parts);
     site_store_operand(emitter, 0, indices, gather->index_bits);
-    for (unsigned i = 1; i <= gather->site->element_count; i++)
+    for (unsigned i = 1; i < gather->site->source_count; i++)
         site_store_operand(emitter, i, gather->operation->sources[i],
                            gather->site->element_bytes * 8U);
     LLVMBasicBlockRef before = LLVMGetInsertBlock(builder), loop = ir_new_block(emitter),
@@ -267,10 +256,10 @@ static void write_lanes(const struct gather *gather) {
     LLVMAddIncoming(state, &start, &before, 1);
     if (emitter->converged) {
         for (unsigned i = 0; i < UNROLLED; i++)
-            write_lane(gather, ir_binary(emitter, LLVMAdd, state, i));
+            move_lane(gather, ir_binary(emitter, LLVMAdd, state, i));
         next = ir_binary(emitter, LLVMAdd, state, UNROLLED);
     } else {
-        write_lane(gather, ir_trailing_zeros(emitter, state));
+        move_lane(gather, ir_trailing_zeros(emitter, state));
         next = LLVMBuildAnd(builder, state, ir_binary(emitter, LLVMSub, state, 1), "");
     }
     ir_add_incoming(emitter, state, next);
@@ -279,10 +268,28 @@ static void write_lanes(const struct gather *gather) {
     ir_continue_in(emitter, done);
 }
 
+// A gather costs the same however few lanes are on, and twice as much with 64-bit indices.
+static void emit_loads(const struct gather *gather) {
+    struct emitter *emitter = gather->emitter;
+    unsigned bits = gather->site->element_bytes * 8U;
+    bool by_lane = !emitter->converged && gather->index_bits == 64;
+    if (by_lane) move_lanes(gather);
+    for (unsigned i = 0; i < gather->site->element_count; i++) {
+        struct value *value = value_create(emitter, VARYING_SHAPE, bits);
+        if (by_lane)
+            *value = *site_load_operand(emitter, 1 + i, VARYING_SHAPE, bits);
+        else if (may_be_contiguous(gather))
+            load_or_gather(gather, value->parts);
+        else
+            gather_element(gather, i, value->parts);
+        access_write_result(emitter, gather->operation->instruction, i, value);
+    }
+}
+
 static void emit_stores(const struct gather *gather) {
     struct emitter *emitter = gather->emitter;
     if (gather->site->form.opcode != PTX_OP_ST || !may_be_contiguous(gather)) {
-        write_lanes(gather);
+        move_lanes(gather);
         return;
     }
     LLVMValueRef starts[MAX_PARTS], parts[MAX_PARTS];
@@ -293,7 +300,7 @@ static void emit_stores(const struct gather *gather) {
                  gather->size);
     LLVMBuildBr(emitter->builder, done);
     ir_continue_in(emitter, scattered);
-    write_lanes(gather);
+    move_lanes(gather);
     LLVMBuildBr(emitter->builder, done);
     ir_continue_in(emitter, done);
 }

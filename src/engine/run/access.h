@@ -13,6 +13,9 @@ typedef void access_helper(struct abi_warp *state, const struct abi_site *site, 
 
 // access_dense.c: the usual case, in which all lanes fall in one stretch of one space.
 access_helper *access_for_this_cpu(void);
+access_helper access_avx2;
+// access_runs.c: a shorter way for the simplest of those.
+access_helper access_runs_first;
 
 // access.c: any case, a lane at a time.
 void access_any(const struct warp_call *call, const uint64_t *addresses);

@@ -226,18 +226,19 @@ INLINE void access_lanes(struct abi_warp *state, const struct abi_site *site, ui
     access_any(&call, addresses);
 }
 
-#define ACCESS_FOR(name, ...)                                                                      \
-    __VA_ARGS__ static void name(struct abi_warp *state, const struct abi_site *site,              \
-                                 uint32_t mask, union abi_lanes *operands, uint64_t base,          \
-                                 int64_t scale) {                                                  \
-        access_lanes(state, site, mask, operands, base, scale);                                    \
-    }
+__attribute__((target("avx2,bmi,bmi2"))) void access_avx2(struct abi_warp *state,
+                                                          const struct abi_site *site,
+                                                          uint32_t mask, union abi_lanes *operands,
+                                                          uint64_t base, int64_t scale) {
+    access_lanes(state, site, mask, operands, base, scale);
+}
 
-ACCESS_FOR(access_avx2, __attribute__((target("avx2,bmi,bmi2"))))
-ACCESS_FOR(access_baseline, )
+static void access_baseline(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
+                            union abi_lanes *operands, uint64_t base, int64_t scale) {
+    access_lanes(state, site, mask, operands, base, scale);
+}
 
 access_helper *access_for_this_cpu(void) {
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? access_avx2
-                                                                            : access_baseline;
+    bool modern = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    return modern ? access_runs_first : access_baseline;
 }

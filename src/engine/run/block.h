@@ -5,6 +5,7 @@
 #include "engine/instruction.h"
 #include "engine/observer.h"
 
+#include <emmintrin.h>
 #include <setjmp.h>
 #include <string.h>
 
@@ -94,9 +95,13 @@ static inline unsigned lane_count(uint32_t mask) {
 
 // The lanes of `mask` whose value equals that of its first.
 static inline uint32_t lanes_like_first(const uint32_t *values, uint32_t mask) {
-    uint32_t alike = 0, first = values[first_lane(mask)];
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        alike |= (uint32_t)(values[lane] == first) << lane;
+    __m128i first = _mm_set1_epi32((int32_t)values[first_lane(mask)]);
+    uint32_t alike = 0;
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < WARP_SIZE; lane += 4) {
+        __m128i same = _mm_cmpeq_epi32(_mm_loadu_si128((const __m128i *)(values + lane)), first);
+        alike |= (uint32_t)_mm_movemask_ps(_mm_castsi128_ps(same)) << lane;
+    }
     return alike & mask;
 }
 
