@@ -1,5 +1,6 @@
 // Finds the C function that runs an instruction, and holds what those functions have in common.
 #include "engine/instructions/families.h"
+#include "engine/run/access.h"
 
 #include <inttypes.h>
 
@@ -51,6 +52,15 @@ void call_poke_or_fault(const struct warp_call *call, unsigned lane, enum ptx_sp
                         uint64_t address, size_t size, const void *data) {
     if (!call_poke(call, lane, space, address, size, data))
         fault_at(call, lane, "stores", address, size);
+}
+
+uint8_t *call_unobserved_range(const struct warp_call *call, enum ptx_space space, uint64_t address,
+                               uint64_t size) {
+    const struct block *block = call->warp->block;
+    if (space == PTX_GENERIC) space = space_of_generic(address);
+    if (block->watch || (space != PTX_GLOBAL && space != PTX_SHARED)) return NULL;
+    if (space == PTX_SHARED) address %= WINDOW_BYTES;
+    return (uint8_t *)access_translate(&block->abi, space, address, size);
 }
 
 void call_require_alignment(const struct warp_call *call, unsigned lane, uint64_t address,

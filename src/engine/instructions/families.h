@@ -24,6 +24,10 @@ void call_peek_or_fault(const struct warp_call *call, unsigned lane, enum ptx_sp
                         uint64_t address, size_t size, void *data);
 void call_poke_or_fault(const struct warp_call *call, unsigned lane, enum ptx_space space,
                         uint64_t address, size_t size, const void *data);
+// Where the host may touch a range of global or shared memory directly. Null if it is anything
+// else, or if an observer must see each access.
+uint8_t *call_unobserved_range(const struct warp_call *call, enum ptx_space space, uint64_t address,
+                               uint64_t size);
 void call_require_alignment(const struct warp_call *call, unsigned lane, uint64_t address,
                             unsigned alignment);
 void call_addresses(const struct warp_call *call, unsigned source, uint64_t addresses[WARP_SIZE]);

@@ -1,5 +1,6 @@
 // Moves matrices between memory and registers: wmma.load and .store, ldmatrix, stmatrix, movmatrix.
 #include "engine/instructions/families.h"
+#include "engine/instructions/half.h"
 #include "engine/instructions/matrix.h"
 
 #include <string.h>
@@ -26,19 +27,20 @@ void matrix_require_warp(const struct warp_call *call) {
                    ptx_form_name(&call->site->form).text, call->mask);
 }
 
-static inline void transpose_sized(const uint8_t *from, uint8_t *to, size_t rows, size_t columns,
-                                   size_t size) {
+INLINED void transpose_sized(const uint8_t *from, size_t stride, uint8_t *to, size_t rows,
+                             size_t columns, size_t size) {
     for (size_t row = 0; row < rows; row++)
         for (size_t column = 0; column < columns; column++)
-            memcpy(to + (column * rows + row) * size, from + (row * columns + column) * size, size);
+            memcpy(to + (column * rows + row) * size, from + row * stride + column * size, size);
 }
 
-static void transpose(const void *from, void *to, size_t rows, size_t columns, unsigned bits) {
+static void transpose(const void *from, size_t stride, void *to, size_t rows, size_t columns,
+                      unsigned bits) {
     switch (bits) {
-    case 8: transpose_sized(from, to, rows, columns, 1); break;
-    case 16: transpose_sized(from, to, rows, columns, 2); break;
-    case 32: transpose_sized(from, to, rows, columns, 4); break;
-    default: transpose_sized(from, to, rows, columns, 8); break;
+    case 8: transpose_sized(from, stride, to, rows, columns, 1); break;
+    case 16: transpose_sized(from, stride, to, rows, columns, 2); break;
+    case 32: transpose_sized(from, stride, to, rows, columns, 4); break;
+    default: transpose_sized(from, stride, to, rows, columns, 8); break;
     }
 }
 
@@ -50,7 +52,7 @@ struct fragment {
     bool transposed; // memory holds it column by column
 };
 
-static struct fragment fragment_of(const struct ptx_form *form) {
+INLINED struct fragment fragment_of(const struct ptx_form *form) {
     struct matrix_shape shape = matrix_shape_of(form);
     unsigned bits = ptx_type_bits(form->types[0]);
     bool by_column = ptx_has(form, PTX_MOD_COL), is_b = ptx_has(form, PTX_MOD_B);
@@ -70,23 +72,37 @@ static unsigned register_count(const struct fragment *fragment) {
     return fragment->tiling.down * fragment->tiling.across * (fragment->split ? 2 : 1);
 }
 
-// Moves the matrix between memory and `dense`, which has memory's order but no padding.
-static void transfer(const struct warp_call *call, const struct fragment *fragment,
-                     unsigned stride_source, uint8_t *dense, bool stores) {
-    unsigned lines = fragment->transposed ? fragment->columns : fragment->rows;
+// The matrix as it lies in memory: rows or columns, `stride` bytes apart.
+struct lines {
+    uint64_t base, stride, bytes;
+    unsigned count;
+};
+
+INLINED struct lines lines_of(const struct warp_call *call, const struct fragment *fragment,
+                              unsigned stride_source) {
     unsigned length = fragment->transposed ? fragment->rows : fragment->columns;
     uint64_t stride =
         stride_source < call->site->source_count ? call->sources[stride_source].narrow[0] : length;
-    uint64_t base = call_source(call, 0, 0), line_bytes = length * fragment->bits / 8;
-    stride = stride * fragment->bits / 8;
-    call_require_alignment(call, 0, base, divide_up(fragment->bits, 8));
-    unsigned piece_log = __builtin_ctzll(base | stride | line_bytes | ROW_BYTES);
-    unsigned line_log = __builtin_ctzll(line_bytes), pieces = lines * line_bytes >> piece_log;
+    struct lines lines = {call_source(call, 0, 0), stride * fragment->bits / 8,
+                          length * fragment->bits / 8,
+                          fragment->transposed ? fragment->columns : fragment->rows};
+    if (lines.base % ROW_BYTES)
+        call_require_alignment(call, 0, lines.base, divide_up(fragment->bits, 8));
+    return lines;
+}
+
+// Moves the matrix between memory and `dense`, which has memory's order but no padding.
+static void transfer(const struct warp_call *call, struct lines lines, uint8_t *dense,
+                     bool stores) {
+    unsigned piece_log = __builtin_ctzll(lines.base | lines.stride | lines.bytes | ROW_BYTES);
+    unsigned line_log = __builtin_ctzll(lines.bytes),
+             pieces = lines.count * lines.bytes >> piece_log;
     for (unsigned first = 0; first < pieces; first += WARP_SIZE) {
         uint64_t addresses[WARP_SIZE];
         for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
             unsigned offset = (first + lane) << piece_log;
-            addresses[lane] = base + (offset >> line_log) * stride + (offset & (line_bytes - 1));
+            addresses[lane] =
+                lines.base + (offset >> line_log) * lines.stride + (offset & (lines.bytes - 1));
         }
         uint32_t mask = low_bits(ALL_LANES, pieces - first);
         uint8_t *data = dense + (first << piece_log);
@@ -102,8 +118,9 @@ static inline void move_bytes(void *in_register, void *in_matrix, size_t size, b
 }
 
 // Moves one tile whose lanes hold `size` bytes each.
-static inline void move_tile(union abi_lanes *registers, uint8_t *corner, size_t row_bytes,
-                             size_t size, bool split, bool loads) {
+INLINED void move_tile(union abi_lanes *registers, uint8_t *corner, size_t row_bytes, size_t size,
+                       bool split, bool loads) {
+#pragma GCC unroll 8
     for (size_t row = 0; row < TILE_ROWS; row++) {
         size_t at = row * ROW_LANES * size;
         uint8_t *line = corner + row * row_bytes;
@@ -114,12 +131,14 @@ static inline void move_tile(union abi_lanes *registers, uint8_t *corner, size_t
     }
 }
 
-// Moves a dense matrix to or from the registers.
-static inline __attribute__((always_inline)) void distribute(const struct fragment *fragment,
-                                                             uint8_t *matrix,
-                                                             union abi_lanes *registers,
-                                                             bool loads) {
-    size_t row_bytes = fragment->columns * fragment->bits / 8, width = fragment->split ? 2 : 1;
+INLINED size_t dense_row_bytes(const struct fragment *fragment) {
+    return fragment->columns * fragment->bits / 8;
+}
+
+// Moves a matrix to or from the registers.
+INLINED void distribute(const struct fragment *fragment, uint8_t *matrix, size_t row_bytes,
+                        union abi_lanes *registers, bool loads) {
+    size_t width = fragment->split ? 2 : 1;
     size_t tile_row_bytes = (fragment->bits == 64 ? 2 * ROW_BYTES : ROW_BYTES) * width;
     for (unsigned down = 0; down < fragment->tiling.down; down++) {
         for (unsigned across = 0; across < fragment->tiling.across; across++) {
@@ -137,10 +156,21 @@ static void run_wmma_load(const struct warp_call *call) {
     matrix_require_warp(call);
     struct fragment fragment = fragment_of(&call->site->form);
     _Alignas(64) uint8_t dense[MAX_MATRIX_BYTES], turned[MAX_MATRIX_BYTES];
-    transfer(call, &fragment, 1, dense, false);
-    if (fragment.transposed)
-        transpose(dense, turned, fragment.columns, fragment.rows, fragment.bits);
-    distribute(&fragment, fragment.transposed ? turned : dense, call->results, true);
+    struct lines lines = lines_of(call, &fragment, 1);
+    uint8_t *matrix = call_unobserved_range(call, call->site->form.space, lines.base,
+                                            (lines.count - 1) * lines.stride + lines.bytes);
+    size_t row_bytes = lines.stride;
+    if (!matrix) {
+        transfer(call, lines, dense, false);
+        matrix = dense;
+        row_bytes = lines.bytes;
+    }
+    if (fragment.transposed) {
+        transpose(matrix, row_bytes, turned, fragment.columns, fragment.rows, fragment.bits);
+        matrix = turned;
+        row_bytes = dense_row_bytes(&fragment);
+    }
+    distribute(&fragment, matrix, row_bytes, call->results, true);
     // Fragments of halves are as long as they were on Volta, and repeat themselves.
     unsigned count = register_count(&fragment);
     for (unsigned i = count; i < call->site->result_count; i++)
@@ -151,16 +181,18 @@ static void run_wmma_store(const struct warp_call *call) {
     matrix_require_warp(call);
     struct fragment fragment = fragment_of(&call->site->form);
     _Alignas(64) uint8_t dense[MAX_MATRIX_BYTES], turned[MAX_MATRIX_BYTES];
-    distribute(&fragment, dense, (union abi_lanes *)call->sources + 1, false);
+    distribute(&fragment, dense, dense_row_bytes(&fragment), (union abi_lanes *)call->sources + 1,
+               false);
     if (fragment.transposed)
-        transpose(dense, turned, fragment.rows, fragment.columns, fragment.bits);
-    transfer(call, &fragment, 1 + register_count(&fragment), fragment.transposed ? turned : dense,
-             true);
+        transpose(dense, dense_row_bytes(&fragment), turned, fragment.rows, fragment.columns,
+                  fragment.bits);
+    transfer(call, lines_of(call, &fragment, 1 + register_count(&fragment)),
+             fragment.transposed ? turned : dense, true);
 }
 
 static void copy_tile(const void *from, void *to, bool transposed) {
     if (transposed)
-        transpose_sized(from, to, TILE_ROWS, TILE_ROWS, 2);
+        transpose_sized(from, ROW_BYTES, to, TILE_ROWS, TILE_ROWS, 2);
     else
         memcpy(to, from, TILE_BYTES);
 }

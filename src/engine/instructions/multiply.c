@@ -36,7 +36,7 @@ union plane {
     float values[WARP_SIZE];
 };
 
-static struct product product_of(const struct abi_site *site, const union abi_lanes *sources) {
+INLINED struct product product_of(const struct abi_site *site, const union abi_lanes *sources) {
     const uint8_t *types = site->form.types;
     struct matrix_shape shape = matrix_shape_of(&site->form);
     unsigned b_start = site_next_operand(site, 0);
@@ -120,6 +120,8 @@ INLINED void unpack(const struct factor *factor, unsigned bits, bool is_b, union
     case PTX_F16: unpack_as(factor, PTX_F16, 16, is_b, planes); break;
     case PTX_BF16: unpack_as(factor, PTX_BF16, 16, is_b, planes); break;
     case PTX_TF32: unpack_as(factor, PTX_TF32, 32, is_b, planes); break;
+    case PTX_U8: unpack_as(factor, PTX_U8, 8, is_b, planes); break;
+    case PTX_S8: unpack_as(factor, PTX_S8, 8, is_b, planes); break;
     default: unpack_as(factor, factor->type, bits, is_b, planes); break;
     }
 }
@@ -290,16 +292,25 @@ static void run_multiply_quads(const struct warp_call *call) {
 }
 
 instruction_handler *multiply_handler_for(const struct abi_site *site) {
-    static const enum ptx_modifier lacking[] = {PTX_MOD_SP, PTX_MOD_SP_ORDERED_METADATA, PTX_MOD_RZ,
-                                                PTX_MOD_RM, PTX_MOD_RP};
     const struct ptx_form *form = &site->form;
     struct matrix_shape shape = matrix_shape_of(form);
-    for (size_t i = 0; i < COUNT_OF(lacking); i++)
-        if (ptx_has(form, lacking[i])) return NULL;
-    if (!shape.m || !form->types[1] ||
-        !(ptx_has(form, PTX_MOD_ROW) || ptx_has(form, PTX_MOD_COL)) ||
-        (ptx_has(form, PTX_MOD_SATFINITE) && form->types[0] != PTX_S32))
-        return NULL;
+    bool has_layout = false;
+    for (size_t i = 0; i < COUNT_OF(form->modifiers) && form->modifiers[i]; i++) {
+        switch (form->modifiers[i]) {
+        case PTX_MOD_ROW:
+        case PTX_MOD_COL: has_layout = true; break;
+        case PTX_MOD_SATFINITE:
+            if (form->types[0] != PTX_S32) return NULL;
+            break;
+        case PTX_MOD_SP:
+        case PTX_MOD_SP_ORDERED_METADATA:
+        case PTX_MOD_RZ:
+        case PTX_MOD_RM:
+        case PTX_MOD_RP: return NULL;
+        default: break;
+        }
+    }
+    if (!shape.m || !form->types[1] || !has_layout) return NULL;
     if (form->types[1] == PTX_F64) return run_multiply_doubles;
     if (form->types[1] == PTX_B1) return run_count_bits;
     return shape.m == 8 && shape.k == 4 ? run_multiply_quads : run_multiply;
