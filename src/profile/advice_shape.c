@@ -24,7 +24,8 @@ static void give(struct adviser *adviser, const char *kind, double gain, const c
 // If the device is busy for only this part of the launch. The time to launch stays as it is.
 static double gain_from_filling(const struct assessment *assessment, double busy) {
     double running = fmax(assessment->seconds - assessment->fixed_seconds, 0);
-    return assessment->seconds / (assessment->fixed_seconds + running * busy);
+    return assessment->seconds /
+           (assessment->fixed_seconds + fmax(running * busy, assessment->queue_seconds));
 }
 
 static void check_grid(struct adviser *adviser) {

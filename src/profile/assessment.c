@@ -14,6 +14,9 @@ static const struct {
     [LOCAL_LOAD] = {0.5, 0},  [LOCAL_STORE] = {1, 0},  [CONSTANT_LOAD] = {0.5, 0},
 };
 
+// Between two atomics on one address, as measured with floats on an H200.
+#define ATOMIC_TURN_CYCLES 3.5
+
 // Copies that take this many times as long as the kernels leave little for a GPU to gain.
 enum { DOMINANT_COPY_FACTOR = 5 };
 
@@ -94,7 +97,10 @@ static void estimate_time(struct assessment *assessment) {
     launch.blocks = assessment->grid_blocks;
     launch.block_threads = assessment->block_threads;
     launch.footprint_bytes = (double)profile->footprint / profile->count;
-    assessment->seconds = cost_launch_us(assessment->device, &launch) / 1e6;
+    assessment->queue_seconds = ATOMIC_TURN_CYCLES * profile->atomic_queue / profile->count /
+                                (1e3 * assessment->device->clock_khz);
+    assessment->seconds = fmax(cost_launch_us(assessment->device, &launch) / 1e6,
+                               assessment->fixed_seconds + assessment->queue_seconds);
 }
 
 static void price_memory(struct assessment *assessment) {

@@ -24,8 +24,9 @@ struct assessment {
     struct heddle_occupancy occupancy;
     struct heddle_waves waves;
     struct roofline roofline;
-    // Estimates for one launch: all of it, and what an empty kernel would take too.
-    double seconds, fixed_seconds;
+    // Estimates for one launch: all of it, what an empty kernel would take too, and what its
+    // atomics take however many SMs issue them.
+    double seconds, fixed_seconds, queue_seconds;
     // Costs are cycles of one SM, summed as though nothing overlapped. They serve to rank.
     double cost;
     double memory_price;       // device memory's cost, spread over the sectors requested

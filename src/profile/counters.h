@@ -124,6 +124,7 @@ struct launch_profile {
     bool sampled; // the counts are scaled up from the watched blocks
     // Bytes of global memory that the launch spans; an upper bound on those that it touches.
     uint64_t footprint;
+    uint64_t atomic_queue; // at least so many global atomics take turns at one address
     struct counters total;
     LIST_OF(struct line_profile) lines; // by file and line
     struct work_map map;

@@ -107,6 +107,7 @@ void records_write_launch(struct text *line, const struct launch_profile *profil
     record_add_number(line, "sampled", profile->sampled);
     record_add_number(line, "watched", profile->watched_blocks);
     record_add_number(line, "footprint", profile->footprint);
+    record_add_number(line, "atomic_queue", profile->atomic_queue);
     size_t cells = profile->map.columns * profile->map.rows;
     record_add_numbers(line, "cell_blocks", profile->map.blocks, cells);
     record_add_numbers(line, "cell_instructions", profile->map.instructions, cells);
@@ -161,6 +162,7 @@ static void add_launch(struct program_profile *program, const struct record *rec
     group->blocks += shape_count(group->grid);
     group->watched_blocks += record_number(record, "watched");
     group->footprint += record_number(record, "footprint");
+    group->atomic_queue += record_number(record, "atomic_queue");
     size_t cells = group->map.columns * group->map.rows;
     add_cells(record, "cell_blocks", group->map.blocks, cells);
     add_cells(record, "cell_instructions", group->map.instructions, cells);

@@ -64,6 +64,25 @@ static void add_barrier(struct sum *sum, uint32_t index, struct abi_location loc
     }
 }
 
+// An instruction's atomics share the elements that it ranges over. A warp's colliding atomics on
+// integers count once, as the GPU combines them.
+static void add_atomic_queue(struct sum *sum, uint32_t index) {
+    uint64_t turns = 0, low = UINT64_MAX, high = 0, size = 0;
+    FOR_EACH_WORKER(sum) {
+        for (const struct site_tally *site = worker->sites[index]; site; site = site->next) {
+            if (site->traffic != GLOBAL_ATOMIC) continue;
+            turns += site->counts.lanes -
+                     (ptx_type_is_float(site->example->type) ? 0 : site->counts.collisions);
+            low = min_u64(low, site->low);
+            high = max_u64(high, site->high);
+            size = site->size;
+        }
+    }
+    if (low < high)
+        sum->profile->atomic_queue =
+            max_u64(sum->profile->atomic_queue, turns * size / (high - low));
+}
+
 static void add_accesses(struct sum *sum, uint32_t index, struct abi_location location) {
     struct span span = {.low = UINT64_MAX};
     FOR_EACH_WORKER(sum) {
@@ -110,6 +129,7 @@ static void add_kernel(struct sum *sum, const struct abi_kernel *kernel) {
         struct abi_location location = ABI_TABLE(kernel, struct abi_site, sites)[i].location;
         add_barrier(sum, i, location);
         add_accesses(sum, i, location);
+        add_atomic_queue(sum, i);
     }
 }
 
@@ -140,6 +160,7 @@ void tally_sum(const struct tally *tally, struct arena *arena, struct launch_pro
     // By the size of the sample that was planned, so that a launch that ends early is not made up.
     double scale = (double)profile->blocks / divide_up(profile->blocks, tally->stride);
     profile->footprint = footprint_of(sum.spans.items, sum.spans.count, scale);
+    profile->atomic_queue = (uint64_t)(profile->atomic_queue * scale);
     FOR_EACH_ITEM (line, &profile->lines) {
         if (tally->stride > 1) counters_scale(&line->counters, scale);
         counters_add(&profile->total, &line->counters);

@@ -1,7 +1,7 @@
 // Each kind of advice that the kernels held to hardware do not draw, beside a twin that gets none.
 // RUN: heddle profile %s --device rtx4090 --json %t.json 2> %t.log
-// RUN: jq -r '.launches[] | "\(.kernel):", (.advice[] | "\(.kind): \(.message); \(.help)"), "end"'
-// \ RUN:   %t.json | FileCheck %s
+// RUN: jq -r '.launches[] | "\(.kernel):", (.advice[] | "\(.kind): \(.message); \(.help)"), "end"' \
+// RUN:   %t.json | FileCheck %s
 
 #define X (blockIdx.x * blockDim.x + threadIdx.x)
 #define KERNEL extern "C" __global__ void
@@ -62,8 +62,7 @@ KERNEL own_array(float *a, int step) {
 }
 
 // CHECK:      every_other:
-// CHECK-NEXT: uncoalesced: line [[@LINE+2]] stores with gaps, {{.*}} 4 sectors a request where 2
-// would do
+// CHECK-NEXT: uncoalesced: line [[@LINE+2]] stores with gaps, {{.*}} 4 sectors a request where 2 would do
 KERNEL every_other(float *a) {
     if (threadIdx.x % 2) a[X] = 1;
 }
