@@ -14,7 +14,7 @@ __device__ float work(float value, int turns) {
 }
 
 // CHECK:      constant_by_lane:
-// CHECK-NEXT: constant-conflict: line [[@LINE+1]] reads 32 addresses of constant memory a request
+// CHECK-NEXT: constant-conflict: line [[@LINE+2]] reads 32 addresses of constant memory a request
 KERNEL constant_by_lane(float *a) {
     a[X] = weights[threadIdx.x];
 }
@@ -25,7 +25,7 @@ KERNEL constant_by_block(float *a) {
 }
 
 // CHECK:      double_literals:
-// CHECK-NEXT: double-precision: line [[@LINE+1]] computes in double precision, at 1/64
+// CHECK-NEXT: double-precision: line [[@LINE+2]] computes in double precision, at 1/64
 KERNEL double_literals(float *a) {
     a[X] = (a[X] * 0.3 + 0.1) / (a[X] + 0.7);
 }
