@@ -80,8 +80,9 @@ KERNEL grid_stride(float *a, int n) {
 // CHECK:      shapes:
 // CHECK-NEXT: small-block: blocks of 32 threads hold occupancy to 50%
 // CHECK:      shapes:
-// CHECK-NEXT: low-occupancy: 40 KiB of shared memory a block holds occupancy to 17%; {{.*}} would
-// let 6 blocks CHECK:      shapes: CHECK-NEXT: end
+// CHECK-NEXT: low-occupancy: 40 KiB of shared memory a block holds occupancy to 17%; {{.*}} would let 6 blocks
+// CHECK:      shapes:
+// CHECK-NEXT: end
 KERNEL shapes(float *a) {
     a[X] = 1;
 }
