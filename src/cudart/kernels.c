@@ -1,15 +1,18 @@
 // The calls that ask about a kernel or change its settings, and those on occupancy.
 #include "cudart/modules.h"
+#include "cudart/registers.h"
 
 #include <inttypes.h>
 
-// An observer that judges launches by ptxas's count must give the program the same figures.
+// A launch that the program sizes from these figures must not then be refused.
 static cudaError_t get_settings(const void *function, const void *result, struct kernel **kernel,
                                 struct kernel_settings *settings) {
     REQUIRE_POINTER(result);
     TRY(kernel_get(function, kernel));
-    if (runtime.observer.reports_faults) kernel_count_registers(*kernel);
     *settings = kernel_settings(*kernel);
+    if (registers_might_refuse(&settings->resources, runtime.device.limits.threads_per_block) &&
+        kernel_count_registers(*kernel))
+        *settings = kernel_settings(*kernel);
     return cudaSuccess;
 }
 

@@ -1,14 +1,14 @@
 // The calls that launch kernels, and the checks that a GPU's driver makes of them.
 #include "cudart/launch.h"
 
+#include "cudart/registers.h"
 #include "cudart/streams.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-// With 255 registers a thread, a block of this many threads still fits.
-enum { ALWAYS_FITTING_THREADS = 256, MAX_NESTED_LAUNCHES = 16 };
+enum { MAX_NESTED_LAUNCHES = 16 };
 
 // The arguments of one <<<launch>>> may make another.
 static _Thread_local struct {
@@ -52,15 +52,6 @@ static cudaError_t error_for(const struct heddle_validity *validity) {
                                                     : cudaErrorInvalidValue;
 }
 
-// Whether an estimate of the registers is near enough to the limit to be worth running ptxas.
-static bool is_close_call(const struct kernel_resources *resources, uint64_t threads) {
-    if (resources->origin != RESOURCES_ESTIMATE || threads <= ALWAYS_FITTING_THREADS ||
-        threads > runtime.device.limits.threads_per_block)
-        return false;
-    return runtime.observer.reports_faults || resources->kernel.registers * threads * 3 / 2 >
-                                                  runtime.device.limits.registers_per_block;
-}
-
 static void take_resources(struct launch_operation *operation) {
     uint64_t shared_bytes = operation->resources.kernel.dynamic_shared;
     operation->resources = kernel_settings(operation->kernel).resources;
@@ -85,7 +76,8 @@ cudaError_t launch_check_shape(struct launch_operation *operation) {
     struct heddle_shape block = heddle_shape_from(operation->launch.block);
     uint64_t threads = heddle_shape_count(block);
     take_resources(operation);
-    if (is_close_call(&operation->resources, threads) && kernel_count_registers(operation->kernel))
+    if (registers_might_refuse(&operation->resources, threads) &&
+        kernel_count_registers(operation->kernel))
         take_resources(operation);
 
     struct heddle_kernel *needs = &operation->resources.kernel;

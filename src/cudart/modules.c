@@ -4,6 +4,7 @@
 
 #include "analysis/effects.h"
 #include "cudart/memory.h"
+#include "cudart/registers.h"
 #include "ptx/fatbin.h"
 #include "ptx/reach.h"
 #include "support/map.h"
@@ -230,7 +231,7 @@ static bool find_resources(const struct kernel *kernel, bool may_run_ptxas,
     const struct module *module = kernel->module;
     struct resources_query query = {&runtime.device,      kernel->host.name, module->cubins.items,
                                     module->cubins.count, module->program,   may_run_ptxas};
-    return resources_find(&query, resources, error);
+    return registers_find(&query, resources, error);
 }
 
 static bool reads_clock(const struct ptx_instruction *instruction) {
