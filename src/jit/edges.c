@@ -25,6 +25,16 @@ static bool is_join(const struct emitter *emitter, uint32_t block) {
            follows_barrier(emitter, block);
 }
 
+// LLVM copies a float around a loop needlessly if its phi is an integer.
+static LLVMTypeRef element_type(const struct emitter *emitter, uint32_t reg) {
+    struct kernel_register described = emitter->kernel->registers.items[reg];
+    LLVMContextRef context = emitter->scalars.context;
+    if (!bitset_has(emitter->float_registers, described.home))
+        return ir_integer(emitter, described.bits);
+    return described.bits == 64 ? LLVMDoubleTypeInContext(context)
+                                : LLVMFloatTypeInContext(context);
+}
+
 static void add_phis(struct emitter *emitter, struct node *node, uint32_t reg, bool converged) {
     unsigned bits = emitter->kernel->registers.items[reg].bits;
     struct value *value = value_create(emitter, home_shape(emitter, reg, converged), bits);
@@ -36,8 +46,20 @@ static void add_phis(struct emitter *emitter, struct node *node, uint32_t reg, b
     for (unsigned p = 0; value->shape.kind == SHAPE_VARYING && bits > 1 && p < emitter->part_count;
          p++)
         value->parts[p] =
-            LLVMBuildPhi(emitter->builder, LLVMVectorType(element, emitter->vectors.width), "");
-    LIST_PUSH(&emitter->arena, &node->incoming, (struct held_register){reg, value, true});
+            LLVMBuildPhi(emitter->builder,
+                         LLVMVectorType(element_type(emitter, reg), emitter->vectors.width), "");
+    LIST_PUSH(&emitter->arena, &node->phis, (struct held_register){reg, value, true});
+}
+
+static void take_from_phis(struct emitter *emitter, struct node *node) {
+    FOR_EACH_ITEM (carried, &node->phis) {
+        struct value *value = arena_copy(&emitter->arena, carried->value, 1, sizeof *value);
+        LLVMTypeRef type = LLVMVectorType(ir_integer(emitter, value->bits), emitter->vectors.width);
+        for (unsigned p = 0; value->parts[0] && p < emitter->part_count; p++)
+            value->parts[p] = LLVMBuildBitCast(emitter->builder, value->parts[p], type, "");
+        LIST_PUSH(&emitter->arena, &node->incoming,
+                  (struct held_register){carried->reg, value, true});
+    }
 }
 
 static struct node *open_node(struct emitter *emitter, uint32_t block, bool converged) {
@@ -58,6 +80,7 @@ static struct node *open_node(struct emitter *emitter, uint32_t block, bool conv
         FOR_EACH_BIT (home, emitter->loop_registers[target->loop])
             if (bitset_has(target->live_in, home))
                 add_phis(emitter, node, emitter->kernel->homed.items[home], converged);
+    take_from_phis(emitter, node);
     ir_continue_in(emitter, here);
     return node;
 }
@@ -69,11 +92,13 @@ static void feed_phis(struct emitter *emitter, const struct value *phis,
         ir_add_incoming(emitter, phis->bases[row], value->bases[row]);
     if (phis->mask) ir_add_incoming(emitter, phis->mask, value->mask);
     for (unsigned p = 0; phis->parts[0] && p < emitter->part_count; p++)
-        ir_add_incoming(emitter, phis->parts[p], value->parts[p]);
+        ir_add_incoming(
+            emitter, phis->parts[p],
+            LLVMBuildBitCast(emitter->builder, value->parts[p], LLVMTypeOf(phis->parts[p]), ""));
 }
 
 static bool has_phi_for(const struct node *node, uint32_t reg) {
-    FOR_EACH_ITEM (carried, &node->incoming)
+    FOR_EACH_ITEM (carried, &node->phis)
         if (carried->reg == reg) return true;
     return false;
 }
@@ -83,7 +108,7 @@ static void enter_by_phis(struct emitter *emitter, struct node *node, uint32_t t
         if (held->dirty && block_needs(emitter->kernel, target, held->reg) &&
             !has_phi_for(node, held->reg))
             home_store(emitter, held->reg, held->value, emitter->converged);
-    FOR_EACH_ITEM (carried, &node->incoming) {
+    FOR_EACH_ITEM (carried, &node->phis) {
         const struct held_register *held = register_held(emitter, carried->reg);
         feed_phis(emitter, carried->value,
                   held ? held->value : home_load(emitter, carried->reg, emitter->converged));
@@ -264,12 +289,12 @@ void edge_exit(struct emitter *emitter) {
     edge_take_next(emitter, 0, NULL);
 }
 
-static void test_for_interrupt(struct emitter *emitter, uint32_t header) {
+void edge_test_for_interrupt(struct emitter *emitter) {
     LLVMValueRef flag = ir_load(emitter, ir_integer(emitter, 8),
                                 LAUNCH_VALUE(emitter, emitter->pointer, interrupted, 0), 1);
     LLVMSetVolatile(flag, true);
     LLVMBasicBlockRef go_on = ir_if(emitter, ir_compare(emitter, LLVMIntNE, flag, 0), UNLIKELY);
-    note_entry(emitter, header, WARP_FIELD(emitter, resume));
+    note_entry(emitter, emitter->block, WARP_FIELD(emitter, resume));
     LLVMBuildRet(emitter->builder, ir_constant(emitter, 32, ABI_STOP_INTERRUPT));
     ir_continue_in(emitter, go_on);
 }
@@ -295,7 +320,7 @@ void edge_follow(struct emitter *emitter, uint32_t target) {
         return;
     }
     if (target <= emitter->block) {
-        test_for_interrupt(emitter, target);
+
         if (emitter->converged && emitter->takes_turns[target]) {
             edge_stop_warp(emitter, target, WARP_FIELD(emitter, resume), ABI_STOP_TURN);
             return;
@@ -305,7 +330,7 @@ void edge_follow(struct emitter *emitter, uint32_t target) {
     if (others_may_come_first(emitter, target)) {
         LLVMValueRef earliest = ir_load(emitter, emitter->i32, WARP_FIELD(emitter, earliest), 4);
         // Without phis to feed, both ways store the same registers.
-        bool stores_once = open_node(emitter, target, false)->incoming.count == 0;
+        bool stores_once = open_node(emitter, target, false)->phis.count == 0;
         struct held_list held = emitter->held;
         if (stores_once) registers_flush(emitter, &held, target);
         if (stores_once) emitter->held.count = 0;

@@ -51,7 +51,7 @@ struct node {
     LLVMBasicBlockRef stub; // takes a warp up here from its homes; null until needed
     bool has_phis, emitted, stub_emitted;
     LLVMValueRef mask;
-    struct held_list incoming;
+    struct held_list phis, incoming;
 };
 
 // An address whose range has been tested in this basic block.
@@ -105,6 +105,7 @@ struct emitter {
     struct node *nodes; // by entry
     struct bitset unfinished;
     struct bitset *loop_registers; // by header: the homes that stay in registers around the loop
+    struct bitset float_registers; // those of them that hold floats
     bool *takes_turns;             // by header
     bool strides_by_grid;
     LLVMBasicBlockRef next_warp, dispatch;
@@ -314,6 +315,7 @@ void edge_stop_warp(struct emitter *emitter, uint32_t target, LLVMValueRef field
 void edge_take_next(struct emitter *emitter, uint32_t target, LLVMValueRef mask);
 // Leaves lanes at `target`, whose registers are at home already.
 void edge_set_aside(struct emitter *emitter, uint32_t target, LLVMValueRef mask);
+void edge_test_for_interrupt(struct emitter *emitter);
 void edge_exit(struct emitter *emitter);
 // Falls back to the general form unless the condition holds. The block must have no effect yet.
 void emit_guard(struct emitter *emitter, LLVMValueRef holds);

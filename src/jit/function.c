@@ -66,6 +66,7 @@ static bool emit_block(struct emitter *emitter, const struct node *node) {
     emitter->has_effect = false;
     emitter->fall_back = NULL;
     emitter->tested.count = 0;
+    if (block->loop_end != NO_BLOCK) edge_test_for_interrupt(emitter);
     if (emitter->outline.on) outline_start_block(emitter);
     if (emitter_is_fast(emitter) && block->ending == END_BARRIER) guard_barrier(emitter, block);
     FOR_EACH_ITEM (instruction, &block->instructions) {

@@ -44,10 +44,11 @@ static void zero_lanes_that_are_off(struct gather *gather) {
                                              LLVMConstNull(LLVMTypeOf(gather->indices[p])), "");
 }
 
-static void guard_shared(struct gather *gather) {
+// Of shared or local memory, whose addresses are the indices.
+static void guard_window(struct gather *gather, LLVMValueRef limit) {
     struct emitter *emitter = gather->emitter;
     zero_lanes_that_are_off(gather);
-    LLVMValueRef limit = LAUNCH_VALUE(emitter, emitter->i32, shared_bytes, 0);
+
     LLVMValueRef last =
         ir_splat(emitter, ir_binary(emitter, LLVMSub, limit, gather->size), emitter->vectors.width);
     LLVMValueRef outside =
@@ -57,7 +58,29 @@ static void guard_shared(struct gather *gather) {
                                  gather->size - 1);
     emit_guard(emitter, none_of(emitter, combine(emitter, NULL, outside,
                                                  ir_compare(emitter, LLVMIntNE, odd, 0))));
+}
+
+static void guard_shared(struct gather *gather) {
+    struct emitter *emitter = gather->emitter;
+    guard_window(gather, LAUNCH_VALUE(emitter, emitter->i32, shared_bytes, 0));
     gather->host = LAUNCH_VALUE(emitter, emitter->pointer, shared, 0);
+}
+
+// The indices become what abi_local_offset gives.
+static void guard_local(struct gather *gather) {
+    struct emitter *emitter = gather->emitter;
+    unsigned width = emitter->vectors.width;
+    guard_window(gather, LAUNCH_VALUE(emitter, emitter->i32, local_bytes, 0));
+    gather->host = ir_load_fixed(emitter, emitter->pointer, WARP_FIELD(emitter, local));
+    for (unsigned p = 0; p < emitter->part_count; p++) {
+        LLVMValueRef address = gather->indices[p];
+        LLVMValueRef word = ir_binary(
+            emitter, LLVMMul, ir_binary(emitter, LLVMAnd, address, ~UINT64_C(3)), WARP_SIZE);
+        LLVMValueRef within =
+            LLVMBuildOr(emitter->builder, ir_binary(emitter, LLVMAnd, address, 3),
+                        ir_steps(emitter, 32, width, 4 * p * width, 4, width), "");
+        gather->indices[p] = LLVMBuildOr(emitter->builder, word, within, "");
+    }
 }
 
 static bool is_machine_scale(int64_t scale) {
@@ -140,7 +163,9 @@ static void guard_addresses(struct gather *gather) {
 // Of one index, or a vector of them.
 static LLVMValueRef host_at(const struct gather *gather, LLVMValueRef index, unsigned element) {
     const struct emitter *emitter = gather->emitter;
-    LLVMValueRef start = ir_at(emitter, gather->host, element * gather->site->element_bytes);
+    uint64_t offset = element * gather->site->element_bytes;
+    if (gather->site->form.space == PTX_LOCAL) offset = abi_local_offset(offset, 0);
+    LLVMValueRef start = ir_at(emitter, gather->host, (int64_t)offset);
     return LLVMBuildGEP2(emitter->builder, ir_integer(emitter, 8 * (unsigned)gather->scale), start,
                          &index, 1, "");
 }
@@ -322,6 +347,9 @@ static bool can_gather(const struct emitter *emitter, const struct operation *op
     if (form->opcode == PTX_OP_LD ? operation->shape.kind != SHAPE_VARYING
                                   : form->opcode != PTX_OP_ST && !is_shared_count(site))
         return false;
+    if (form->space == PTX_LOCAL)
+        return site->element_bytes <= 4 &&
+               emitter->kernel->local_bytes >= site->element_bytes * site->element_count;
     return global || form->space == PTX_SHARED;
 }
 
@@ -329,20 +357,22 @@ bool emit_gather(struct emitter *emitter, const struct operation *operation,
                  const struct abi_site *site, const struct address_terms *terms) {
     if (!can_gather(emitter, operation, site)) return false;
     unsigned size = site->element_bytes * site->element_count;
-    bool shared = site->form.space == PTX_SHARED;
-    bool indexed = !shared && terms->index->bits == 32 && terms->scale % size == 0 &&
+    bool windowed = window_of(site->form.space);
+    bool indexed = !windowed && terms->index->bits == 32 && terms->scale % size == 0 &&
                    operation->sources[0]->bits == 64;
     struct gather gather = {.emitter = emitter,
                             .operation = operation,
                             .site = site,
                             .size = size,
-                            .index_bits = shared || indexed ? 32 : 64,
+                            .index_bits = windowed || indexed ? 32 : 64,
                             .scale = indexed ? terms->scale : 1};
     value_parts(emitter, indexed ? terms->index : operation->sources[0], gather.indices);
     for (unsigned p = 0; p < emitter->part_count; p++)
         gather.indices[p] = ir_resize(emitter, gather.indices[p], gather.index_bits, false);
     mask_parts(emitter, emitter->mask, gather.on);
-    if (shared)
+    if (site->form.space == PTX_LOCAL)
+        guard_local(&gather);
+    else if (windowed)
         guard_shared(&gather);
     else if (indexed)
         guard_global(&gather, terms);

@@ -17,7 +17,8 @@ struct budget {
     unsigned scalars, parts;
 };
 
-static void keep_register(struct emitter *emitter, uint32_t header, uint32_t reg,
+static void keep_register(struct emitter *emitter, uint32_t header,
+                          const struct ptx_instruction *writer, uint32_t reg,
                           struct budget *budget) {
     const struct kernel_register *described = &emitter->kernel->registers.items[reg];
     if (described->home == NO_REGISTER ||
@@ -29,6 +30,9 @@ static void keep_register(struct emitter *emitter, uint32_t header, uint32_t reg
     if (scalars > budget->scalars || parts > budget->parts) return;
     budget->scalars -= scalars;
     budget->parts -= parts;
+    if (writer->form.types[0] == (described->bits == 64 ? PTX_F64 : PTX_F32) &&
+        described->bits >= 32)
+        bitset_add(emitter->float_registers, described->home);
     bitset_add(emitter->loop_registers[header], described->home);
 }
 
@@ -52,7 +56,7 @@ static void choose_registers(struct emitter *emitter, uint32_t header) {
                     if (instruction->results[i].kind == PTX_REGISTER &&
                         (round ? is_needed_at_a_join(emitter, header, reg)
                                : block_needs(emitter->kernel, header, reg)))
-                        keep_register(emitter, header, reg, &budget);
+                        keep_register(emitter, header, instruction, reg, &budget);
                 }
 }
 
@@ -110,6 +114,7 @@ void loops_plan(struct emitter *emitter) {
     emitter->loop_registers = ARENA_NEW(&emitter->arena, struct bitset, count);
     emitter->takes_turns = ARENA_NEW(&emitter->arena, bool, count);
     if (!emitter_is_fast(emitter)) return;
+    emitter->float_registers = bitset_create(&emitter->arena, emitter->kernel->homed.count);
     const enum spread *spreads = find_spreads(emitter);
     for (uint32_t b = 0; b < count; b++) {
         if (emitter_block(emitter, b)->loop_end == NO_BLOCK || !is_innermost(emitter, b)) continue;

@@ -97,6 +97,6 @@ int main(int count, char **words) {
         fprintf(stderr, "%s\n%s\n", error.message, error.help);
         _exit(1);
     }
-    if (getenv("HEDDLE_LLVM")) LLVMShutdown();
+
     _exit(!file_write_all(STDOUT_FILENO, output.bytes, output.length));
 }

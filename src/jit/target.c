@@ -1,7 +1,6 @@
 #include "jit/target.h"
 
 #include <llvm-c/Analysis.h>
-#include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,12 +46,6 @@ static LLVMTargetMachineRef create_machine(const char *cpu, const char *features
 }
 
 static struct jit_target create_target(const char *name, const char *features, struct jit_cpu cpu) {
-    if (getenv("HEDDLE_LLVM")) {
-        const char *w[32] = {"x"};
-        int n = 1;
-        for (char *t = strtok(getenv("HEDDLE_LLVM"), " "); t; t = strtok(NULL, " ")) w[n++] = t;
-        LLVMParseCommandLineOptions(n, w, "");
-    }
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
@@ -91,8 +84,8 @@ static bool report_own_fault(struct error *error, char *message) {
 
 static void optimise(const struct jit_target *target, LLVMModuleRef module) {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    const char *pipeline = getenv("HEDDLE_PIPELINE");
-    if (LLVMRunPasses(module, pipeline ? pipeline : PIPELINE, target->machine, options)) abort();
+
+    if (LLVMRunPasses(module, PIPELINE, target->machine, options)) abort();
     LLVMDisposePassBuilderOptions(options);
 }
 

@@ -43,12 +43,10 @@ void mask_parts(const struct emitter *emitter, LLVMValueRef mask, LLVMValueRef *
                 LLVMBuildBitCast(emitter->builder, bits, LLVMVectorType(emitter->i1, width), "");
             continue;
         }
-        LLVMValueRef own[WARP_SIZE];
-        for (unsigned i = 0; i < width; i++)
-            own[i] = ir_constant(emitter, 32, 1U << (p * width + i));
-        LLVMValueRef bits = LLVMConstVector(own, width);
-        parts[p] = LLVMBuildICmp(emitter->builder, LLVMIntEQ,
-                                 LLVMBuildAnd(emitter->builder, everywhere, bits, ""), bits, "");
+        // Each lane's bit moves up to the sign, which is what blends and masked moves read.
+        LLVMValueRef shifts = ir_steps(emitter, 32, width, WARP_SIZE - 1 - p * width, -1, width);
+        parts[p] = ir_compare(emitter, LLVMIntSLT,
+                              LLVMBuildShl(emitter->builder, everywhere, shifts, ""), 0);
     }
 }
 

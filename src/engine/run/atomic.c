@@ -2,6 +2,7 @@
 #include "engine/instructions/half.h"
 #include "engine/run/access.h"
 
+#include <float.h>
 #include <math.h>
 
 struct update {
@@ -29,16 +30,17 @@ static enum ptx_modifier operation_of(const struct ptx_form *form) {
         }
 }
 
-static uint32_t flush_subnormal(uint32_t bits) {
-    return bits & 0x7f800000 ? bits : bits & 0x80000000;
+static float flush_subnormal(float value) {
+    return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
 }
 
-// Global memory's adder flushes subnormals; shared memory's does not.
-static uint32_t add_floats(uint32_t a, uint32_t b, bool flushes) {
-    if (flushes) a = flush_subnormal(a), b = flush_subnormal(b);
-    float sum = float_of_bits(a) + float_of_bits(b);
-    if (isnan(sum)) return 0x7fffffff;
-    return flushes ? flush_subnormal(bits_of_float(sum)) : bits_of_float(sum);
+// Global memory's adder flushes subnormals; shared memory's does not. A subnormal is too small
+// to change a sum of ordinary size.
+static float add_floats(float a, float b, bool flushes) {
+    float sum = a + b;
+    if (__builtin_expect(fabsf(sum) >= 0x1p-96F, true)) return sum;
+    if (isnan(sum)) return float_of_bits(0x7fffffff);
+    return flushes ? flush_subnormal(flush_subnormal(a) + flush_subnormal(b)) : sum;
 }
 
 static uint64_t add_doubles(uint64_t a, uint64_t b) {
@@ -79,7 +81,9 @@ static inline uint64_t combine(const struct update *update, uint64_t old, unsign
                                unsigned lane) {
     uint64_t operand = call_source(update->call, 1 + element, lane);
     switch (update->type) {
-    case PTX_F32: return add_floats((uint32_t)old, (uint32_t)operand, !update->exclusive);
+    case PTX_F32:
+        return bits_of_float(add_floats(float_of_bits((uint32_t)old),
+                                        float_of_bits((uint32_t)operand), !update->exclusive));
     case PTX_F64: return add_doubles(old, operand);
     case PTX_F16:
     case PTX_BF16: return combine_halves(update, (uint16_t)old, (uint16_t)operand);
@@ -136,6 +140,19 @@ static uint32_t update_place(const struct update *update, char *place, unsigned 
         }
         if (value == old || replace(update, place, old, value)) return wrote;
     }
+}
+
+// As update_place does, for the commonest update of all.
+static void sum_floats(const struct update *update, char *place, uint32_t lanes) {
+    const uint32_t *operands = update->call->sources[1].narrow;
+    uint32_t old;
+    float sum;
+    do {
+        old = (uint32_t)load(place, sizeof old);
+        sum = float_of_bits(old);
+        FOR_EACH_LANE (lane, lanes)
+            sum = add_floats(sum, float_of_bits(operands[lane]), !update->exclusive);
+    } while (!replace(update, place, old, bits_of_float(sum)));
 }
 
 static void add_integers(const struct update *update, uint32_t mask, char *const *places) {
@@ -224,6 +241,11 @@ uint32_t atomic_apply(const struct warp_call *call, uint32_t mask, char *const *
         char *place = places[first_lane(mask)];
         uint32_t lanes = 0;
         for (; mask && places[first_lane(mask)] == place; mask &= mask - 1) lanes |= mask & -mask;
+        if (update.type == PTX_F32 && site->element_count == 1 && !site->result_used) {
+            sum_floats(&update, place, lanes);
+            wrote |= lanes;
+            continue;
+        }
         for (unsigned i = 0; i < site->element_count; i++)
             wrote |= update_place(&update, place + i * update.bytes, i, lanes);
     }

@@ -1,0 +1,194 @@
+// Each shortcut of the fast form, at the edge where it must notice that it does not apply.
+// RUN: HEDDLE_FORM=fast heddle run --threads 3 %s | FileCheck %s
+// RUN: heddle run --threads 1 %s | FileCheck %s
+// CHECK: all passed
+// RUN: heddle run %s -- fault 2>&1 | FileCheck %s --check-prefix=FAULT
+#include "testing.cuh"
+
+#include <initializer_list>
+
+#define X (blockIdx.x * blockDim.x + threadIdx.x)
+#define Y (blockIdx.y * blockDim.y + threadIdx.y)
+#define Z (blockIdx.z * blockDim.z + threadIdx.z)
+
+// A row of indices that wraps is not a row of addresses.
+__global__ void wrap(const int *table, int *out, unsigned first, long long bias) {
+    unsigned index = first + threadIdx.x;
+    const int *place = table + index;
+    out[threadIdx.x] = (place - table + bias) >> 4;
+    out[64 + threadIdx.x] = (int)(first + threadIdx.x + INT32_MAX) < 5;
+    if (index < 64) out[128 + threadIdx.x] = *place;
+}
+
+static void test_wrapping() {
+    int *table = managed<int>(64), *out = managed<int>(192);
+    for (int i = 0; i < 64; i++) table[i] = 100 + i;
+    wrap<<<1, 64>>>(table, out, -7u, 3);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 64, out[i], (int)(((long long)(i - 7u) + 3) >> 4));
+    EXPECT_EACH(i, 64, out[64 + i], (int)(i - 7u + INT32_MAX) < 5);
+    EXPECT_EACH(i, 64, out[128 + i], i < 7 ? 0 : 93 + i);
+}
+
+// Registered memory lies outside the range, so the block falls back in mid-loop, with scalars live,
+// some warps past the barrier, some waiting at it, and one gone.
+__global__ void fall_back(const int *inside, const int *outside, int *out) {
+    __shared__ int passed[96];
+    int thread = threadIdx.y * 16 + threadIdx.x, sum = threadIdx.y, votes = 0;
+    if (thread >= 96) return;
+    for (int turn = 0; turn < 6; turn++) {
+        const int *from = turn == 3 && thread / 32 == 1 ? outside : inside;
+        passed[thread] = sum + from[turn * 96 + thread];
+        votes += __syncthreads_count(thread % 3 == turn % 3);
+        sum = passed[95 - thread] * 3;
+        __syncthreads();
+    }
+    out[blockIdx.x * 96 + thread] = sum + votes;
+}
+
+static void test_falling_back() {
+    static int outside[6 * 96];
+    int *inside = managed<int>(6 * 96), *out = managed<int>(2 * 96), sums[96], passed[96];
+    for (int i = 0; i < 6 * 96; i++) inside[i] = i % 17, outside[i] = i % 5 + 1000;
+    SUCCEED(cudaHostRegister(outside, sizeof outside, cudaHostRegisterMapped));
+    fall_back<<<2, dim3(16, 8)>>>(inside, outside, out);
+    FINISH_LAUNCHES();
+    for (int i = 0; i < 96; i++) sums[i] = i / 16;
+    for (int turn = 0; turn < 6; turn++) {
+        for (int i = 0; i < 96; i++)
+            passed[i] = sums[i] + (turn == 3 && i / 32 == 1 ? outside : inside)[turn * 96 + i];
+        for (int i = 0; i < 96; i++) sums[i] = passed[95 - i] * 3;
+    }
+    EXPECT_EACH(i, 2 * 96, out[i], sums[i % 96] + 6 * 32);
+    SUCCEED(cudaHostUnregister(outside));
+}
+
+__global__ void by_global_index(int *out, int width, int height) {
+    out[(Z * height + Y) * width + X] += X + 100 * threadIdx.y + 1000 * blockIdx.z + blockDim.x;
+}
+// FAULT: shortcuts.cu:[[@LINE-2]]{{.*}}thread (0, 1, 0) of block (0, 0, 0)
+
+__global__ void by_own_index(int *out, int width, int height) {
+    out[(Z * height + Y) * width + X] += X + 100 * threadIdx.y + 1000 * blockIdx.z + threadIdx.x;
+}
+
+static void test_merged_blocks() {
+    const dim3 grid(61, 3, 2), block(19, 3, 2);
+    const int width = 61 * 19, height = 9, count = width * height * 4;
+    static int registered[count];
+    SUCCEED(cudaHostRegister(registered, sizeof registered, cudaHostRegisterMapped));
+    int *merged = managed<int>(count), *unmerged = managed<int>(count);
+    by_global_index<<<grid, block>>>(merged, width, height);
+    by_global_index<<<grid, block>>>(registered, width, height);
+    by_own_index<<<grid, block>>>(unmerged, width, height);
+    FINISH_LAUNCHES();
+    for (int i = 0; i < count; i++) {
+        int x = i % width, common = x + i / width % 3 * 100 + i / (width * height * 2) * 1000;
+        EXPECT_EQUAL(merged[i], common + 19, i);
+        EXPECT_EQUAL(registered[i], common + 19, i);
+        EXPECT_EQUAL(unmerged[i], common + x % 19, i);
+    }
+}
+
+__global__ void count_late(int *bins, int spread) {
+    atomicAdd(&bins[scramble(X) % spread], X % 7 - 2);
+}
+
+// Here the sum cannot wait: its own thread reads it.
+__global__ void count_then_read(int *counts, int *seen) {
+    atomicAdd(&counts[X], 5);
+    seen[X] = counts[X];
+}
+
+static void test_sums() {
+    for (int spread : {1, 100, 5000}) {
+        int *bins = managed<int>(spread), *expected = managed<int>(spread);
+        count_late<<<200, 100>>>(bins, spread);
+        for (unsigned i = 0; i < 20000; i++) expected[scramble(i) % spread] += i % 7 - 2;
+        FINISH_LAUNCHES();
+        EXPECT_EACH(i, spread, bins[i], expected[i]);
+    }
+    int *counts = managed<int>(256), *seen = managed<int>(256);
+    count_then_read<<<2, 128>>>(counts, seen);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 256, seen[i], 5);
+}
+
+// Warps take turns through the loop, leave it at different times, and then meet.
+__global__ void stride_then_meet(const int *in, int *totals, int count) {
+    __shared__ int total;
+    if (threadIdx.x == 0) total = 0;
+    __syncthreads();
+    int sum = 0;
+    for (int i = X; i < count; i += gridDim.x * blockDim.x) sum += in[i];
+    atomicAdd(&total, sum);
+    __syncthreads();
+    if (threadIdx.x == 0) totals[blockIdx.x] = total;
+}
+
+static void test_turns() {
+    const int count = 50021;
+    int *in = managed<int>(count), *totals = managed<int>(37), expected[37] = {0};
+    for (int i = 0; i < count; i++) expected[i / 96 % 37] += in[i] = scramble(i) % 1000;
+    stride_then_meet<<<37, 96>>>(in, totals, count);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 37, totals[i], expected[i]);
+}
+
+template <typename T> __host__ __device__ T juggle(const T *table, int thread) {
+    T own[24];
+    for (int i = 0; i < 24; i++) own[i] = table[(thread * 5 + i * i) % 200 - 100];
+    for (int i = 0; i < thread % 9; i++) own[(thread + i * 7) % 24] += own[(thread * i) % 24];
+    return own[thread % 24] + own[thread * 7 % 24];
+}
+
+template <typename T> __global__ void gather(const T *table, T *out) {
+    out[scramble(7) % 3 + threadIdx.x * 37 % 70] = juggle(table, threadIdx.x);
+}
+
+template <typename T> static void test_gathers() {
+    T *table = managed<T>(200) + 100, *out = managed<T>(73);
+    for (int i = -100; i < 100; i++) table[i] = (T)(scramble(i) % 50);
+    gather<<<1, 70>>>(table, out);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 70, out[scramble(7) % 3 + i * 37 % 70], juggle(table, i));
+}
+
+__host__ __device__ inline uint32_t churn(uint32_t value, int rounds) {
+    for (int round = 0; round < rounds; round++) {
+#pragma unroll
+        for (int i = 0; i < 70; i++) value = scramble(value) + i;
+    }
+    return value;
+}
+
+// Too long for the fast form at once, and slow enough in the general one to earn it on the way.
+__global__ void long_and_hot(uint32_t *out, int rounds) {
+    out[X] = churn(X, rounds);
+}
+
+static void test_changing_form() {
+    uint32_t *out = managed<uint32_t>(400 * 128);
+    long_and_hot<<<400, 128>>>(out, 60);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 400, out[i * 128 + i % 128], churn(i * 128 + i % 128, 60));
+}
+
+int main(int count, char **) {
+    if (count > 1) {
+        // Row 0 is in bounds, and row 1 starts far outside.
+        by_global_index<<<dim3(10, 2), dim3(19, 3)>>>(managed<int>(190), 1 << 30, 1);
+        return cudaDeviceSynchronize() != cudaErrorIllegalAddress;
+    }
+    test_wrapping();
+    test_falling_back();
+    test_merged_blocks();
+    test_sums();
+    test_turns();
+    test_gathers<unsigned char>();
+    test_gathers<short>();
+    test_gathers<int>();
+    test_gathers<long long>();
+    test_changing_form();
+    return verdict();
+}
