@@ -166,7 +166,6 @@ static void time_out(struct supervisor *supervisor) {
                               .message = arena_format(&session->arena,
                                                       "the program is still running after %g s",
                                                       session->invocation->options.timeout)});
-    ask_for_kernels();
 }
 
 // A CUDA process that was left in the background still has things to tell.
@@ -190,6 +189,8 @@ static void supervise(struct supervisor *supervisor) {
             is_running(supervisor))
             time_out(supervisor);
         if (supervisor->timed_out && now_ns() >= supervisor->kill_at_ns) break;
+        // Again and again, for a guest may be between two short launches.
+        if (supervisor->timed_out) ask_for_kernels();
     } while (is_running(supervisor));
     if (supervisor->timed_out) family_kill(&supervisor->family);
     channel_drain(&supervisor->channel, receive_line, supervisor);
