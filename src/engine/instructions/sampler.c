@@ -196,8 +196,8 @@ INLINED float finish_blend(const struct texture *texture, double sum) {
 }
 
 // For each face, the direction's component along s, along t and outwards: 1 is +x, -3 is -z.
-static const int8_t face_axes[CUBE_FACES][3] = {{-3, -2, 1}, {3, -2, -1}, {1, 3, 2},
-                                                {1, -3, -2}, {1, -2, 3},  {-1, -2, -3}};
+static const int face_axes[CUBE_FACES][3] = {{-3, -2, 1}, {3, -2, -1}, {1, 3, 2},
+                                             {1, -3, -2}, {1, -2, 3},  {-1, -2, -3}};
 
 unsigned sampler_project(float coordinates[3]) {
     float x = fabsf(coordinates[0]), y = fabsf(coordinates[1]), z = fabsf(coordinates[2]);
