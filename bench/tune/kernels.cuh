@@ -5,7 +5,7 @@
 #define KERNEL(name)                                                                               \
     extern "C" __global__ void name(const float *a, const float *b, float *c, int w, int h, int d)
 
-// The cost model was fitted to the next seven.
+// The cost model was fitted to the next seven, and to `fill` in shapes.cu.
 
 KERNEL(vector_add) {
     int i = X;

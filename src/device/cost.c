@@ -33,18 +33,18 @@ struct cost_work cost_work_of_copying(struct heddle_shape size, struct heddle_sh
     };
 }
 
-// The constants of the next four functions were fitted by least squares to seven textbook kernels
+// The constants of the next four functions were fitted by least squares to eight simple kernels
 // in every power-of-two shape, on an H100 and an H200. Each function gives an SM's clock cycles.
 
 static double issue_cycles(const struct heddle_limits *limits, const struct cost_work *work) {
-    return HEDDLE_WARP_SIZE * fmax(0.906 * work->instructions / limits->fp32_lanes,
+    return HEDDLE_WARP_SIZE * fmax(0.911 * work->instructions / limits->fp32_lanes,
                                    work->double_operations / limits->fp64_lanes);
 }
 
 // Loads that miss L1, and all stores.
 static double l2_cycles(const struct cost_work *work) {
-    return 0.91 * work->fetched_lines + 0.551 * work->fetched_sectors + 1.593 * work->store_lines +
-           1.749 * work->store_sectors + 0.735 * work->written_sectors + work->atomic_operations;
+    return 1.045 * work->fetched_lines + 0.531 * work->fetched_sectors + 2.643 * work->store_lines +
+           0.699 * work->store_sectors + 0.634 * work->written_sectors + work->atomic_operations;
 }
 
 static double memory_cycles(const struct heddle_device *device, const struct cost_launch *launch) {
@@ -52,7 +52,7 @@ static double memory_cycles(const struct heddle_device *device, const struct cos
         HEDDLE_SECTOR_BYTES * (launch->work.fetched_sectors + launch->work.written_sectors);
     if (launch->footprint_bytes > 0) bytes = fmin(bytes, launch->footprint_bytes);
     if (bytes < (double)device->l2_bytes / 2) return 0;
-    return bytes / (0.898 * (double)device->bandwidth) * device->clock_khz * 1e3;
+    return bytes / (0.886 * (double)device->bandwidth) * device->clock_khz * 1e3;
 }
 
 // A wave lasts as long as a block waits. A block keeps its place until its last warp is done, which
@@ -61,21 +61,22 @@ static double latency_cycles(const struct heddle_device *device, const struct co
                              double resident) {
     const struct cost_work *work = &launch->work;
     double blocks = (double)launch->blocks;
-    double waits = 6.955 * work->path_instructions + 307 * work->path_loads + 30 * work->barriers;
-    return fmax(1, blocks / (device->sm_count * resident)) * (1211 + waits / blocks) *
-           (1 + 0.669 / resident);
+    double first_loads = 886 * fmin(work->path_loads, blocks); // later ones are asked for early
+    double waits = 7.68 * work->path_instructions + 310 * work->path_loads + 30 * work->barriers;
+    return fmax(1, blocks / (device->sm_count * resident)) *
+           (351 + (waits + first_loads) / blocks) * (1 + 0.624 / resident);
 }
 
 double cost_launch_us(const struct heddle_device *device, const struct cost_launch *launch) {
     const double fixed_us = 2.5, dispatch_cycles = 1.194; // a block: 0.6 ns on an H100
     // Floors of like height add up somewhat, because units never overlap perfectly.
-    const double sharpness = 4.478;
+    const double sharpness = 4.73;
     if (launch->blocks == 0) return fixed_us;
     const struct cost_work *work = &launch->work;
     double resident =
         fmax(1, heddle_occupancy_of(device, launch->kernel, launch->block_threads).blocks_per_sm);
     double busiest_share = (double)divide_up(launch->blocks, device->sm_count) /
-                           (double)launch->blocks * (1 + 0.071 / resident);
+                           (double)launch->blocks * (1 + 0.076 / resident);
     const double floors[] = {
         busiest_share * issue_cycles(&device->limits, work),
         busiest_share * (work->load_lines + work->shared_wavefronts), // L1: one a cycle

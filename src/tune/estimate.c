@@ -2,6 +2,7 @@
 #include "tune/estimate.h"
 
 #include "tune/regions.h"
+#include "tune/rehearsal.h"
 #include "tune/sample.h"
 #include "tune/tuner.h"
 
@@ -157,14 +158,23 @@ static enum launch_outcome watch(const struct subject *subject, struct launch_fa
     return outcome;
 }
 
+// A group's state is the time of one of its launches, if they can be rehearsed.
+static void rehearse(struct subject *subject) {
+    const struct analysed_kernel *kernel = analyse(subject->estimator, subject->launch->kernel);
+    double time_us;
+    if (kernel->known && !subject->launch->cooperative &&
+        rehearsal_time(subject->workers, subject->launch->launch, &kernel->facts, &time_us))
+        subject->group->state =
+            arena_copy(&subject->estimator->tuner.arena, &time_us, 1, sizeof time_us);
+}
+
 static enum launch_outcome time_engine(const struct subject *subject, struct launch_fault *fault) {
-    uint64_t compile_ns = 0, start_ns = now_ns();
-    struct launch timed = *subject->launch->launch;
-    timed.compile_ns = &compile_ns;
-    enum launch_outcome outcome = launch_run(subject->workers, &timed, fault);
-    uint64_t elapsed_ns = now_ns() - start_ns;
+    const double *rehearsed_us = subject->group->state;
+    double time_us;
+    enum launch_outcome outcome =
+        rehearsal_time_once(subject->workers, subject->launch->launch, fault, &time_us);
     results_send_total(subject->estimator->tuner.sink, TOTAL_CPU_US,
-                       (double)(elapsed_ns - min_u64(compile_ns, elapsed_ns)) / 1e3);
+                       rehearsed_us ? *rehearsed_us : time_us);
     return outcome;
 }
 
@@ -176,17 +186,13 @@ static enum launch_outcome run_launch(void *context, struct workers *workers,
     struct launch_shape shape;
     memcpy(shape.grid, launch->launch->grid, sizeof shape.grid);
     memcpy(shape.block, launch->launch->block, sizeof shape.block);
-    bool times_engine = estimator->tuner.task == TASK_TIME_CPU, must_watch = false;
 
     pthread_mutex_lock(&estimator->lock);
-    if (times_engine) {
-        times_engine = settings_select_launch(estimator->tuner.settings, launch->kernel->name,
-                                              &estimator->tuner.matched);
-    } else {
-        subject.group =
-            tuner_count(&estimator->tuner, launch->kernel, launch->kernel->name, &shape);
-        must_watch = subject.group && subject.group->count == 1 && !look_into(&subject);
-    }
+    subject.group = tuner_count(&estimator->tuner, launch->kernel, launch->kernel->name, &shape);
+    bool first = subject.group && subject.group->count == 1;
+    bool times_engine = subject.group && estimator->tuner.task == TASK_TIME_CPU;
+    if (first && times_engine) rehearse(&subject);
+    bool must_watch = first && !times_engine && !look_into(&subject);
     pthread_mutex_unlock(&estimator->lock);
 
     enum launch_outcome outcome = times_engine ? time_engine(&subject, fault)

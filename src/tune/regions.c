@@ -16,11 +16,6 @@ uint64_t array_argument(const struct array_use *array, const void *arguments) {
     return address;
 }
 
-// A 64-bit argument that is added to a pointer may be a plain offset.
-static bool could_be_pointer(uint64_t value) {
-    return value >= UINT64_C(1) << 32 && value < UINT64_C(1) << 57;
-}
-
 const char *footprint_mark_written(struct footprint *footprint) {
     const struct shape_facts *facts = footprint->freedom->facts;
     for (size_t i = 0; i < facts->arrays.count; i++) {

@@ -24,6 +24,11 @@ struct footprint {
     struct regions regions;    // all that the program has
 };
 
+// A 64-bit argument that is added to a pointer may be a plain offset.
+static inline bool could_be_pointer(uint64_t value) {
+    return value >= UINT64_C(1) << 32 && value < UINT64_C(1) << 57;
+}
+
 // The address that an argument's array was given, which may be no pointer at all.
 uint64_t array_argument(const struct array_use *array, const void *arguments);
 // Marks the regions that the launch may write. Null if saving them lets it be undone; otherwise

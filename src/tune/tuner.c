@@ -29,7 +29,9 @@ static struct tune_group *add_group(struct tuner *tuner, const char *kernel,
 }
 
 static void send_count(struct tuner *tuner, struct tune_group *group) {
-    results_send_count(tuner->sink, group->summary.group, group->count);
+    // The run on the GPU's side has counted them.
+    if (tuner->task != TASK_TIME_CPU)
+        results_send_count(tuner->sink, group->summary.group, group->count);
     group->count_sent = group->count;
 }
 

@@ -1,0 +1,15 @@
+// Times a launch on the CPU engine as a GPU's is timed: warmed up, and as the median of several
+// runs.
+#pragma once
+
+#include "analysis/freedom.h"
+#include "engine/launch.h"
+
+// Runs it for real. The time leaves compilation out.
+enum launch_outcome rehearsal_time_once(struct workers *workers, const struct launch *launch,
+                                        struct launch_fault *fault, double *time_us);
+
+// The runs write to copies of the arrays, so the program's own memory is never touched. False if
+// the launch cannot be run so.
+bool rehearsal_time(struct workers *workers, const struct launch *launch,
+                    const struct shape_facts *facts, double *time_us);
