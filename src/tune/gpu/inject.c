@@ -1,7 +1,7 @@
 // The library's entry point, and the callback that CUPTI makes around each driver call.
 //
-// CUPTI's guide does not support calling the driver from a callback, yet only there does a launch
-// stand still with its arguments at hand. The callback holds none of the driver's locks.
+// Heddle calls the driver from within that callback, because only there does a launch stand still
+// with its arguments at hand. The GPU tests show whether a new driver still allows it.
 #include "support/diagnostic.h"
 #include "tune/gpu/guest.h"
 
