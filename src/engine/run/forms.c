@@ -2,7 +2,8 @@
 //
 // A short kernel gets the fast form at once, for its first few block shapes. Otherwise the fast
 // form has to earn its compilation: the kernel runs in the general form until the time that it has
-// spent there, or that the rest of a launch will take, is what compiling would cost.
+// spent there, or that a launch is going to take, would repay compiling within a few runs of the
+// program.
 #include "engine/run/job.h"
 
 #include <stdlib.h>
@@ -14,6 +15,8 @@ enum {
     NARROWEST_MERGED_GRID = 96,
     COMPILER_START_NS = 15000000,
     COMPILE_NS_AN_INSTRUCTION = 1000000,
+    GENERAL_NS_AN_INSTRUCTION = 4, // of one warp
+    RUNS_THAT_REPAY = 8,
 };
 
 void form_policy_init(struct form_policy *policy) {
@@ -37,13 +40,24 @@ static struct kernel_history *history_of(struct form_policy *policy, const struc
 bool form_policy_repays(const struct form_policy *policy, const struct launch *launch,
                         uint64_t general_ns) {
     return policy->choice == FORMS_AS_THEY_PAY &&
-           general_ns >
-               COMPILER_START_NS + (uint64_t)launch->instruction_count * COMPILE_NS_AN_INSTRUCTION;
+           general_ns > (COMPILER_START_NS +
+                         (uint64_t)launch->instruction_count * COMPILE_NS_AN_INSTRUCTION) /
+                            RUNS_THAT_REPAY;
 }
 
 void form_policy_spend(struct form_policy *policy, const struct launch *launch,
                        uint64_t general_ns) {
     history_of(policy, launch)->general_ns += general_ns;
+}
+
+// If each instruction ran once.
+static uint64_t least_general_ns(const struct launch *launch) {
+    const uint32_t *grid = launch->grid, *block = launch->block;
+    uint64_t blocks =
+        launch->only_blocks ? launch->only_block_count : (uint64_t)grid[0] * grid[1] * grid[2];
+    uint64_t warps =
+        min_u64(blocks, UINT32_MAX) * divide_up(block[0] * block[1] * block[2], WARP_SIZE);
+    return warps * launch->instruction_count * GENERAL_NS_AN_INSTRUCTION;
 }
 
 static bool is_compiled(const struct launch *launch, enum abi_form form) {
@@ -67,7 +81,9 @@ enum abi_form form_policy_choose(struct form_policy *policy, const struct launch
 
     struct kernel_history *history = history_of(policy, launch);
     bool free = launch->instruction_count <= SHORT_KERNEL && history->shapes < FREE_SHAPES;
-    if (!free && !form_policy_repays(policy, launch, history->general_ns)) return ABI_FORM_GENERAL;
+    if (!free &&
+        !form_policy_repays(policy, launch, history->general_ns + least_general_ns(launch)))
+        return ABI_FORM_GENERAL;
     history->shapes++;
     history->general_ns = 0;
     return fast;
