@@ -48,11 +48,50 @@ static bool tolerates_stale_reads(const struct ptx_instruction *instruction) {
             ptx_has(form, PTX_MOD_EXCH) || instruction_result_is_used(instruction));
 }
 
-static bool same_address(const struct ptx_operand *a, const struct ptx_operand *b) {
-    return a->kind == b->kind && a->index == b->index && a->value == b->value;
+// By register: the one instruction that writes it, or null.
+static const struct ptx_instruction **find_definitions(struct kernel *kernel) {
+    size_t count = kernel->registers.count;
+    const struct ptx_instruction **definitions =
+        ARENA_NEW(&kernel->arena, const struct ptx_instruction *, count);
+    struct bitset written = bitset_create(&kernel->arena, count);
+    FOR_EACH_ITEM (block, &kernel->blocks) {
+        FOR_EACH_ITEM (instruction, &(*block)->instructions) {
+            for (uint32_t i = 0; i < instruction->result_count; i++) {
+                uint32_t reg = instruction->results[i].index;
+                if (instruction->results[i].kind != PTX_REGISTER) continue;
+                definitions[reg] = bitset_has(written, reg) ? NULL : instruction;
+                bitset_add(written, reg);
+            }
+        }
+    }
+    return definitions;
+}
+
+// The access's address, looking through moves and added constants.
+static struct ptx_operand address_of(const struct ptx_instruction *access,
+                                     const struct ptx_instruction *const *definitions) {
+    enum { MOST_STEPS = 8 };
+    struct ptx_operand address = access->sources[0];
+    for (int step = 0; step < MOST_STEPS && address.kind == PTX_REGISTER; step++) {
+        const struct ptx_instruction *made = definitions[address.index];
+        bool adds =
+            made && made->form.opcode == PTX_OP_ADD && made->sources[1].kind == PTX_IMMEDIATE;
+        bool moves =
+            made && made->form.opcode == PTX_OP_MOV && made->source_count + made->result_count == 2;
+        if (!adds && !moves) break;
+        uint64_t offset = (uint64_t)address.value + (adds ? (uint64_t)made->sources[1].value : 0);
+        address = made->sources[0];
+        address.value = (int64_t)((uint64_t)address.value + offset);
+    }
+    return address;
+}
+
+static bool same_address(struct ptx_operand a, struct ptx_operand b) {
+    return a.kind == b.kind && a.index == b.index && a.value == b.value;
 }
 
 static void mark_seeding_loads(struct kernel *kernel) {
+    const struct ptx_instruction **definitions = find_definitions(kernel);
     LIST_OF(struct ptx_operand) later = {0}; // addresses of such atomics, up to the next barrier
     for (size_t b = kernel->blocks.count; b-- > 0;) {
         struct basic_block *block = kernel->blocks.items[b];
@@ -61,10 +100,10 @@ static void mark_seeding_loads(struct kernel *kernel) {
             struct ptx_instruction *instruction = &block->instructions.items[i];
             struct ptx_form *form = &instruction->form;
             if (tolerates_stale_reads(instruction))
-                LIST_PUSH(NULL, &later, instruction->sources[0]);
+                LIST_PUSH(NULL, &later, address_of(instruction, definitions));
             FOR_EACH_ITEM (address, &later)
                 if (form->opcode == PTX_OP_LD && !form_is_strong(form) &&
-                    same_address(address, &instruction->sources[0]))
+                    same_address(*address, address_of(instruction, definitions)))
                     form_add_modifier(form, PTX_MOD_RELAXED);
         }
     }

@@ -1,5 +1,6 @@
 #include "check/asynchronous.h"
 #include "analysis/windows.h"
+#include "check/stall.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -83,6 +84,7 @@ void asynchronous_done(struct watched_block *block, uint32_t warp, uint32_t mask
     if (form->opcode == PTX_OP_CP) {
         copy_done(block, warp, mask, site, sources);
     } else if (ptx_has(form, PTX_MOD_TEST_WAIT) || ptx_has(form, PTX_MOD_TRY_WAIT)) {
+        stall_note_read(block, site, thread_of(warp, __builtin_ctz(mask)), NULL);
         uint32_t passed = 0;
         FOR_EACH_LANE (lane, mask) passed |= (results->narrow[lane] & 1) << lane;
         signal_mbarrier(block, warp, passed, site, sources, 0, false);

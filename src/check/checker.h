@@ -75,7 +75,7 @@ struct checker {
     struct arena arena;
     struct map stacks, strings, kernel_names;
     struct interval *heap;
-    unsigned running;                // launches
+    _Atomic unsigned running;        // launches
     LIST_OF(struct buffer *) doomed; // freed while a launch may still use their shadow
     struct findings refusals;        // one for each launch site
     struct finding *unread_refusal;  // the latest, until the program asks for the error

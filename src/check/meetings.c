@@ -101,8 +101,8 @@ static void end_wait(struct warp_wait *wait, const struct warp_meeting *meeting)
     if (!wait->bypassers) *wait = (struct warp_wait){0};
 }
 
-// Shuffles and votes order no memory. The matrix instructions do, because which lane touches which
-// element is not the program's to know.
+// Shuffles and votes do not order the lanes' own accesses. The matrix instructions do, because
+// which lane touches which element is not the program's to know.
 static bool orders_memory(const struct abi_site *site) {
     switch (site->form.opcode) {
     case PTX_OP_BAR:
@@ -120,6 +120,8 @@ void meetings_warp_met(void *context, const struct warp_meeting *meeting) {
     end_wait(&block->waits[meeting->warp], meeting);
     if (orders_memory(meeting->sites[__builtin_ctz(meeting->mask)]))
         ordering_sync_warp(&block->ordering, meeting->warp, meeting->mask | meeting->named);
+    else
+        ordering_share(&block->ordering, meeting->warp, meeting->mask);
     FOR_EACH_LANE (lane, meeting->source_lanes ? meeting->mask : 0)
         if (!(meeting->mask >> meeting->source_lanes[lane] & 1))
             uses_note_absent_lane(block, meeting, lane);

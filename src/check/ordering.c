@@ -160,13 +160,17 @@ static void gather_times(const struct warp_ordering *warp, uint32_t mask, uint32
     FOR_EACH_LANE (lane, mask) times[lane] = now;
 }
 
+void ordering_share(struct ordering *ordering, uint32_t warp, uint32_t mask) {
+    struct clock *pooled = NULL;
+    join_acquired(&pooled, &ordering->warps[warp], mask);
+    learn(ordering, warp, mask, pooled);
+    clock_release(pooled);
+}
+
 void ordering_sync_warp(struct ordering *ordering, uint32_t warp, uint32_t mask) {
     struct warp_ordering *state = &ordering->warps[warp];
     uint32_t now = step(ordering);
-    struct clock *pooled = NULL;
-    join_acquired(&pooled, state, mask);
-    learn(ordering, warp, mask, pooled);
-    clock_release(pooled);
+    ordering_share(ordering, warp, mask);
     if (is_whole_warp(ordering, warp, mask)) {
         state->time = now;
         return;

@@ -94,6 +94,8 @@ bool viewpoint_follows(const struct viewpoint *view, const struct stamp_layout *
 
 void ordering_barrier(struct ordering *ordering);
 void ordering_sync_warp(struct ordering *ordering, uint32_t warp, uint32_t mask);
+// Any meeting of lanes, even a shuffle, passes on what they have acquired from outside the warp.
+void ordering_share(struct ordering *ordering, uint32_t warp, uint32_t mask);
 // A barrier for part of the block: every lane arrives, then those that waited leave.
 void ordering_arrive(struct ordering *ordering, uint32_t barrier, uint32_t warp, uint32_t mask);
 void ordering_leave(struct ordering *ordering, uint32_t barrier, const uint32_t *waiting);

@@ -1,6 +1,8 @@
 #include "check/races.h"
 #include "check/output.h"
 
+#include <string.h>
+
 // One of a race's two accesses.
 struct party {
     const struct abi_site *site;
@@ -75,12 +77,30 @@ static bool may_seed_a_swap(const struct race *race) {
            (race->later.class == WEAK_READ && ptx_has(&race->earlier.site->form, PTX_MOD_CAS));
 }
 
+static bool is_in_library(const struct race *race, const struct party *party) {
+    const char *file = site_location(race->watch, party->site).file;
+    return strstr(file, "/include/cccl/") || strstr(file, "/include/thrust/") ||
+           strstr(file, "/include/cub/");
+}
+
+// Thrust races with itself where it has reasoned that no harm follows, as in an in-place unique.
+static enum severity severity_of(const struct race *race) {
+    bool in_library = race->watch->is_library_kernel && is_in_library(race, &race->earlier) &&
+                      is_in_library(race, &race->later);
+    return in_library || may_seed_a_swap(race) ? SEVERITY_WARNING : SEVERITY_ERROR;
+}
+
 static const char *verb_of(const struct party *party) {
     if (is_atomic(party)) return "atomically updates";
     return class_writes(party->class) ? "writes" : "reads";
 }
 
 static const char *remedy_for(const struct race *race) {
+    if (severity_of(race) == SEVERITY_WARNING)
+        return may_seed_a_swap(race)
+                   ? "that is harmless if the value read only seeds the compare-and-swap"
+                   : "both accesses are the library's own: check that its inputs and outputs may "
+                     "overlap";
     if (race->earlier.pending)
         return "wait for the asynchronous copy before touching its target, then synchronise the "
                "threads that share it";
@@ -136,7 +156,7 @@ static void report(const struct race *race, struct findings *findings) {
     bool by_subject = !race->later.site->location.line || counts_on_lockstep(race);
     struct occurrence occurrence = {
         .kind = race->buffer ? FINDING_GLOBAL_RACE : FINDING_SHARED_RACE,
-        .severity = may_seed_a_swap(race) ? SEVERITY_WARNING : SEVERITY_ERROR,
+        .severity = severity_of(race),
         .count = 1,
         .subject = subject,
         .keys = {site_key(race->earlier.site), by_subject ? subject_key(subject) : 0},

@@ -87,7 +87,8 @@ static void report(struct watched_block *block, uint32_t thread, const struct ab
     const struct watch *watch = block->watch;
     const struct origin *origin =
         block->origins && block->origins[thread].site ? &block->origins[thread] : &block->origin;
-    if (!origin->site || block->derailed) return;
+    // Thrust branches on the spare slots of its shared scratch, and then discards the outcome.
+    if (!origin->site || block->derailed || (watch->is_library_kernel && !origin->buffer)) return;
     bool shuffled = origin->site->form.opcode == PTX_OP_SHFL;
     const void *subject = shuffled         ? (const void *)watch
                           : origin->buffer ? (const void *)origin->buffer

@@ -7,6 +7,7 @@
 #include "check/meetings.h"
 #include "check/races.h"
 #include "check/shared.h"
+#include "check/stall.h"
 #include "check/uses.h"
 
 #include <stdlib.h>
@@ -23,6 +24,8 @@ struct watch *watch_create(struct checker *checker, const struct host_launch *la
     watch->launch = launch->launch;
     watch->name = checker_name_launch(checker, launch);
     watch->threads = (uint32_t)extent_count(watch->name.block);
+    watch->is_library_kernel = strncmp(watch->name.kernel, "_ZN3cub", strlen("_ZN3cub")) == 0 ||
+                               strncmp(watch->name.kernel, "_ZN6thrust", strlen("_ZN6thrust")) == 0;
     buffers_of_arguments(checker, launch, add_argument, watch);
     commit_begin(watch);
     return watch;
@@ -156,12 +159,22 @@ static inline void stamp(struct watched_block *block, const struct warp_access *
     stamped->stored = access->kind == ACCESS_STORE ? access->stored : NULL;
 }
 
+static void mind_stall(struct watched_block *block, const struct warp_access *access,
+                       struct buffer *buffer) {
+    if (access->kind == ACCESS_STORE)
+        block->watch->stall.may_progress = true;
+    else
+        stall_note_read(block, access->site, thread_of(access->warp, __builtin_ctz(access->mask)),
+                        buffer);
+}
+
 static uint32_t access_shared(struct watched_block *block, const struct warp_access *access,
                               const struct site_facts *facts, const struct spread *spread,
                               uint32_t mask) {
     struct stamped_access stamped;
     stamped.mask = bounds_check_window(block, access, spread, mask);
     if (!stamped.mask) return 0;
+    if (block->watch->serial) mind_stall(block, access, NULL);
     uses_access_shared(block, access, stamped.mask);
     stamp(block, access, facts, &stamped);
     stamped.contiguous = spread->contiguous && stamped.mask == ALL_LANES;
@@ -178,6 +191,7 @@ static uint32_t access_global(struct watched_block *block, const struct warp_acc
         struct reach reach = bounds_check_global(block, access, spread, &mask);
         allowed |= reach.lanes;
         if (!reach.lanes || reach.buffer->kind == MEMORY_CONSTANT) continue;
+        if (block->watch->serial) mind_stall(block, access, reach.buffer);
         uses_access_global(block, access, spread, &reach);
         if (facts->input && facts->input->buffer == reach.buffer) {
             input_note_read(facts->input, access, &reach);
@@ -267,6 +281,7 @@ const struct observer watch_observer = {
     .warp_met = meetings_warp_met,
     .barrier_met = meetings_barrier_met,
     .deadlocked = meetings_deadlocked,
+    .stalled = stall_judge,
 };
 
 struct usage *watch_usage(struct watch *watch, struct buffer *buffer) {

@@ -40,6 +40,18 @@ struct argument_buffer {
     uint32_t argument; // from 1
 };
 
+// See stall.h.
+struct stall {
+    const struct abi_site *site; // of the latest read
+    uint64_t block;
+    uint32_t thread;
+    struct buffer *buffer;
+    bool may_progress;    // something was stored, or the host may store
+    uint64_t fingerprint; // of the warps, at `since_ns`
+    uint64_t since_ns;
+    uint32_t novelties; // other fingerprints in a row
+};
+
 struct watch {
     struct checker *checker;
     const struct launch *launch;
@@ -50,7 +62,8 @@ struct watch {
     struct stamp_layout layout;
     struct site_facts *facts;
     bool doubts_strong_shared, doubts_strong_global;
-    bool serial; // on one worker, whose blocks may take turns
+    bool is_library_kernel; // of Thrust or CUB
+    bool serial;            // on one worker, whose blocks may take turns
     LIST_OF(struct argument_buffer) arguments;
     LIST_OF(struct input *) inputs;
     struct arena arena;
@@ -62,6 +75,7 @@ struct watch {
     struct map usage_by_buffer;
     LIST_OF(struct usage *) usages;
     struct usage *recent_usage;
+    struct stall stall;
 
     struct {
         pthread_mutex_t lock;

@@ -37,6 +37,17 @@ __global__ void tiles(int *out) {
         out[GLOBAL_INDEX] += cg::reduce(cg::coalesced_threads(), 1.0f, cg::plus<float>());
 }
 
+// One lane acquires, and tells the rest of its warp by a shuffle.
+__global__ void wideTiles(int *out) {
+    auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+    out[threadIdx.x] = cg::reduce(tile, (int)threadIdx.x, cg::plus<int>());
+}
+
+// The plain load only saves atomics.
+__global__ void testsBeforeTaking(int *stack, int *out) {
+    if (stack[1] >= 0) out[threadIdx.x] = atomicSub(&stack[1], 1);
+}
+
 // Lane 0 and lane 2 never meet, but lane 1 meets each in turn.
 __global__ void relay(int *out) {
     __shared__ int message;
@@ -191,6 +202,8 @@ int main() {
     neighbouringBytes<<<3, 64>>>(Zeros<char>(192));
     exitsBeforeBarrier<<<1, 64>>>(out, 40);
     tiles<<<4, 64>>>(out);
+    wideTiles<<<1, 128>>>(out);
+    testsBeforeTaking<<<1, 64>>>(Zeros<int>(2), out);
     relay<<<1, 32>>>(out);
     waitsForLane<<<1, 32>>>(out);
     lastBlock<<<20, 64>>>(Unwritten<int>(1280), Zeros<unsigned>(1), out);

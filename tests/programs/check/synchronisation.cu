@@ -3,7 +3,7 @@
 // RUN: exits 1 heddle check --json %t.json %t
 // RUN: expect-findings %s %t.json
 // RUN: try() { exits 1 heddle check --json %t.json %t $1 2>&1 && expect-findings %s %t.json $1; }
-// RUN: (try masks && try barrier && try named && try assert) > %t.log
+// RUN: (try masks && try barrier && try named && try spin && try assert) > %t.log
 // RUN: FileCheck %s < %t.log
 #include "Inputs/arrays.cuh"
 
@@ -77,6 +77,12 @@ __global__ void namedBarriers() {
         asm volatile("bar.sync 2, 64;");
 }
 
+// CHECK: deadlocks: thread 1 polls argument 1, which no running thread changes
+__global__ void keepsLock(int *lock) {
+    while (atomicCAS(lock, 0, 1)) {} // spin-error: barrier-divergence
+    if (threadIdx.x) atomicExch(lock, 0);
+}
+
 __global__ void asserts(int limit) {
     assert(threadIdx.x < limit); // assert-error: kernel-abort
 }
@@ -95,5 +101,6 @@ int main(int count, char **arguments) {
     if (!strcmp(arguments[1], "masks")) differentCalls<<<1, 32>>>(out);
     if (!strcmp(arguments[1], "barrier")) shuffleBeforeBarrier<<<1, 32>>>(out);
     if (!strcmp(arguments[1], "named")) namedBarriers<<<300, 64>>>();
+    if (!strcmp(arguments[1], "spin")) keepsLock<<<1, 2>>>(out);
     if (!strcmp(arguments[1], "assert")) asserts<<<300, 64>>>(40);
 }
