@@ -53,25 +53,29 @@ static struct jit_target create_target(const char *name, const char *features, s
     // Where LLVM would load the lanes one by one, a gather is as quick and far less to compile.
     struct text wanted = {0};
     text_format(&wanted, "+fast-gather%s%s", *features ? "," : "", features);
-    struct jit_target target = {create_machine(name, wanted.bytes, LLVMCodeGenLevelLess),
-                                create_machine(name, wanted.bytes, LLVMCodeGenLevelNone), cpu};
+    struct jit_target target = {.machine = create_machine(name, wanted.bytes, LLVMCodeGenLevelLess),
+                                .quick_machine =
+                                    create_machine(name, wanted.bytes, LLVMCodeGenLevelNone),
+                                .cpu = cpu};
     text_release(&wanted);
     return target;
 }
 
+static bool has_all_of(struct jit_cpu host, struct jit_cpu wanted) {
+    return host.sse41 >= wanted.sse41 && host.avx2 >= wanted.avx2 && host.fma >= wanted.fma &&
+           host.f16c >= wanted.f16c && host.avx512 >= wanted.avx512;
+}
+
 bool jit_target_open(struct jit_target *target, const char *level, struct error *error) {
-    if (!level || !*level) {
-        char *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
-        *target = create_target(name, features, cpu_with(features));
-        LLVMDisposeMessage(name);
-        LLVMDisposeMessage(features);
-        return true;
-    }
-    for (size_t i = 0; i < COUNT_OF(levels); i++) {
-        if (strcmp(levels[i].name, level) != 0) continue;
-        *target = create_target(level, "", levels[i].cpu);
-        return true;
-    }
+    char *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
+    struct jit_cpu host = cpu_with(features);
+    *target = level && *level ? (struct jit_target){0} : create_target(name, features, host);
+    LLVMDisposeMessage(name);
+    LLVMDisposeMessage(features);
+    for (size_t i = 0; level && i < COUNT_OF(levels); i++)
+        if (strcmp(levels[i].name, level) == 0) *target = create_target(level, "", levels[i].cpu);
+    target->runs_here = has_all_of(host, target->cpu);
+    if (target->machine) return true;
     error_set(error, "HEDDLE_CPU is '%s', which is no level of x86-64", level);
     return error_help(error, "use x86-64, x86-64-v2, x86-64-v3 or x86-64-v4, or unset it");
 }
@@ -91,6 +95,10 @@ static void optimise(const struct jit_target *target, LLVMModuleRef module) {
 
 bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, bool quickly,
                      enum jit_output kind, struct text *output, struct error *error) {
+    if (kind == JIT_OBJECT && !target->runs_here) {
+        error_set(error, "HEDDLE_CPU names instructions that this processor lacks");
+        return error_help(error, "choose a lower level, or unset it");
+    }
     LLVMSetTarget(module, TRIPLE);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(target->machine);
     LLVMSetModuleDataLayout(module, layout);

@@ -11,6 +11,7 @@ enum jit_output { JIT_OBJECT, JIT_ASSEMBLY, JIT_LLVM_IR, JIT_FLAT_KERNEL };
 struct jit_target {
     LLVMTargetMachineRef machine, quick_machine;
     struct jit_cpu cpu;
+    bool runs_here;
 };
 
 // `level` is x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; null or empty for the CPU at hand.
