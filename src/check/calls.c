@@ -55,7 +55,7 @@ static void refuse_launch(struct checker *checker, const struct host_failure *fa
     }
     FOR_EACH_ITEM (known, &checker->refusals)
         if ((*known)->keys[0] == occurrence.keys[0]) finding = *known;
-    finding_send(checker->sink, finding, false);
+    outbox_send(&checker->outbox, finding);
     checker->unread_refusal = finding;
     buffers_of_arguments(checker, launch, blame_refusal, finding);
 }
@@ -80,7 +80,7 @@ void calls_note_copy_back(struct checker *checker, const struct host_transfer *t
             (struct location){.stack = checker_keep_stack(checker, &transfer->call->stack)},
             "the program did not check this error, and copied %" PRIu64 " %sbytes back here", bytes,
             source->writer || source->last_fill.bytes ? "stale " : "unwritten ");
-        finding_send(checker->sink, finding, true);
+        outbox_amend(&checker->outbox, finding);
     }
     checker_unlock(checker);
 }
@@ -165,8 +165,7 @@ static int by_serial(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-void calls_report_leaks(void *context) {
-    struct checker *checker = context;
+void calls_report_leaks(struct checker *checker) {
     if (checker->faulted) return;
     size_t count;
     struct allocation **allocations = memory_list(checker->memory, &count);

@@ -1,5 +1,4 @@
 // Calls that the runtime refused, launches among them, and memory that was never freed.
-// Each takes the checker's lock.
 #pragma once
 
 #include "check/checker.h"
@@ -7,7 +6,8 @@
 // These have the shape of the host observer's functions.
 void calls_failed(void *checker, const struct host_failure *failure);
 void calls_error_read(void *checker, const struct host_call *call, int code);
-void calls_report_leaks(void *checker);
+
+void calls_report_leaks(struct checker *checker);
 // The buffer is being copied to the host, though perhaps the launch that was to fill it never ran.
 void calls_note_copy_back(struct checker *checker, const struct host_transfer *transfer,
                           struct buffer *source);

@@ -149,10 +149,18 @@ static void launched(void *context, const struct host_launch *launch, enum launc
     checker_unlock(checker);
 }
 
+static void exiting(void *context) {
+    struct checker *checker = context;
+    checker_lock(checker);
+    calls_report_leaks(checker);
+    outbox_flush(&checker->outbox);
+    checker_unlock(checker);
+}
+
 const struct host_observer *check_start(const struct settings *settings, struct sink *sink) {
     struct checker *checker = allocate_zeroed(1, sizeof *checker);
     checker->settings = settings;
-    checker->sink = sink;
+    checker->sink = checker->outbox.sink = sink;
     checker->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     checker->observer = (struct host_observer){
         .context = checker,
@@ -168,7 +176,7 @@ const struct host_observer *check_start(const struct settings *settings, struct 
         .launched = launched,
         .failed = calls_failed,
         .error_read = calls_error_read,
-        .exiting = calls_report_leaks,
+        .exiting = exiting,
     };
     return &checker->observer;
 }

@@ -53,7 +53,9 @@ void checker_count_launch(struct checker *checker, const char *fate) {
 }
 
 void checker_report(struct checker *checker, struct finding *finding) {
-    finding_send(checker->sink, finding, false);
+    checker_lock(checker);
+    outbox_send(&checker->outbox, finding);
+    checker_unlock(checker);
     finding_destroy(finding);
 }
 

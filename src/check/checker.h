@@ -1,7 +1,7 @@
 // What the checker knows of one process: its buffers, and what the host has done with them.
 #pragma once
 
-#include "check/finding.h"
+#include "check/outbox.h"
 #include "check/pages.h"
 #include "check/written.h"
 #include "engine/host_observer.h"
@@ -73,6 +73,7 @@ struct checker {
 
     pthread_mutex_t lock; // for what follows; recursive
     struct arena arena;
+    struct outbox outbox;
     struct map stacks, strings, kernel_names;
     struct interval *heap;
     _Atomic unsigned running;        // launches

@@ -41,7 +41,7 @@ void finding_note(struct finding *finding, const char *format, ...) {
     va_end(arguments);
 }
 
-void finding_send(struct sink *sink, const struct finding *finding, bool amends) {
+void finding_write(struct text *line, const struct finding *finding) {
     struct diagnostic diagnostic = {
         .severity = finding->severity,
         .kind = finding_kinds[finding->kind].name,
@@ -54,13 +54,10 @@ void finding_send(struct sink *sink, const struct finding *finding, bool amends)
         diagnostic.locations[i] = finding->locations[i];
     for (uint32_t i = 0; i < finding->note_count; i++)
         diagnostic.notes[i] = finding->notes[i].bytes;
-    struct text line = {0};
-    diagnostic_write(&line, &diagnostic);
-    record_add(&line, "program", program_invocation_short_name);
-    record_add_number(&line, "ptx_line", finding->ptx_line);
-    record_add_number(&line, "amends", amends);
-    record_add(&line, "coverage", finding->coverage.bytes);
-    sink_send(sink, &line);
+    diagnostic_write(line, &diagnostic);
+    record_add(line, "program", program_invocation_short_name);
+    record_add_number(line, "ptx_line", finding->ptx_line);
+    record_add(line, "coverage", finding->coverage.bytes);
 }
 
 static bool has_key(const struct finding *finding, uint64_t key) {

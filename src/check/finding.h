@@ -49,8 +49,8 @@ void finding_destroy(struct finding *finding);
 PRINTF_LIKE(3)
 void finding_locate(struct finding *finding, struct location location, const char *note, ...);
 PRINTF_LIKE(2) void finding_note(struct finding *finding, const char *format, ...);
-// With `amends`, replaces the wording of a finding sent before and adds nothing to its count.
-void finding_send(struct sink *sink, const struct finding *finding, bool amends);
+// Begins its record.
+void finding_write(struct text *line, const struct finding *finding);
 
 // Counts the occurrence. If it is a new finding, returns that for the caller to describe.
 struct finding *findings_add(struct findings *findings, const struct occurrence *occurrence);

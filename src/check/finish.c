@@ -153,7 +153,9 @@ void watch_finish(struct watch *watch, const struct host_launch *launch,
         bounds_conclude(finding);
         if (finding->kind != FINDING_UNWRITTEN_OUTPUT)
             finding_locate(finding, (struct location){.stack = watch->name.stack}, "launched here");
-        finding_send(watch->checker->sink, finding, false);
+        checker_lock(watch->checker);
+        outbox_send(&watch->checker->outbox, finding);
+        checker_unlock(watch->checker);
     }
     findings_release(&watch->findings);
     pages_release(&watch->history.pages);

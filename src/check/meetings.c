@@ -127,7 +127,7 @@ void meetings_warp_met(void *context, const struct warp_meeting *meeting) {
             uses_note_absent_lane(block, meeting, lane);
 }
 
-// Threads that wait at one line.
+// Threads that wait at one instruction.
 struct crowd {
     const struct abi_site *site;
     uint32_t count, first;
@@ -135,7 +135,7 @@ struct crowd {
 
 static bool join_crowd(struct crowd *crowd, const struct abi_site *site, uint32_t thread) {
     if (!crowd->site) *crowd = (struct crowd){site, 0, thread};
-    if (crowd->site != site && site_key(crowd->site) != site_key(site)) return false;
+    if (crowd->site != site) return false;
     crowd->count++;
     return true;
 }
@@ -147,31 +147,33 @@ static void locate_crowd(const struct watch *watch, struct finding *finding,
                    phrase_position(watch->name.block, crowd->first).text);
 }
 
-// barrier.sync, unlike __syncthreads, may be reached at different places. It is suspect until the
-// block's later barriers show that some threads have passed fewer than others.
+// barrier.sync, unlike __syncthreads, may be reached at different places, and two calls of one
+// function may be meant to meet. Those are suspect until the block's later barriers show that some
+// threads have passed fewer than others.
 static void report_divergence(struct watched_block *block, struct crowd crowds[2],
                               uint32_t threads) {
     const struct ptx_form *form = &crowds[0].site->form;
-    bool aligned = form->opcode == PTX_OP_BAR || ptx_has(form, PTX_MOD_ALIGNED);
+    bool one_line = site_key(crowds[0].site) == site_key(crowds[1].site);
+    bool sure = !one_line && (form->opcode == PTX_OP_BAR || ptx_has(form, PTX_MOD_ALIGNED));
     // The barrier inside the branch is usually the one written first.
     const struct abi_location *one = &crowds[0].site->location, *other = &crowds[1].site->location;
     bool by_line = one->file == other->file && one->line != other->line;
     const struct crowd *inner =
         &crowds[by_line ? other->line < one->line : other->ptx_line < one->ptx_line];
     const struct crowd *outer = &crowds[inner == crowds];
-    block->derailed |= aligned;
+    block->derailed |= sure;
     struct finding *finding =
-        occur(block, FINDING_BARRIER_DIVERGENCE, aligned ? SEVERITY_ERROR : SEVERITY_WARNING,
+        occur(block, FINDING_BARRIER_DIVERGENCE, sure ? SEVERITY_ERROR : SEVERITY_WARNING,
               inner->site, outer->site);
     if (!finding) return;
     text_format(&finding->message,
-                "%u of a block's %u threads wait at this barrier and %u at another", inner->count,
-                block->watch->threads, outer->count);
+                "%u of a block's %u threads wait at this barrier and %u at another%s", inner->count,
+                block->watch->threads, outer->count, one_line ? " call of it" : "");
     text_add(&finding->help, "every thread of a block that has not exited must reach the same "
                              "barrier: move it out of the branch or loop that only some take");
     locate_crowd(block->watch, finding, inner);
     locate_crowd(block->watch, finding, outer);
-    if (aligned) return;
+    if (sure) return;
     block->doubtful_barrier = finding;
     block->doubtful_threads = threads;
 }

@@ -205,14 +205,16 @@ static void judge_overlap(struct watch *watch, struct buffer *buffer, const stru
     if (race && coverage.never && writer->overlaps >= coverage.never / 2) {
         text_format(&race->message, "; %s", phrase_holes(&coverage).text);
         explain_overlap(writer, race);
-    } else if (!race && coverage.never && writer->contested_count > 1 &&
-               unused_indices(writer) & writer->indices_apart) {
+    } else if (!race && coverage.never && writer->contested_count > 1) {
         uint64_t threads = thread_count(writer);
         bool one_each = threads >= coverage.elements && threads / 2 < coverage.elements;
-        LIST_PUSH(NULL, &watch->findings,
-                  describe_holes(watch->checker, &coverage,
-                                 one_each ? SEVERITY_ERROR : SEVERITY_WARNING));
-        if (one_each) buffer->excused = true;
+        bool ignores = unused_indices(writer) & writer->indices_apart;
+        // Flags scattered over an array overlap too, but do not pile up at its start.
+        bool piled = one_each && writer->stored.count == 1 && !writer->stored.items[0].start &&
+                     coverage.never > coverage.elements / 4;
+        enum severity severity = ignores && one_each ? SEVERITY_ERROR : SEVERITY_WARNING;
+        if (ignores || piled)
+            LIST_PUSH(NULL, &watch->findings, describe_holes(watch->checker, &coverage, severity));
     }
     spans_release(&coverage.holes);
 }
@@ -261,8 +263,15 @@ static bool is_surely_wrong(const struct coverage *coverage) {
     if (writer->data_dependent) return false;
     uint64_t stored = spans_bytes(&writer->stored) / coverage->element_size;
     uint64_t threads = thread_count(writer), written = coverage->elements - coverage->never;
-    if (writer->contested_count > 1 || (stored && stored % threads == 0)) return true;
+    if (writer->contested_count > 1) return true;
     if (!stored) return !written;
+    const struct spans *holes = &coverage->holes;
+    if (holes->items[0].start == coverage->range.start &&
+        holes->items[holes->count - 1].end == coverage->range.end)
+        return false;
+    if (stored % threads == 0 ||
+        (threads < coverage->elements && stored < threads && stored > threads / 2))
+        return true;
     // The last element alone: a guard that is off by one.
     return coverage->never == 1 && coverage->holes.items[0].end == coverage->range.end &&
            threads >= coverage->elements;

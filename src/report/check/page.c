@@ -15,7 +15,7 @@ enum { CONTEXT_LINES = 2, MAP_COLUMNS = 64, WIDE_MAP_COLUMNS = 128 };
 static const char cell_letters[] = "nom";
 static const char *const cell_names[] = {"never written", "written once", "written many times",
                                          NULL};
-static const enum tone cell_tones[] = {TONE_BAD, TONE_GOOD, TONE_WARNING};
+static const enum tone cell_tones[] = {TONE_BAD, TONE_GOOD, TONE_ACCENT};
 
 struct element_map {
     const struct check_coverage *coverage;
@@ -94,7 +94,7 @@ static void draw_file(struct page *page, struct arena *arena, const struct diagn
                                     : location->note;
     }
     qsort(marks, count, sizeof *marks, by_line);
-    page_card(page, CARD_FULL, source_display_path(file), NULL);
+    page_card(page, CARD_FULL, "Source", NULL);
     listing_draw(page, file, marks, count, CONTEXT_LINES);
 }
 

@@ -59,7 +59,10 @@ void check_report_add(struct check_report *report, const struct diagnostic *diag
         LIST_PUSH(&report->arena, &report->findings, *slot);
     }
     struct check_finding *finding = *slot;
-    uint64_t count = finding->diagnostic.count + (amends ? 0 : diagnostic->count);
+    uint64_t gathered = record_number(record, "gathered");
+    uint64_t count = finding->diagnostic.count + (amends     ? 0
+                                                  : gathered ? gathered
+                                                             : diagnostic->count);
     if (is_new || amends || diagnostic->severity > finding->diagnostic.severity) {
         finding->diagnostic = *diagnostic;
         finding->coverage = read_coverage(record_get(record, "coverage"));

@@ -21,8 +21,8 @@ void launches() {
     // CHECK: help: the grid and the block look swapped: the number of blocks comes first, <<<4000, 256>>>
     fill<<<256, 4000>>>(out, 1); // error: invalid-launch
     // CHECK: fill<<<0, 256>>> never ran
-    // CHECK-SAME: (3 times)
-    for (int i = 0; i < 3; i++) fill<<<64 / 256, 256>>>(out, 1); // error: invalid-launch
+    // CHECK-SAME: (1000 times)
+    for (int i = 0; i < 1000; i++) fill<<<64 / 256, 256>>>(out, 1); // error: invalid-launch
     // CHECK: 65535
     fill<<<dim3(1, 70000), 1>>>(out, 1); // error: invalid-launch
     // CHECK: cudaFuncSetAttribute

@@ -37,6 +37,15 @@ __global__ void groupInBranch(int *out) {
     block.sync();
 }
 
+__device__ void step(int *out) {
+    atomicAdd(out, 1);
+    __syncthreads(); // error: barrier-divergence
+}
+__global__ void helperInBranch(int *out) {
+    if (threadIdx.x < 32) step(out);
+    step(out + 1);
+}
+
 __global__ void fullMaskInBranch(int *out) {
     unsigned votes = 0;
     if (threadIdx.x < 10) votes = __ballot_sync(~0u, out[threadIdx.x] == 0); // error: warp-sync
@@ -93,6 +102,7 @@ int main(int count, char **arguments) {
         bothArms<<<1, 64>>>(out);
         unevenLoop<<<1, 64>>>(out, 96);
         groupInBranch<<<1, 64>>>(out);
+        helperInBranch<<<1, 64>>>(out);
         fullMaskInBranch<<<1, 32>>>(out);
         partialWarp<<<1, 20>>>(out);
         outsideOwnMask<<<1, 32>>>(out);

@@ -83,6 +83,10 @@ __global__ void ignoresBlock(int *out) {
     out[threadIdx.x] = threadIdx.x;
 }
 
+__global__ void addsIndices(int *out) {
+    out[blockIdx.x + threadIdx.x] = blockIdx.x + threadIdx.x;
+}
+
 __global__ void image(int *out, int width) {
     out[(blockIdx.y * blockDim.y + threadIdx.y) * width + GLOBAL_INDEX] = 1;
 }
@@ -136,7 +140,13 @@ int main() {
     below<<<1, 128>>>(untouched, 0); // error: unwritten-output
     untouched.fetch();
 
-    // These two may well be meant.
+    // CHECK: threads that differ in blockIdx.x or threadIdx.x store to the same element
+    addsIndices<<<4, 64>>>(Zeros<int>(256)); // warning: unwritten-output
+
+    // These may well be meant.
+    Unwritten<int> bordered(66);
+    below<<<1, 64>>>(bordered + 1, 64); // warning: unwritten-output
+    bordered.fetch();
     Unwritten<int> roomy(100), list(32);
     below<<<1, 128>>>(roomy, 40); // warning: unwritten-output
     roomy.fetch();

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { BLOCKS = 2, WARPS = 2, THREADS = WARPS * WARP_SIZE, ALL = BLOCKS * THREADS };
-enum { BYTES = 2048, MOST_ACCESSES = 1024, STEPS = 24 };
+enum { BYTES = 2048, MOST_ACCESSES = 2048, STEPS = 24 };
 
 struct model_access {
     uint32_t thread, time, start, size;
@@ -19,7 +19,7 @@ struct world {
     struct ordering blocks[BLOCKS];
     struct signals signals;
     struct history history;
-    bool detected;
+    bool with_rows, detected;
 
     uint32_t clocks[ALL][ALL], released[ALL];
     struct model_access accesses[MOST_ACCESSES];
@@ -80,17 +80,23 @@ static void model_touch(struct world *world, struct model_access access) {
     world->accesses[world->access_count++] = access;
 }
 
-// A few lanes touch a few bytes on either side of a page's edge. No two stores are equal.
+// A few lanes, or a whole row of them, touch bytes around a page's edge. No two stores are equal.
 static void touch(struct world *world, uint32_t block, uint32_t warp) {
     uint32_t size = 1u << random_below(world, 4), mask = 0;
     bool writes = random_below(world, 4) == 0;
     for (uint32_t i = random_below(world, 3); i < 3; i++) mask |= 1u << random_below(world, 4) * 9;
+    bool row = world->with_rows && random_below(world, 2);
+    if (world->with_rows) size = 4;
+    uint32_t start = BYTES / 2 - random_below(world, 5) * 64;
+    mask = row ? ALL_LANES : mask;
     uint64_t addresses[WARP_SIZE] = {0};
     uint8_t stored[WARP_SIZE * 8];
     FOR_EACH_LANE (lane, mask) {
         uint32_t thread = block * THREADS + warp * WARP_SIZE + lane;
-        addresses[lane] = BYTES / 2 - 64 + random_below(world, 128 / size) * size;
+        addresses[lane] =
+            row ? start + lane * size : BYTES / 2 - 64 + random_below(world, 128 / size) * size;
         memset(stored + lane * size, (int)world->access_count + 1, size);
+        if (size > 1) stored[lane * size + 1] = (uint8_t)(world->access_count >> 8);
         model_touch(world, (struct model_access){thread, world->clocks[thread][thread],
                                                  (uint32_t)addresses[lane], size, writes});
     }
@@ -99,6 +105,7 @@ static void touch(struct world *world, uint32_t block, uint32_t warp) {
                    &(struct stamped_access){.class = writes ? WEAK_WRITE : WEAK_READ,
                                             .size = size,
                                             .mask = mask,
+                                            .contiguous = row,
                                             .stamp = ordering_stamp(ordering, warp, 0),
                                             .view = ordering_viewpoint(ordering, warp),
                                             .addresses = addresses,
@@ -140,6 +147,7 @@ static unsigned compare_executions(unsigned count, bool with_flags, unsigned *mi
     unsigned racy = 0;
     for (unsigned seed = 1; seed <= count; seed++) {
         struct world *world = create_world(seed);
+        world->with_rows = seed % 3 == 0;
         for (int step = 0; step < STEPS * (1 + with_flags) && !world->raced; step++) {
             take_step(world, with_flags);
             assert_true(world->raced || !world->detected);
