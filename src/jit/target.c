@@ -1,6 +1,7 @@
 #include "jit/target.h"
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +47,9 @@ static LLVMTargetMachineRef create_machine(const char *cpu, const char *features
 }
 
 static struct jit_target create_target(const char *name, const char *features, struct jit_cpu cpu) {
+    // The whole kernel is one loop over warps, from which hoisting takes quadratic time and gains
+    // nothing.
+    LLVMParseCommandLineOptions(2, (const char *[]){"heddle-compile", "-disable-machine-licm"}, "");
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
