@@ -20,7 +20,8 @@ static const char *const statuses[][2] = {
 static const char *const variables[][2] = {
     {"HEDDLE_NVCC", "The nvcc to use, instead of the one on PATH."},
     {"HEDDLE_CACHE_DIR", "Where builds and compiled kernels are kept, instead of ~/.cache/heddle."},
-    {"HEDDLE_CPU", "The CPU to compile kernels for, by LLVM's name, instead of this one."},
+    {"HEDDLE_CPU",
+     "The level to compile kernels for (x86-64, or x86-64-v2 to -v4), not this CPU's."},
     {"NO_COLOR", "Turns colour off."},
 };
 

@@ -43,7 +43,7 @@ static void emit_vote(struct emitter *emitter, const struct operation *operation
     register_write(emitter, operation->instruction->results, value_uniform(emitter, result));
 }
 
-// As shuffle_source does in the engine, for one part. Constants fold as it goes.
+// As shuffle_sources does in the engine, for one part. Constants fold as it goes.
 static LLVMValueRef source_lanes(const struct emitter *emitter, const struct ptx_form *form,
                                  unsigned part, LLVMValueRef choice, LLVMValueRef limits,
                                  LLVMValueRef *in_range) {

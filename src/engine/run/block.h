@@ -145,8 +145,8 @@ void meeting_release_complete(struct warp *warp);
 void warp_execute(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
                   union abi_lanes *operands);
 instruction_handler *handler_of(const struct abi_site *site);
-// The lane that a shuffle reads, and whether it was in range.
-unsigned shuffle_source(const struct warp_call *call, unsigned lane, bool *in_range);
+// The lane that each lane of a shuffle reads and, unless null, whether that was in range.
+void shuffle_sources(const struct warp_call *call, uint8_t *sources, uint32_t *in_range);
 
 // atomic.c
 void pending_sums_flush(struct pending_sums *sums);

@@ -8,28 +8,36 @@
 // Cycles pass as on a GPU that runs at about 2 GHz.
 enum { CYCLES_A_NANOSECOND = 2 };
 
-unsigned shuffle_source(const struct warp_call *call, unsigned lane, bool *in_range) {
+void shuffle_sources(const struct warp_call *call, uint8_t *sources, uint32_t *in_range) {
     const struct ptx_form *form = &call->site->form;
-    int choice = (int)(call_source(call, 1, lane) % WARP_SIZE), own = (int)lane;
-    uint64_t limits = call_source(call, 2, lane);
-    int segment = (int)(limits >> 8 & 31), bound = (own & segment) | ((int)limits & 31 & ~segment);
-    bool up = ptx_has(form, PTX_MOD_UP);
-    int source = up                            ? own - choice
-                 : ptx_has(form, PTX_MOD_DOWN) ? own + choice
-                 : ptx_has(form, PTX_MOD_BFLY) ? own ^ choice
-                                               : (own & segment) | (choice & ~segment);
-    *in_range = up ? source >= bound : source <= bound;
-    return *in_range ? (unsigned)source : lane;
+    // All ones for the one mode that applies, so that the loop has no branch and is vectorised.
+    int32_t up = -ptx_has(form, PTX_MOD_UP), down = -ptx_has(form, PTX_MOD_DOWN);
+    int32_t across = -ptx_has(form, PTX_MOD_BFLY), indexed = ~(up | down | across);
+    int32_t lanes[WARP_SIZE], fits[WARP_SIZE];
+    for (int32_t own = 0; own < WARP_SIZE; own++) {
+        int32_t choice = (int32_t)(call->sources[1].narrow[own] % WARP_SIZE);
+        int32_t limits = (int32_t)call->sources[2].narrow[own], segment = limits >> 8 & 31;
+        int32_t bound = (own & segment) | (limits & 31 & ~segment);
+        int32_t source = ((own - choice) & up) | ((own + choice) & down) |
+                         ((own ^ choice) & across) |
+                         (((own & segment) | (choice & ~segment)) & indexed);
+        fits[own] = ((source - bound) ^ up) - up <= 0;
+        lanes[own] = fits[own] ? source : own;
+    }
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) sources[lane] = (uint8_t)lanes[lane];
+    if (in_range) memcpy(in_range, fits, sizeof fits);
 }
 
 // What a lane reads from one that is not there is undefined; here it is zero.
 static void shuffle(const struct warp_call *call) {
-    FOR_EACH_LANE (lane, call->mask) {
-        bool in_range;
-        unsigned source = shuffle_source(call, lane, &in_range);
-        call_set_result(call, 0, lane, call->mask >> source & 1 ? call_source(call, 0, source) : 0);
-        if (call->site->result_count > 1) call_set_result(call, 1, lane, in_range);
-    }
+    uint8_t sources[WARP_SIZE];
+    uint32_t in_range[WARP_SIZE], offered[WARP_SIZE];
+    shuffle_sources(call, sources, in_range);
+    memcpy(offered, call->sources[0].narrow, sizeof offered);
+    FOR_EACH_LANE (lane, ~call->mask) offered[lane] = 0;
+    FOR_EACH_LANE (lane, call->mask) call->results[0].narrow[lane] = offered[sources[lane]];
+    FOR_EACH_LANE (lane, call->site->result_count > 1 ? call->mask : 0)
+        call->results[1].narrow[lane] = in_range[lane];
 }
 
 static void set_all(const struct warp_call *call, uint64_t value) {

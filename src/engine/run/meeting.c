@@ -16,9 +16,7 @@ static void report_meeting(const struct warp_call *call, uint32_t named) {
     struct warp_meeting meeting = {warp->index, call->mask, named, warp_waiting_sites(warp), NULL};
     uint8_t sources[WARP_SIZE] = {0};
     if (call->site->form.opcode == PTX_OP_SHFL) {
-        bool in_range;
-        FOR_EACH_LANE (lane, call->mask)
-            sources[lane] = (uint8_t)shuffle_source(call, lane, &in_range);
+        shuffle_sources(call, sources, NULL);
         meeting.source_lanes = sources;
     }
     warp->block->observer->warp_met(warp->block->watch, &meeting);
