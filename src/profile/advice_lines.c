@@ -57,6 +57,7 @@ static bool is_flat(const uint32_t block[3]) {
 
 static const char *describe_layout(struct adviser *adviser, const struct accesses *accesses) {
     const struct request_example *example = accesses->example;
+    if (example->fragment) return "for a matrix fragment";
     struct quantity distance = layout_distance(example, accesses->layout.stride);
     bool varies = example->cost.units > 1.25 * accesses->counts.units / accesses->counts.requests;
     switch (accesses->layout.kind) {
@@ -78,6 +79,8 @@ static bool is_transposition(const struct adviser *adviser, const struct accesse
 }
 
 static const char *global_remedy(const struct adviser *adviser, const struct accesses *accesses) {
+    if (accesses->example->fragment)
+        return "pass the tile through shared memory, copying whole rows";
     switch (accesses->layout.kind) {
     case LAYOUT_STRIDED:
         if (is_transposition(adviser, accesses))
@@ -100,6 +103,7 @@ static const char *global_remedy(const struct adviser *adviser, const struct acc
 }
 
 static const char *shared_remedy(struct adviser *adviser, const struct accesses *accesses) {
+    if (accesses->example->fragment) return "pad each row of the tile by 16 bytes";
     uint32_t size = accesses->example->size;
     uint64_t elements = accesses->layout.stride / size;
     switch (accesses->layout.kind) {

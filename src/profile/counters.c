@@ -44,7 +44,8 @@ struct traffic_counts counters_shared(const struct counters *counters) {
 
 uint64_t counters_operations(const struct counters *counters) {
     const struct work_counts *work = &counters->work;
-    return work->half_operations + work->float_operations + work->double_operations;
+    return work->half_operations + work->float_operations + work->double_operations +
+           work->tensor_operations;
 }
 
 double traffic_efficiency(const struct traffic_counts *counts) {

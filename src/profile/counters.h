@@ -46,6 +46,7 @@ struct traffic_counts {
 struct work_counts {
     uint64_t instructions, lanes;
     uint64_t half_operations, float_operations, double_operations;
+    uint64_t tensor_operations; // of matrix products, in any type
     uint64_t branches, divergent_branches;
     // In instructions since the block's previous barrier: how far warps were ahead of the last to
     // arrive, and how far that one had to go.
@@ -83,7 +84,8 @@ double counters_barrier_imbalance(const struct counters *counters);
 struct request_example {
     uint64_t block;
     uint32_t warp, mask, size;
-    uint8_t type; // enum ptx_type
+    uint8_t type;  // enum ptx_type
+    bool fragment; // of a matrix: the instruction, not the program, says which lane takes what
     struct request_cost cost;
     uint64_t addresses[WARP_SIZE]; // global ones count from the cache line of the lowest
 };

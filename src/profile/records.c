@@ -7,7 +7,7 @@
     record_add_numbers(line, key, (uint64_t[]){__VA_ARGS__},                                       \
                        sizeof(uint64_t[]){__VA_ARGS__} / sizeof(uint64_t))
 
-enum { EXAMPLE_HEAD = 10 };
+enum { EXAMPLE_HEAD = 11 };
 
 static void write_resources(struct text *line, const struct kernel_resources *resources) {
     const struct heddle_kernel *kernel = &resources->kernel;
@@ -40,8 +40,8 @@ static void write_example(struct text *line, enum traffic traffic,
                           const struct request_example *example) {
     struct request_cost cost = example->cost;
     uint64_t words[EXAMPLE_HEAD + WARP_SIZE] = {
-        traffic,    example->block, example->warp, example->mask,   example->size,
-        cost.units, cost.ideal,     cost.lines,    cost.collisions, example->type};
+        traffic,    example->block, example->warp,   example->mask, example->size,    cost.units,
+        cost.ideal, cost.lines,     cost.collisions, example->type, example->fragment};
     memcpy(words + EXAMPLE_HEAD, example->addresses, sizeof example->addresses);
     record_add_numbers(line, "example", words, COUNT_OF(words));
 }
@@ -54,6 +54,7 @@ static void read_example(struct arena *arena, struct line_profile *line, const c
                                       .mask = words[3],
                                       .size = words[4],
                                       .type = words[9],
+                                      .fragment = words[10],
                                       .cost = {words[5], words[6], words[7], words[8]}};
     memcpy(example.addresses, words + EXAMPLE_HEAD, sizeof example.addresses);
     if (words[0] < TRAFFIC_COUNT && example.mask && example.size)

@@ -106,12 +106,14 @@ static void keep_example(struct site_tally *site, const struct warp_access *acce
         FOR_EACH_LANE (lane, access->mask) origin = min_u64(origin, access->addresses[lane]);
         origin -= origin % CACHE_LINE_BYTES;
     }
-    *site->example = (struct request_example){.block = block,
-                                              .warp = access->warp,
-                                              .mask = access->mask,
-                                              .size = access->size,
-                                              .type = access->site->form.types[0],
-                                              .cost = cost};
+    *site->example =
+        (struct request_example){.block = block,
+                                 .warp = access->warp,
+                                 .mask = access->mask,
+                                 .size = access->size,
+                                 .type = access->site->form.types[0],
+                                 .fragment = ptx_class_of(&access->site->form) == PTX_CLASS_WARP,
+                                 .cost = cost};
     FOR_EACH_LANE (lane, access->mask)
         site->example->addresses[lane] = access->addresses[lane] - origin;
 }

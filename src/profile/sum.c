@@ -83,6 +83,30 @@ static void add_atomic_queue(struct sum *sum, uint32_t index) {
             max_u64(sum->profile->atomic_queue, turns * size / (high - low));
 }
 
+// Twice the product of the three numbers in a shape such as .m16n8k16; zero for any other
+// instruction.
+static uint64_t tensor_operations_of(const struct ptx_form *form) {
+    if (form->opcode != PTX_OP_MMA && !(form->opcode == PTX_OP_WMMA && ptx_has(form, PTX_MOD_MMA)))
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(form->modifiers) && form->modifiers[i]; i++) {
+        char *rest = (char *)ptx_modifier_name(form->modifiers[i]);
+        uint64_t operations = 2;
+        for (const char *axis = "mnk"; *axis && operations; axis++)
+            operations = *rest == *axis ? operations * strtoul(rest + 1, &rest, 10) : 0;
+        if (operations) return operations;
+    }
+    return 0;
+}
+
+static void add_tensor_work(struct sum *sum, const struct abi_site *site) {
+    uint64_t operations = tensor_operations_of(&site->form);
+    FOR_EACH_WORKER(sum) {
+        uint64_t runs = operations ? worker->basic_blocks[site->basic_block].runs : 0;
+        if (runs)
+            line_at(sum, site->location)->counters.work.tensor_operations += runs * operations;
+    }
+}
+
 static void add_accesses(struct sum *sum, uint32_t index, struct abi_location location) {
     struct span span = {.low = UINT64_MAX};
     FOR_EACH_WORKER(sum) {
@@ -130,6 +154,7 @@ static void add_kernel(struct sum *sum, const struct abi_kernel *kernel) {
         add_barrier(sum, i, location);
         add_accesses(sum, i, location);
         add_atomic_queue(sum, i);
+        add_tensor_work(sum, &ABI_TABLE(kernel, struct abi_site, sites)[i]);
     }
 }
 

@@ -54,6 +54,7 @@ static void set_counters(json_t *object, const struct counters *counters) {
     set_count(flops, "half", work->half_operations);
     set_count(flops, "single", work->float_operations);
     set_count(flops, "double", work->double_operations);
+    set_count(flops, "tensor", work->tensor_operations);
 }
 
 static void set_place(json_t *object, const struct line_profile *line) {

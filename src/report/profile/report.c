@@ -139,6 +139,11 @@ const char *describe_branches(struct arena *arena, const struct work_counts *wor
 const char *describe_roofline(struct arena *arena, const struct reviewed_launch *launch) {
     const struct roofline *roofline = &launch->assessment.roofline;
     struct quantity bytes = units_bytes((double)launch->profile->footprint);
+    uint64_t tensor = launch->profile->total.work.tensor_operations;
+    if (tensor)
+        return arena_format(arena,
+                            "%s operations on %s by tensor cores, which the roofline leaves out",
+                            units_brief((double)tensor).text, bytes.text);
     if (!roofline->operations)
         return arena_format(arena, "no floating-point work on %s", bytes.text);
     return arena_format(arena, "%s %s-precision operations on %s: bound by %s",

@@ -2,6 +2,10 @@
 // RUN: heddle profile %s --device rtx4090 --json %t.json 2> %t.log
 // RUN: jq -r '.launches[] | "\(.kernel):", (.advice[] | "\(.kind): \(.message); \(.help)"), "end"' \
 // RUN:   %t.json | FileCheck %s
+// RUN: jq -e '.launches[-1].flops.tensor == 2 * 16 * 16 * 256' %t.json
+
+#include <mma.h>
+using namespace nvcuda;
 
 #define X (blockIdx.x * blockDim.x + threadIdx.x)
 #define KERNEL extern "C" __global__ void
@@ -95,6 +99,21 @@ KERNEL long_blocks(float *a, int turns) {
     a[X] = work(a[X], turns);
 }
 
+// CHECK:      tensor_tile:
+// CHECK-NEXT: uncoalesced: {{.*}} loads for a matrix fragment: {{.*}} through shared memory
+KERNEL tensor_tile(const half *a, float *product) {
+    wmma::fragment<wmma::matrix_a, 16, 16, 16, half, wmma::row_major> left;
+    wmma::fragment<wmma::matrix_b, 16, 16, 16, half, wmma::col_major> right;
+    wmma::fragment<wmma::accumulator, 16, 16, 16, float> sum;
+    wmma::fill_fragment(sum, 0);
+    for (int k = 0; k < 256; k += 16) {
+        wmma::load_matrix_sync(left, a + k, 256);
+        wmma::load_matrix_sync(right, a + k, 256);
+        wmma::mma_sync(sum, left, right, sum);
+    }
+    wmma::store_matrix_sync(product, sum, 16, wmma::mem_row_major);
+}
+
 int main() {
     const int n = 1 << 20;
     float *a;
@@ -116,5 +135,6 @@ int main() {
     shapes<<<1024, 128>>>(a);
     long_blocks<<<129, 1024>>>(a, 1000);
     long_blocks<<<128, 1024>>>(a, 1000);
+    tensor_tile<<<1, 32>>>((half *)a, a + 4096);
     return cudaDeviceSynchronize() != cudaSuccess;
 }
