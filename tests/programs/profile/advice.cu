@@ -2,7 +2,7 @@
 // RUN: heddle profile %s --device rtx4090 --json %t.json 2> %t.log
 // RUN: jq -r '.launches[] | "\(.kernel):", (.advice[] | "\(.kind): \(.message); \(.help)"), "end"' \
 // RUN:   %t.json | FileCheck %s
-// RUN: jq -e '.launches[-1].flops.tensor == 2 * 16 * 16 * 256' %t.json
+// RUN: jq -e '.launches[-1].flops.tensor == 64 * 4 * 2 * 16 * 16 * 256' %t.json
 
 #include <mma.h>
 using namespace nvcuda;
@@ -135,6 +135,6 @@ int main() {
     shapes<<<1024, 128>>>(a);
     long_blocks<<<129, 1024>>>(a, 1000);
     long_blocks<<<128, 1024>>>(a, 1000);
-    tensor_tile<<<1, 32>>>((half *)a, a + 4096);
+    tensor_tile<<<64, 128>>>((half *)a, a + 4096);
     return cudaDeviceSynchronize() != cudaSuccess;
 }
