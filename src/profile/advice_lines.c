@@ -145,6 +145,8 @@ static bool find_waste(const struct adviser *adviser, enum traffic traffic, cons
     const struct traffic_counts *counts = &adviser->line->counters.traffic[traffic];
     const struct request_example *example = adviser->line->examples[traffic];
     if (!example || !is_wasteful(counts)) return false;
+    // Heddle and a GPU deal a fragment to the lanes differently, which can double its count.
+    if (example->fragment && counts->units <= 2 * counts->ideal) return false;
     *accesses = (struct accesses){verb,
                                   traffic,
                                   *counts,

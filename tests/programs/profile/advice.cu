@@ -2,7 +2,7 @@
 // RUN: heddle profile %s --device rtx4090 --json %t.json 2> %t.log
 // RUN: jq -r '.launches[] | "\(.kernel):", (.advice[] | "\(.kind): \(.message); \(.help)"), "end"' \
 // RUN:   %t.json | FileCheck %s
-// RUN: jq -e '.launches[-1].flops.tensor == 64 * 4 * 2 * 16 * 16 * 256' %t.json
+// RUN: jq -e '.launches[-1].flops.tensor == 64 * 4 * 2 * 16 * 16 * 64' %t.json
 
 #include <mma.h>
 using namespace nvcuda;
@@ -99,19 +99,30 @@ KERNEL long_blocks(float *a, int turns) {
     a[X] = work(a[X], turns);
 }
 
-// CHECK:      tensor_tile:
-// CHECK-NEXT: uncoalesced: {{.*}} loads for a matrix fragment: {{.*}} through shared memory
-KERNEL tensor_tile(const half *a, float *product) {
+template <int ROW> __device__ void square_tile(const half *a, float *product) {
+    __shared__ half tile[16][ROW];
+    for (int i = threadIdx.x; i < 16 * 64; i += blockDim.x) tile[i / 64][i % 64] = a[i];
+    __syncthreads();
     wmma::fragment<wmma::matrix_a, 16, 16, 16, half, wmma::row_major> left;
     wmma::fragment<wmma::matrix_b, 16, 16, 16, half, wmma::col_major> right;
     wmma::fragment<wmma::accumulator, 16, 16, 16, float> sum;
     wmma::fill_fragment(sum, 0);
-    for (int k = 0; k < 256; k += 16) {
-        wmma::load_matrix_sync(left, a + k, 256);
-        wmma::load_matrix_sync(right, a + k, 256);
+    for (int k = 0; k < 64; k += 16) {
+        wmma::load_matrix_sync(left, &tile[0][k], ROW);
+        wmma::load_matrix_sync(right, &tile[0][k], ROW);
         wmma::mma_sync(sum, left, right, sum);
     }
     wmma::store_matrix_sync(product, sum, 16, wmma::mem_row_major);
+}
+// CHECK:      tensor_tile:
+// CHECK-NEXT: bank-conflict: {{.*}} for a matrix fragment: {{.*}} pad each row of the tile by 16 bytes
+KERNEL tensor_tile(const half *a, float *product) {
+    square_tile<64>(a, product);
+}
+// CHECK:      tensor_tile_padded:
+// CHECK-NEXT: end
+KERNEL tensor_tile_padded(const half *a, float *product) {
+    square_tile<72>(a, product);
 }
 
 int main() {
@@ -136,5 +147,6 @@ int main() {
     long_blocks<<<129, 1024>>>(a, 1000);
     long_blocks<<<128, 1024>>>(a, 1000);
     tensor_tile<<<64, 128>>>((half *)a, a + 4096);
+    tensor_tile_padded<<<64, 128>>>((half *)a, a + 4096);
     return cudaDeviceSynchronize() != cudaSuccess;
 }
