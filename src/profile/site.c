@@ -98,6 +98,10 @@ static struct request_cost cost_of(enum traffic traffic, const struct warp_acces
     return (struct request_cost){0};
 }
 
+static bool moves_fragment(enum ptx_opcode opcode) {
+    return opcode == PTX_OP_WMMA || opcode == PTX_OP_LDMATRIX || opcode == PTX_OP_STMATRIX;
+}
+
 static void keep_example(struct site_tally *site, const struct warp_access *access,
                          struct request_cost cost, uint64_t block) {
     uint64_t origin = 0;
@@ -106,14 +110,13 @@ static void keep_example(struct site_tally *site, const struct warp_access *acce
         FOR_EACH_LANE (lane, access->mask) origin = min_u64(origin, access->addresses[lane]);
         origin -= origin % CACHE_LINE_BYTES;
     }
-    *site->example =
-        (struct request_example){.block = block,
-                                 .warp = access->warp,
-                                 .mask = access->mask,
-                                 .size = access->size,
-                                 .type = access->site->form.types[0],
-                                 .fragment = ptx_class_of(&access->site->form) == PTX_CLASS_WARP,
-                                 .cost = cost};
+    *site->example = (struct request_example){.block = block,
+                                              .warp = access->warp,
+                                              .mask = access->mask,
+                                              .size = access->size,
+                                              .type = access->site->form.types[0],
+                                              .fragment = moves_fragment(access->site->form.opcode),
+                                              .cost = cost};
     FOR_EACH_LANE (lane, access->mask)
         site->example->addresses[lane] = access->addresses[lane] - origin;
 }
