@@ -36,6 +36,8 @@ static struct finding *occur(const struct misstep *misstep, enum finding_kind ki
                  thread_key},
     };
     const struct abi_site *site = misstep->access->site;
+    if (misstep->block->spoilt_line && misstep->block->spoilt_line == site->location.ptx_line)
+        return NULL;
     struct finding *finding = watch_occur(watch, &misstep->block->findings, site, occurrence);
     if (!finding) return NULL;
     finding_locate(finding, site_location(watch, site), "%s", "");

@@ -5,6 +5,10 @@
 static const char mask_help[] = "name exactly the lanes that get there: take the mask from "
                                 "__ballot_sync before the branch, or move the call out of it";
 
+static const char barrier_help[] =
+    "every thread of a block that has not exited must reach the same "
+    "barrier: move it out of the branch or loop that only some take";
+
 static bool is_block_barrier(const struct abi_site *site) {
     return ptx_class_of(&site->form) == PTX_CLASS_BARRIER;
 }
@@ -70,7 +74,7 @@ void meetings_arrive(void *context, uint32_t warp, uint32_t mask, const struct a
 
 // Lanes of a mask may exit instead of coming. But if they skip the call and run code that the
 // callers run afterwards, they were alive on the same path, and the mask was wrong.
-void meetings_access(struct watched_block *block, const struct warp_access *access) {
+void meetings_check_bypass(struct watched_block *block, const struct warp_access *access) {
     struct warp_wait *wait = &block->waits[access->warp];
     if (wait->lanes && access->mask & wait->named & ~wait->lanes) {
         wait->bypass = access->site;
@@ -169,13 +173,39 @@ static void report_divergence(struct watched_block *block, struct crowd crowds[2
     text_format(&finding->message,
                 "%u of a block's %u threads wait at this barrier and %u at another%s", inner->count,
                 block->watch->threads, outer->count, one_line ? " call of it" : "");
-    text_add(&finding->help, "every thread of a block that has not exited must reach the same "
-                             "barrier: move it out of the branch or loop that only some take");
+    text_add(&finding->help, barrier_help);
     locate_crowd(block->watch, finding, inner);
     locate_crowd(block->watch, finding, outer);
     if (sure) return;
     block->doubtful_barrier = finding;
     block->doubtful_threads = threads;
+}
+
+// Only a warning, because nvcc may have merged the code before an early return with the rest.
+void meetings_report_skipped(struct watched_block *block) {
+    struct skipped_barrier skipped = block->skipped;
+    block->skipped.access = NULL;
+    struct finding *finding =
+        occur(block, FINDING_BARRIER_DIVERGENCE, SEVERITY_WARNING, skipped.barrier, NULL);
+    if (!finding) return;
+    text_format(
+        &finding->message,
+        "%u of a block's %u threads wait at this barrier, while others branch around it and go on",
+        skipped.waiting, block->watch->threads);
+    text_add(&finding->help, barrier_help);
+    finding_locate(finding, site_location(block->watch, skipped.barrier), "%s", "");
+    finding_locate(finding, site_location(block->watch, skipped.access),
+                   "all get here, with or without the barrier");
+}
+
+static void note_skippers(struct watched_block *block, const struct barrier_meeting *meeting,
+                          const struct crowd *crowd) {
+    for (uint32_t warp = 0; warp < meeting->warp_count; warp++) {
+        const struct last_access *last = &block->last_accesses[warp];
+        if (last->site && !(last->mask & meeting->arrived[warp]) &&
+            last->site->basic_block > crowd->site->basic_block)
+            block->skipped = (struct skipped_barrier){crowd->site, last->site, crowd->count};
+    }
 }
 
 static void check_barrier(struct watched_block *block, const struct barrier_meeting *meeting) {
@@ -193,7 +223,11 @@ static void check_barrier(struct watched_block *block, const struct barrier_meet
         block->doubtful_barrier->severity = SEVERITY_ERROR;
         block->derailed = true;
     }
-    if (crowds[1].site && !block->derailed) report_divergence(block, crowds, threads);
+    if (block->derailed || !threads) return;
+    if (crowds[1].site)
+        report_divergence(block, crowds, threads);
+    else if (threads < block->watch->threads && !block->skipped.barrier && !block->doubtful_barrier)
+        note_skippers(block, meeting, &crowds[0]);
 }
 
 void meetings_barrier_met(void *context, const struct barrier_meeting *meeting) {

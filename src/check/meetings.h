@@ -9,5 +9,13 @@ void meetings_arrive(void *block, uint32_t warp, uint32_t mask, const struct abi
 void meetings_warp_met(void *block, const struct warp_meeting *meeting);
 void meetings_barrier_met(void *block, const struct barrier_meeting *meeting);
 void meetings_deadlocked(void *block, const struct stuck_thread *threads, size_t count);
-// An access by a warp in which lanes wait, or have waited, for others.
-void meetings_access(struct watched_block *block, const struct warp_access *access);
+
+void meetings_check_bypass(struct watched_block *block, const struct warp_access *access);
+void meetings_report_skipped(struct watched_block *block);
+
+// Each access shows where lanes have got to, and so which meetings they have passed by.
+static inline void meetings_access(struct watched_block *block, const struct warp_access *access) {
+    block->last_accesses[access->warp] = (struct last_access){access->site, access->mask};
+    if (block->waits[access->warp].site) meetings_check_bypass(block, access);
+    if (block->skipped.access == access->site) meetings_report_skipped(block);
+}

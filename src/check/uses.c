@@ -89,6 +89,7 @@ static void report(struct watched_block *block, uint32_t thread, const struct ab
         block->origins && block->origins[thread].site ? &block->origins[thread] : &block->origin;
     // Thrust branches on the spare slots of its shared scratch, and then discards the outcome.
     if (!origin->site || block->derailed || (watch->is_library_kernel && !origin->buffer)) return;
+    if (use == USE_ADDRESS) block->spoilt_line = site->location.ptx_line;
     bool shuffled = origin->site->form.opcode == PTX_OP_SHFL;
     const void *subject = shuffled         ? (const void *)watch
                           : origin->buffer ? (const void *)origin->buffer

@@ -210,7 +210,7 @@ static uint32_t on_access(void *context, const struct warp_access *access) {
     struct watched_block *block = context;
     const struct site_facts *facts = &block->watch->facts[site_number(block->watch, access->site)];
     if (access->space == PTX_PARAM || !access->mask) return access->mask;
-    if (block->waits[access->warp].site) meetings_access(block, access);
+    meetings_access(block, access);
     struct spread spread;
     spread_measure(access, &spread);
     uint32_t mask = spread.aligned ? access->mask : bounds_check_alignment(block, access);

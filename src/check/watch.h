@@ -118,6 +118,17 @@ struct warp_wait {
     uint32_t bypassers, bypassed;
 };
 
+struct last_access {
+    const struct abi_site *site;
+    uint32_t mask;
+};
+
+// Threads passed a barrier that others had branched around, on their way to `access` and the exit.
+struct skipped_barrier {
+    const struct abi_site *barrier, *access;
+    uint32_t waiting;
+};
+
 struct watched_block {
     struct watch *watch;
     uint64_t index;
@@ -138,6 +149,9 @@ struct watched_block {
     struct pending_copies *pending;           // by thread; may be null
     struct finding *doubtful_barrier;
     uint32_t doubtful_threads;
+    struct skipped_barrier skipped;
+    uint32_t spoilt_line; // of the PTX, where an address was unwritten
+    struct last_access last_accesses[BLOCK_MAX_WARPS];
     struct warp_wait waits[BLOCK_MAX_WARPS];
     struct ordering ordering;
 };

@@ -27,6 +27,16 @@ __global__ void exitsBeforeBarrier(int *out, int n) {
     out[threadIdx.x] = tile[63 - threadIdx.x];
 }
 
+// Which buffer is written changes as the kernel runs.
+__global__ void swapsBuffers(float *from, float *to) {
+    for (int round = 0; round < 3; round++) {
+        to[threadIdx.x] = from[threadIdx.x ^ 33];
+        __syncthreads();
+        float *swapped = from;
+        from = to, to = swapped;
+    }
+}
+
 __global__ void tiles(int *out) {
     __shared__ int slots[64];
     auto tile = cg::tiled_partition<8>(cg::this_thread_block());
@@ -201,6 +211,7 @@ int main() {
     Zeros<int> out(256);
     neighbouringBytes<<<3, 64>>>(Zeros<char>(192));
     exitsBeforeBarrier<<<1, 64>>>(out, 40);
+    swapsBuffers<<<1, 64>>>(Zeros<float>(64), Unwritten<float>(64));
     tiles<<<4, 64>>>(out);
     wideTiles<<<1, 128>>>(out);
     testsBeforeTaking<<<1, 64>>>(Zeros<int>(2), out);

@@ -79,6 +79,11 @@ __global__ void resetThenSet(int *flag, int *other) {
     *flag = 1;
 }
 
+// The launch passes one buffer as both.
+__global__ void aliased(const int *__restrict__ in, int *__restrict__ out) {
+    out[threadIdx.x] = in[threadIdx.x + 1] + 1; // error: global-race
+}
+
 __global__ void wideOverNarrow(int *words, char *out) {
     if (threadIdx.x == 0) words[0] = 5; // error: global-race
     if (threadIdx.x == 32) *out = ((char *)words)[3];
@@ -171,6 +176,7 @@ int main() {
     readsWhileCounting<<<1, 64>>>(Zeros<int>(1), out);
     equalValueThenRead<<<1, 64>>>(out, Zeros<int>(2));
     resetThenSet<<<1, 64>>>(Zeros<int>(1), out);
+    aliased<<<1, 64>>>(out, out);
     wideOverNarrow<<<1, 64>>>(out, Zeros<char>(1));
     barrierAcrossBlocks<<<100, 64>>>(Zeros<int>(6400), Zeros<int>(6400));
     farApart<<<4096, 256>>>(Zeros<int>(1 << 20), out);

@@ -46,6 +46,11 @@ __global__ void helperInBranch(int *out) {
     step(out + 1);
 }
 
+__global__ void branchesAround(int *out) {
+    if (threadIdx.x < 32) __syncthreads(); // warning: barrier-divergence
+    out[threadIdx.x] = 1;
+}
+
 __global__ void fullMaskInBranch(int *out) {
     unsigned votes = 0;
     if (threadIdx.x < 10) votes = __ballot_sync(~0u, out[threadIdx.x] == 0); // error: warp-sync
@@ -103,6 +108,7 @@ int main(int count, char **arguments) {
         unevenLoop<<<1, 64>>>(out, 96);
         groupInBranch<<<1, 64>>>(out);
         helperInBranch<<<1, 64>>>(out);
+        branchesAround<<<1, 64>>>(out);
         fullMaskInBranch<<<1, 32>>>(out);
         partialWarp<<<1, 20>>>(out);
         outsideOwnMask<<<1, 32>>>(out);

@@ -24,6 +24,11 @@ __global__ void indexes(const int *indices, const int *in, int *out) {
     out[threadIdx.x] = in[index];
 }
 
+// The bad pointer only follows from the read.
+__global__ void throughUnwrittenPointer(int **rows) {
+    rows[threadIdx.x][0] = 1; // error: uninitialized-read
+}
+
 __global__ void counts(int *total) {
     atomicAdd(total, 1); // error: uninitialized-read
 }
@@ -105,6 +110,7 @@ int main() {
     doubles<<<1, 32>>>(Unwritten<int>(32), Zeros<int>(32));
     branches<<<1, 32>>>(Unwritten<int>(32), out);
     indexes<<<1, 32>>>(Unwritten<int>(32), Zeros<int>(1), out);
+    throughUnwrittenPointer<<<1, 4>>>(Unwritten<int *>(4));
     counts<<<8, 32>>>(Unwritten<int>(1));
     histogram<<<1, 32>>>(out);
     partialTile<<<1, 64>>>(out, 50);
