@@ -244,10 +244,7 @@ static bool mark_point(const struct capture_point *point, const struct graph *gr
 static bool is_joined(const struct capture *capture, struct graph *graph) {
     bool *awaited = allocate_zeroed(graph->nodes.count, sizeof *awaited), joined = true;
     mark_point(&capture->streams.items[0]->point, graph, awaited);
-    graph_sort(graph);
-    for (size_t i = graph->order.count; i-- > 0;)
-        FOR_EACH_ITEM (dependency, &graph->order.items[i]->dependencies)
-            awaited[(*dependency)->index] |= awaited[graph->order.items[i]->index];
+    graph_mark_ancestors(graph, awaited);
     FOR_EACH_ITEM (stream, &capture->streams)
         joined &= mark_point(&(*stream)->point, graph, awaited);
     free(awaited);

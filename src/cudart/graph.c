@@ -204,6 +204,13 @@ bool graph_sort(struct graph *graph) {
     return acyclic;
 }
 
+void graph_mark_ancestors(struct graph *graph, bool *marks) {
+    graph_sort(graph);
+    for (size_t i = graph->order.count; i-- > 0;)
+        FOR_EACH_ITEM (dependency, &graph->order.items[i]->dependencies)
+            marks[(*dependency)->index] |= marks[graph->order.items[i]->index];
+}
+
 cudaError_t api_cudaGraphCreate(cudaGraph_t *result, unsigned flags) {
     ENTER();
     REQUIRE_POINTER(result);

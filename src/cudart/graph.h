@@ -88,7 +88,7 @@ cudaError_t executable_node_get(cudaGraphExec_t handle, cudaGraphNode_t origin, 
 cudaError_t executable_set_child(struct node *node, const struct graph *graph);
 
 // The operations of memory nodes. The graph comes to hold the memory.
-cudaError_t graph_allocation_prepare(struct graph *graph, size_t size, void **address,
+cudaError_t graph_allocation_prepare(struct node *node, size_t size, void **address,
                                      struct operation **operation);
 cudaError_t graph_free_prepare(struct graph *graph, void *address, struct operation **operation);
 const struct allocation *graph_memory_of(const struct operation *operation);
@@ -96,6 +96,9 @@ cudaError_t graph_check_memory_free(const struct graph *graph);
 
 // Lists the nodes so that each follows its dependencies. False if they form a cycle.
 bool graph_sort(struct graph *graph);
+
+// Given flags by node index, also sets those of all that the flagged nodes depend on.
+void graph_mark_ancestors(struct graph *graph, bool *marks);
 
 // A conditional node and all that its bodies hold, as one operation.
 struct operation *conditional_prepare(const struct node *node);

@@ -76,10 +76,45 @@ static struct operation *create_operation(const struct operation_kind *kind, str
     return &operation->operation;
 }
 
-cudaError_t graph_allocation_prepare(struct graph *graph, size_t size, void **address,
-                                     struct operation **operation) {
-    REQUIRE(size, "an allocation node needs a size");
-    struct graph_memory *memory = allocate_zeroed(1, sizeof *memory);
+static struct graph_memory *memory_of(const struct node *node) {
+    bool has_memory =
+        node->type == cudaGraphNodeTypeMemAlloc || node->type == cudaGraphNodeTypeMemFree;
+    return has_memory && node->operation ? ((struct memory_operation *)node->operation)->memory
+                                         : NULL;
+}
+
+// Whether the graph frees the memory as often as it allocates it, all within the marked nodes.
+static bool is_done_with(const struct graph *graph, const struct graph_memory *memory,
+                         const bool *marks) {
+    int balance = 0;
+    FOR_EACH_ITEM (node, &graph->nodes) {
+        if (memory_of(*node) != memory) continue;
+        if (!marks[(*node)->index]) return false;
+        balance += (*node)->type == cudaGraphNodeTypeMemAlloc ? 1 : -1;
+    }
+    return balance == 0;
+}
+
+// As on a GPU, a node takes over memory whose use has ended before it starts.
+static struct graph_memory *reusable_memory(const struct node *node, size_t size) {
+    struct graph *graph = node->graph;
+    bool *earlier = allocate_zeroed(graph->nodes.count, sizeof *earlier);
+    earlier[node->index] = true;
+    graph_mark_ancestors(graph, earlier);
+    struct graph_memory *found = NULL;
+    for (size_t i = graph->nodes.count; !found && i-- > 0;) {
+        const struct node *other = graph->nodes.items[i];
+        struct graph_memory *memory = memory_of(other);
+        if (other->type == cudaGraphNodeTypeMemFree && earlier[i] &&
+            memory->allocation->size == size && is_done_with(graph, memory, earlier))
+            found = memory;
+    }
+    free(earlier);
+    return found;
+}
+
+static cudaError_t create_memory(size_t size, struct graph_memory **result) {
+    struct graph_memory *memory = *result = allocate_zeroed(1, sizeof *memory);
     memory->owner.release = release_memory;
     memory->owner.is_graph = true;
     memory->holding.destroy = destroy_memory;
@@ -87,12 +122,17 @@ cudaError_t graph_allocation_prepare(struct graph *graph, size_t size, void **ad
     cudaError_t code = allocation_create(
         &(struct allocation){.size = size, .kind = MEMORY_DEVICE, .owner = memory},
         &memory->allocation);
-    if (code) {
-        free(memory);
-        return code;
-    }
+    if (code) free(memory);
+    return code;
+}
+
+cudaError_t graph_allocation_prepare(struct node *node, size_t size, void **address,
+                                     struct operation **operation) {
+    REQUIRE(size, "an allocation node needs a size");
+    struct graph_memory *memory = reusable_memory(node, size);
+    if (!memory) TRY(create_memory(size, &memory));
     *address = (void *)memory->allocation->address;
-    *operation = create_operation(&allocation_kind, graph, memory);
+    *operation = create_operation(&allocation_kind, node->graph, memory);
     return cudaSuccess;
 }
 
@@ -113,8 +153,8 @@ const struct allocation *graph_memory_of(const struct operation *operation) {
 cudaError_t graph_check_memory_free(const struct graph *graph) {
     FOR_EACH_ITEM (node, &graph->nodes) {
         if ((*node)->type != cudaGraphNodeTypeMemAlloc) continue;
-        const struct graph_memory *memory = ((struct memory_operation *)(*node)->operation)->memory;
-        REQUIRE(!memory->owner.taken, "what the graph's last launch allocated has not been freed");
+        REQUIRE(!memory_of(*node)->owner.taken,
+                "what the graph's last launch allocated has not been freed");
     }
     return cudaSuccess;
 }

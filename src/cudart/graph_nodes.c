@@ -36,8 +36,8 @@ static cudaError_t prepare_operation(struct node *node, struct cudaGraphNodePara
     case cudaGraphNodeTypeHost:
         return callback_prepare(parameters->host.fn, parameters->host.userData, operation);
     case cudaGraphNodeTypeMemAlloc:
-        return graph_allocation_prepare(node->graph, parameters->alloc.bytesize,
-                                        &parameters->alloc.dptr, operation);
+        return graph_allocation_prepare(node, parameters->alloc.bytesize, &parameters->alloc.dptr,
+                                        operation);
     case cudaGraphNodeTypeMemFree:
         return graph_free_prepare(node->graph, parameters->free.dptr, operation);
     case cudaGraphNodeTypeExtSemaphoreSignal:

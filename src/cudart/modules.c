@@ -240,6 +240,12 @@ static bool reads_clock(const struct ptx_instruction *instruction) {
     return strstr(name, "clock") || strstr(name, "timer");
 }
 
+// An instruction with many operands, such as wmma, takes as long to compile as several.
+static uint32_t compile_weight(const struct ptx_instruction *instruction) {
+    uint32_t operands = instruction->source_count + instruction->result_count;
+    return operands > 8 ? 1 + operands / 4 : 1;
+}
+
 // A kernel that cannot be read is left to its launch to explain.
 static void survey_code(struct kernel *kernel, struct ptx_function *function) {
     struct ptx_program *program = kernel->module->program;
@@ -248,9 +254,10 @@ static void survey_code(struct kernel *kernel, struct ptx_function *function) {
     if (!reach) return;
     FOR_EACH_ITEM (index, &reach->functions) {
         const struct ptx_body *body = program->functions.items[*index]->body;
-        kernel->instruction_count += (uint32_t)body->instructions.count;
-        FOR_EACH_ITEM (instruction, &body->instructions)
+        FOR_EACH_ITEM (instruction, &body->instructions) {
+            kernel->instruction_count += compile_weight(instruction);
             kernel->might_poll |= instruction_polls(instruction) || reads_clock(instruction);
+        }
     }
 }
 

@@ -71,6 +71,23 @@ static void symbol_nodes() {
     EXPECT_EQUAL(host[2], 6, 0);
 }
 
+static void graphs_reuse_only_what_is_freed_before() {
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph;
+    void *first, *second, *third, *beside;
+    SUCCEED(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    SUCCEED(cudaMallocAsync(&first, 64, stream));
+    SUCCEED(cudaFreeAsync(first, stream));
+    SUCCEED(cudaMallocAsync(&second, 64, stream));
+    SUCCEED(cudaMallocAsync(&third, 64, stream));
+    SUCCEED(cudaFreeAsync(second, stream));
+    SUCCEED(cudaStreamUpdateCaptureDependencies(stream, nullptr, nullptr, 0,
+                                                cudaStreamSetCaptureDependencies));
+    SUCCEED(cudaMallocAsync(&beside, 64, stream));
+    SUCCEED(cudaStreamEndCapture(stream, &graph));
+    EXPECT_EQUAL(second == first && third != first && beside != first, true, 0);
+}
+
 static void a_view_of_one_layer() {
     int texels[] = {1, 2, 3, 4, 5, 6}, *result = managed<int>(1);
     cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
@@ -117,6 +134,7 @@ static void batches_and_advice() {
 int main(int, char **arguments) {
     objects_outlive_launches(arguments[1]);
     symbol_nodes();
+    graphs_reuse_only_what_is_freed_before();
     a_view_of_one_layer();
     batches_and_advice();
     return verdict();
