@@ -58,6 +58,7 @@ struct abi_warp {
     uint32_t parked_behind;       // how many later groups the engine holds
     uint32_t after_barrier;       // an entry
     uint32_t first_thread;
+    uint32_t polls; // turns of polling loops since it last stopped for that
     char *local;
     struct warp *owner; // the engine's side
 };

@@ -1,2 +1,3 @@
 heddle_room(engine LIBRARIES heddle_cache heddle_abi heddle_device)
-set_source_files_properties(run/access_dense.c run/access_runs.c PROPERTIES COMPILE_OPTIONS -O3)
+# Their loops over lanes are written to be vectorised.
+set_source_files_properties(run/access_dense.c run/access_runs.c run/execute.c PROPERTIES COMPILE_OPTIONS -O3)

@@ -299,11 +299,13 @@ void edge_test_for_interrupt(struct emitter *emitter) {
     ir_continue_in(emitter, go_on);
 }
 
+// The count is the warp's, because a loop may have a barrier in it.
 static void count_poll(struct emitter *emitter, uint32_t header) {
-    LLVMValueRef left =
-        ir_binary(emitter, LLVMSub, ir_load(emitter, emitter->i32, emitter->poll_turns, 4), 1);
-    ir_store(emitter, left, emitter->poll_turns, 4);
-    LLVMBasicBlockRef go_on = ir_if(emitter, ir_compare(emitter, LLVMIntEQ, left, 0), UNLIKELY);
+    LLVMValueRef polls =
+        ir_binary(emitter, LLVMAdd, load_word(emitter, WARP_FIELD(emitter, polls)), 1);
+    polls = ir_binary(emitter, LLVMURem, polls, ABI_POLL_TURNS);
+    ir_store(emitter, polls, WARP_FIELD(emitter, polls), 4);
+    LLVMBasicBlockRef go_on = ir_if(emitter, ir_compare(emitter, LLVMIntEQ, polls, 0), SELDOM);
     edge_stop_warp(emitter, header, WARP_FIELD(emitter, resume), ABI_STOP_POLL);
     ir_continue_in(emitter, go_on);
 }

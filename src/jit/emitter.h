@@ -95,8 +95,8 @@ struct emitter {
     LLVMBuilderRef builder, prologue;
     LLVMTypeRef i1, i32, i64, pointer;
     LLVMValueRef function, block_state, warp_state;
-    LLVMValueRef operands, stops, poll_turns; // on the stack
-    struct map launch_values;                 // loaded once, in the prologue
+    LLVMValueRef operands, stops; // on the stack
+    struct map launch_values;     // loaded once, in the prologue
 
     struct outline outline;
     struct home *homes;

@@ -116,7 +116,7 @@ static void emit_warp_loop(struct emitter *emitter) {
     emitter->operands = ir_stack_bytes(emitter, 0);
     emitter->outline.temporaries = ir_stack_bytes(emitter, 0);
     emitter->stops = LLVMBuildAlloca(builder, emitter->i32, "stops");
-    emitter->poll_turns = LLVMBuildAlloca(builder, emitter->i32, "poll_turns");
+
     ir_store(emitter, LLVMConstNull(emitter->i32), emitter->stops, 4);
     LLVMPositionBuilderBefore(emitter->prologue, LLVMBuildBr(builder, take_warp));
 
@@ -126,11 +126,7 @@ static void emit_warp_loop(struct emitter *emitter) {
     LLVMAddIncoming(emitter->warp_state, &first, &prologue, 1);
     LLVMValueRef resume = ir_load(emitter, emitter->i32, WARP_FIELD(emitter, resume), 4);
     ir_store(emitter, ir_constant(emitter, 32, ABI_NO_ENTRY), WARP_FIELD(emitter, resume), 4);
-    FOR_EACH_ITEM (block, &emitter->kernel->blocks) {
-        if (!(*block)->polls) continue;
-        ir_store(emitter, ir_constant(emitter, 32, ABI_POLL_TURNS), emitter->poll_turns, 4);
-        break;
-    }
+
     LLVMBuildBr(builder, emitter->dispatch);
 
     ir_continue_in(emitter, emitter->dispatch);

@@ -22,9 +22,10 @@ struct warp {
     uint32_t index;
 
     uint32_t at_barrier, at_meeting, polling;
-    uint32_t answered;                     // parked at a meeting whose results are in `stash`
-    uint32_t true_votes, votes;            // at the barrier that it last passed
-    uint32_t blocking_polls;               // fast form: turns spent polling with lanes parked
+    uint32_t answered;          // parked at a meeting whose results are in `stash`
+    uint32_t true_votes, votes; // at the barrier that it last passed
+    uint32_t blocking_lanes,
+        blocking_polls;                    // fast form: lanes that keep polling with others parked
     struct parked_lanes parked[WARP_SIZE]; // behind the earliest; the latest first
     uint32_t resume_at[WARP_SIZE];         // of each waiting lane
     uint32_t named[WARP_SIZE];             // its member mask, or its barrier's number

@@ -3,7 +3,7 @@
 #include "engine/run/job.h"
 
 // Lanes that poll this often may be waiting for the lanes parked behind them.
-enum { BLOCKING_POLLS = 8 };
+enum { BLOCKING_POLLS = 4 };
 
 static const struct abi_basic_block *basic_block_of(const struct block *block, uint32_t index) {
     return &ABI_TABLE(block->running->description, struct abi_basic_block, basic_blocks)[index];
@@ -112,8 +112,11 @@ static bool polls_block_other_lanes(struct block *block) {
         bool blocks = state->earliest_mask && !basic_block_of(block, state->earliest)->only_waits;
         for (uint32_t i = 0; i < state->parked_behind; i++)
             blocks |= !basic_block_of(block, warp->parked[i].basic_block)->only_waits;
-        warp->blocking_polls = blocks ? warp->blocking_polls + 1 : 0;
-        blocking |= warp->blocking_polls > BLOCKING_POLLS;
+        // In a compare-and-swap loop a lane gets through at every turn.
+        warp->blocking_polls =
+            blocks && warp->blocking_lanes == state->mask ? warp->blocking_polls + 1 : 0;
+        warp->blocking_lanes = state->mask;
+        blocking |= warp->blocking_polls >= BLOCKING_POLLS;
     }
     return blocking;
 }

@@ -1,6 +1,7 @@
 // Each shortcut of the fast form, at the edge where it must notice that it does not apply.
 // RUN: HEDDLE_FORM=fast heddle run --threads 3 %s | FileCheck %s
-// RUN: heddle run --threads 1 %s | FileCheck %s
+// RUN: HEDDLE_FORM=general heddle run --timeout 100 --threads 1 %s | FileCheck %s
+// RUN: heddle run --timeout 100 --threads 1 %s | FileCheck %s
 // CHECK: all passed
 // RUN: heddle run %s -- fault 2>&1 | FileCheck %s --check-prefix=FAULT
 #include "testing.cuh"
@@ -135,6 +136,25 @@ static void test_turns() {
     EXPECT_EACH(i, 37, totals[i], expected[i]);
 }
 
+// The first block waits for the last, in a loop that stops at a barrier on every turn.
+__global__ void wait_across_barriers(int *flag, int *seen) {
+    __shared__ int value;
+    if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) atomicExch(flag, 9);
+    do {
+        __syncthreads();
+        if (threadIdx.x == 0) value = atomicAdd(flag, 0);
+        __syncthreads();
+    } while (!value);
+    seen[X] = value;
+}
+
+static void test_polling_across_barriers() {
+    int *seen = managed<int>(5 * 64);
+    wait_across_barriers<<<5, 64>>>(managed<int>(1), seen);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 5 * 64, seen[i], 9);
+}
+
 template <typename T> __host__ __device__ T juggle(const T *table, int thread) {
     T own[24];
     for (int i = 0; i < 24; i++) own[i] = table[(thread * 5 + i * i) % 200 - 100];
@@ -185,6 +205,7 @@ int main(int count, char **) {
     test_merged_blocks();
     test_sums();
     test_turns();
+    test_polling_across_barriers();
     test_gathers<unsigned char>();
     test_gathers<short>();
     test_gathers<int>();
