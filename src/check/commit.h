@@ -15,5 +15,5 @@ void commit_access(struct watched_block *block, struct buffer *buffer,
                    struct stamped_access *access);
 // Takes over the block, which has ended.
 void commit_block(struct watched_block *block);
-// Blocks above this one may never run, so those that do are ignored.
-void commit_stop(void *watch, uint64_t block_index);
+// The context is a watch. Blocks above this one may never run, so those that do are ignored.
+void commit_stop(void *context, uint64_t block_index);

@@ -193,7 +193,7 @@ HOT bool row_precedes(const struct horizon *horizon, const uint64_t *row) {
         int64_t place = (int64_t)((row[lane] & horizon->place_mask) - horizon->block_base);
         bool before = (place >= 0) & (place < (int64_t)horizon->barrier_bound);
         bool own = !((row[lane] ^ (horizon->stamp + lane)) & horizon->actor_mask);
-        unordered |= before | own ? 0 : row[lane];
+        unordered |= (before | own) ? 0 : row[lane];
     }
     return !unordered;
 }

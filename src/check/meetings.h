@@ -4,11 +4,11 @@
 
 #include "check/watch.h"
 
-void meetings_arrive(void *block, uint32_t warp, uint32_t mask, const struct abi_site *site,
+void meetings_arrive(void *context, uint32_t warp, uint32_t mask, const struct abi_site *site,
                      const uint32_t *named);
-void meetings_warp_met(void *block, const struct warp_meeting *meeting);
-void meetings_barrier_met(void *block, const struct barrier_meeting *meeting);
-void meetings_deadlocked(void *block, const struct stuck_thread *threads, size_t count);
+void meetings_warp_met(void *context, const struct warp_meeting *meeting);
+void meetings_barrier_met(void *context, const struct barrier_meeting *meeting);
+void meetings_deadlocked(void *context, const struct stuck_thread *threads, size_t count);
 
 void meetings_check_bypass(struct watched_block *block, const struct warp_access *access);
 void meetings_report_skipped(struct watched_block *block);

@@ -4,5 +4,5 @@
 #include "check/history.h"
 
 // The context is a watched block, and a watch.
-bool races_shared_clash(void *block, const struct clash *clash);
-bool races_global_clash(void *watch, const struct clash *clash);
+bool races_shared_clash(void *context, const struct clash *clash);
+bool races_global_clash(void *context, const struct clash *clash);

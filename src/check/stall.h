@@ -10,4 +10,4 @@
 void stall_note_read(struct watched_block *block, const struct abi_site *site, uint32_t thread,
                      struct buffer *buffer);
 // The observer's `stalled`.
-bool stall_judge(void *watch, uint64_t fingerprint);
+bool stall_judge(void *context, uint64_t fingerprint);
