@@ -245,7 +245,7 @@ void registers_flush(struct emitter *emitter, const struct held_list *list, uint
 
 // operand.c
 // Without its offset.
-const struct value *operand_base(struct emitter *emitter, const struct ptx_operand *operand);
+const struct value *operand_base(struct emitter *emitter, const struct ptx_operand *written);
 const struct value *operand_value(struct emitter *emitter, const struct ptx_operand *operand);
 const struct value **operand_values(struct emitter *emitter,
                                     const struct ptx_instruction *instruction);
