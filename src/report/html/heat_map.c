@@ -5,7 +5,8 @@
 enum { SHADES = 8, WIDTH = 560, TALLEST = 320, LARGEST_CELL = 40, EMPTY = -1 };
 
 struct cell_size {
-    double width, height, gap;
+    double width, height;
+    double gap; // small cells overlap instead, or seams would show between them
 };
 
 // Square where that leaves the map tall and wide enough to see.
@@ -13,7 +14,7 @@ static struct cell_size cell_size_of(const struct heat_map *map) {
     double side =
         fmin(LARGEST_CELL, fmin((double)WIDTH / map->columns, (double)TALLEST / map->rows));
     return (struct cell_size){fmax(side, 24.0 / map->columns), fmax(side, 24.0 / map->rows),
-                              side >= 6 ? 1 : 0};
+                              side >= 6 ? 1 : -0.2};
 }
 
 static int colour_of(const struct heat_map *map, uint32_t column, uint32_t row) {
@@ -63,7 +64,7 @@ void heat_map_draw(struct page *page, const struct heat_map *map) {
                "aria-label=\"%s\">\n",
                width, map->rows * cell.height, 1.25 * width, map->description);
     // Neighbours that nothing tells apart share a rectangle, which keeps the page small.
-    bool merge = !map->describe && cell.gap == 0;
+    bool merge = !map->describe && cell.gap < 0;
     for (uint32_t row = 0; row < map->rows; row++) {
         for (uint32_t column = 0, end; column < map->columns; column = end) {
             for (end = column + 1; merge && end < map->columns; end++)
