@@ -15,23 +15,40 @@ unsigned pattern_distinct(const uint64_t *addresses, uint32_t mask, uint32_t uni
     return count;
 }
 
-static uint8_t collisions_among(uint32_t mask, unsigned distinct) {
-    return (uint8_t)((unsigned)__builtin_popcount(mask) - distinct);
+// Lanes that stand for all the others: one for each distinct piece of memory.
+struct leaders {
+    uint32_t mask;
+    uint8_t count, followers;
+};
+
+// Hashes rather than sorts, as the requests that come here most are the scattered ones.
+static struct leaders leaders_of(const uint64_t *addresses, uint32_t mask, uint32_t unit) {
+    enum { HASH_BITS = 9, SLOTS = 1 << HASH_BITS };
+    uint8_t slots[SLOTS] = {0}; // one more than a lane
+    unsigned shift = (unsigned)__builtin_ctz(unit);
+    struct leaders leaders = {0};
+    FOR_EACH_LANE (lane, mask) {
+        uint64_t piece = addresses[lane] >> shift;
+        size_t slot = piece * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HASH_BITS);
+        while (slots[slot] && addresses[slots[slot] - 1] >> shift != piece)
+            slot = (slot + 1) % SLOTS;
+        bool leads = !slots[slot];
+        slots[slot] = (uint8_t)(lane + 1);
+        leaders.mask |= (uint32_t)leads << lane;
+        leaders.count += leads;
+        leaders.followers += !leads;
+    }
+    return leaders;
 }
 
 struct request_cost pattern_global(const uint64_t *addresses, uint32_t mask, uint32_t size) {
-    uint64_t sorted[WARP_SIZE];
-    unsigned count = pattern_distinct(addresses, mask, 1, sorted);
-    struct request_cost cost = {.units = 1,
-                                .ideal = (uint8_t)divide_up(count * size, SECTOR_BYTES),
-                                .lines = 1,
-                                .collisions = collisions_among(mask, count)};
-    for (unsigned i = 1; i < count; i++) {
-        uint64_t difference = sorted[i] ^ sorted[i - 1];
-        cost.units += difference >= SECTOR_BYTES;
-        cost.lines += difference >= CACHE_LINE_BYTES;
-    }
-    return cost;
+    struct leaders elements = leaders_of(addresses, mask, 1);
+    struct leaders sectors = leaders_of(addresses, elements.mask, SECTOR_BYTES);
+    return (struct request_cost){.units = sectors.count,
+                                 .ideal = (uint8_t)divide_up(elements.count * size, SECTOR_BYTES),
+                                 .lines =
+                                     leaders_of(addresses, sectors.mask, CACHE_LINE_BYTES).count,
+                                 .collisions = elements.followers};
 }
 
 // Whether each lane and the one `distance` from it, where both take part, have one address.
@@ -54,33 +71,31 @@ unsigned pattern_shared_group(const uint64_t *addresses, uint32_t mask, uint32_t
 
 // The most different words that one bank must deliver. Aligned elements share all their banks or
 // none, so it is enough to look at each one's first word.
-static unsigned deepest_bank(const uint64_t *addresses, uint32_t mask) {
-    uint64_t words[WARP_SIZE];
+static unsigned deepest_bank(const uint64_t *addresses, uint32_t word_leaders) {
     uint8_t depths[BANK_COUNT] = {0};
-    unsigned deepest = 0, count = pattern_distinct(addresses, mask, BANK_BYTES, words);
-    for (unsigned i = 0; i < count; i++) {
-        unsigned depth = ++depths[words[i] % BANK_COUNT];
-        if (depth > deepest) deepest = depth;
+    unsigned deepest = 0;
+    FOR_EACH_LANE (lane, word_leaders) {
+        unsigned depth = ++depths[addresses[lane] / BANK_BYTES % BANK_COUNT];
+        deepest = depth > deepest ? depth : deepest;
     }
     return deepest;
 }
 
 struct request_cost pattern_shared(const uint64_t *addresses, uint32_t mask, uint32_t size,
                                    bool is_load) {
-    uint64_t sorted[WARP_SIZE];
-    struct request_cost cost = {
-        .collisions = collisions_among(mask, pattern_distinct(addresses, mask, 1, sorted))};
+    struct leaders elements = leaders_of(addresses, mask, 1);
+    struct request_cost cost = {.collisions = elements.followers};
     unsigned group = pattern_shared_group(addresses, mask, size, is_load);
     for (unsigned first = 0; first < WARP_SIZE; first += group) {
         uint32_t members = mask & (uint32_t)(low_bits(ALL_LANES, group) << first);
-        cost.units += deepest_bank(addresses, members);
+        struct leaders words =
+            size == BANK_BYTES ? elements : leaders_of(addresses, members, BANK_BYTES);
+        cost.units += deepest_bank(addresses, words.mask);
         cost.ideal += members != 0;
     }
     return cost;
 }
 
 struct request_cost pattern_constant(const uint64_t *addresses, uint32_t mask) {
-    uint64_t sorted[WARP_SIZE];
-    return (struct request_cost){.units = (uint8_t)pattern_distinct(addresses, mask, 1, sorted),
-                                 .ideal = 1};
+    return (struct request_cost){.units = leaders_of(addresses, mask, 1).count, .ideal = 1};
 }

@@ -1,5 +1,23 @@
 #include "profile/site.h"
 
+#include <string.h>
+
+// The requests at one alignment that are not yet in the site's counts, and the cost of each.
+struct alignment {
+    uint64_t requests;
+    struct request_cost cost;
+};
+
+struct arrangement {
+    uint64_t offsets[WARP_SIZE]; // from the base: the address of the first lane that takes part
+    uint64_t active[WARP_SIZE];  // the mask, as all ones or zeros for each lane
+    uint32_t mask;
+    uint32_t met_count;
+    uint64_t lowest_base, highest_base;
+    uint8_t met[CACHE_LINE_BYTES]; // the alignments that have requests
+    struct alignment alignments[];
+};
+
 static bool traffic_of(const struct warp_access *access, enum traffic *traffic) {
     switch (access->space) {
     case PTX_GLOBAL: *traffic = GLOBAL_LOAD + access->kind; return true;
@@ -8,10 +26,6 @@ static bool traffic_of(const struct warp_access *access, enum traffic *traffic) 
     case PTX_CONST: *traffic = CONSTANT_LOAD; return true;
     default: return false;
     }
-}
-
-static size_t alignment_count(const struct site_tally *site) {
-    return site->alignment_bits + 1;
 }
 
 struct site_tally *site_create(struct arena *arena, const struct warp_access *access) {
@@ -26,66 +40,92 @@ struct site_tally *site_create(struct arena *arena, const struct warp_access *ac
         .kind = access->kind,
         .alignment_shift = (uint8_t)__builtin_ctz(access->size),
         .alignment_bits = (period - 1) / access->size,
+        .arena = arena,
         .traffic = traffic,
         .low = UINT64_MAX,
         .example = ARENA_NEW(arena, struct request_example, 1),
     };
-    site->alignments = ARENA_NEW(arena, struct site_alignment, alignment_count(site));
     return site;
 }
 
 static inline __attribute__((always_inline)) bool
-matches(const struct site_tally *site, const uint64_t *addresses, uint64_t base) {
+matches(const struct arrangement *known, const struct warp_access *access, uint64_t base) {
+    if (!known || known->mask != access->mask) return false;
     uint64_t differences = 0;
 #pragma GCC unroll 8
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        differences |= (addresses[lane] - base - site->offsets[lane]) & site->active[lane];
+        differences |=
+            (access->addresses[lane] - base - known->offsets[lane]) & known->active[lane];
     return differences == 0;
 }
 
-static void settle_extent(struct site_tally *site) {
+static void settle_extent(struct site_tally *site, const struct arrangement *known) {
     int64_t least = 0, most = 0;
-    FOR_EACH_LANE (lane, site->mask) {
-        int64_t offset = (int64_t)site->offsets[lane];
+    FOR_EACH_LANE (lane, known->mask) {
+        int64_t offset = (int64_t)known->offsets[lane];
         least = offset < least ? offset : least;
         most = offset > most ? offset : most;
     }
-    site->low = min_u64(site->low, site->lowest_base + (uint64_t)least);
-    site->high = max_u64(site->high, site->highest_base + (uint64_t)most + site->size);
+    site->low = min_u64(site->low, known->lowest_base + (uint64_t)least);
+    site->high = max_u64(site->high, known->highest_base + (uint64_t)most + site->size);
 }
 
-void site_settle(struct site_tally *site) {
-    if (!site->mask) return;
-    uint64_t lanes = (uint64_t)__builtin_popcount(site->mask);
-    for (size_t i = 0; i < alignment_count(site); i++) {
-        uint64_t requests = site->alignments[i].requests;
-        if (!requests) continue;
-        struct request_cost cost = site->alignments[i].cost;
+static void settle(struct site_tally *site, struct arrangement *known) {
+    if (!known || !known->met_count) return;
+    uint64_t lanes = (uint64_t)__builtin_popcount(known->mask);
+    while (known->met_count) {
+        struct alignment *alignment = &known->alignments[known->met[--known->met_count]];
+        uint64_t requests = alignment->requests;
         struct traffic_counts more = {
             .requests = requests,
             .lanes = requests * lanes,
             .bytes = requests * lanes * site->size,
-            .units = requests * cost.units,
-            .ideal = requests * cost.ideal,
-            .lines = requests * cost.lines,
-            .collisions = requests * cost.collisions,
+            .units = requests * alignment->cost.units,
+            .ideal = requests * alignment->cost.ideal,
+            .lines = requests * alignment->cost.lines,
+            .collisions = requests * alignment->cost.collisions,
         };
         traffic_counts_add(&site->counts, &more);
-        site->alignments[i].requests = 0;
+        alignment->requests = 0;
     }
-    if (traffic_is_global(site->traffic)) settle_extent(site);
-    site->mask = 0;
+    if (traffic_is_global(site->traffic)) settle_extent(site, known);
 }
 
-static __attribute__((noinline)) void rearrange(struct site_tally *site,
-                                                const struct warp_access *access, uint64_t base) {
-    site_settle(site);
-    site->mask = access->mask;
-    site->lowest_base = site->highest_base = base;
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
-        site->offsets[lane] = access->addresses[lane] - base;
-        site->active[lane] = -(uint64_t)(access->mask >> lane & 1);
+void site_settle(struct site_tally *site) {
+    for (unsigned i = 0; i < SITE_ARRANGEMENTS; i++) settle(site, site->arrangements[i]);
+}
+
+static struct arrangement *replace_oldest(struct site_tally *site, uint64_t signature) {
+    unsigned slot = site->next_replaced++ % SITE_ARRANGEMENTS;
+    struct arrangement **known = &site->arrangements[slot];
+    settle(site, *known);
+    if (!*known)
+        *known = arena_allocate(
+            site->arena, 1, sizeof **known + (site->alignment_bits + 1) * sizeof(struct alignment));
+    site->signatures[slot] = signature;
+    return *known;
+}
+
+static inline __attribute__((always_inline)) struct arrangement *
+rearrange(struct site_tally *site, const struct warp_access *access, uint64_t base) {
+    uint32_t mask = access->mask;
+    uint64_t offsets[WARP_SIZE], active[WARP_SIZE], sum = 0;
+    for (uint64_t lane = 0; lane < WARP_SIZE; lane++) {
+        active[lane] = -((uint64_t)mask >> lane & 1);
+        offsets[lane] = (access->addresses[lane] - base) & active[lane];
+        sum += offsets[lane];
     }
+    uint64_t signature = sum ^ (uint64_t)mask << 32;
+    for (unsigned i = 0; i < SITE_ARRANGEMENTS; i++)
+        if (site->signatures[i] == signature && matches(site->arrangements[i], access, base))
+            return site->arrangements[i];
+
+    struct arrangement *known = replace_oldest(site, signature);
+    memcpy(known->offsets, offsets, sizeof offsets);
+    memcpy(known->active, active, sizeof active);
+    known->mask = mask;
+    known->lowest_base = known->highest_base = base;
+    return known;
 }
 
 static struct request_cost cost_of(enum traffic traffic, const struct warp_access *access) {
@@ -133,13 +173,15 @@ appraise(struct site_tally *site, const struct warp_access *access, uint64_t blo
 static inline __attribute__((always_inline)) void
 count(struct site_tally *site, const struct warp_access *access, uint64_t block) {
     uint64_t base = access->addresses[__builtin_ctz(access->mask)];
-    if (access->mask != site->mask || !matches(site, access->addresses, base))
-        rearrange(site, access, base);
-    site->lowest_base = min_u64(site->lowest_base, base);
-    site->highest_base = max_u64(site->highest_base, base);
-    struct site_alignment *alignment =
-        &site->alignments[base >> site->alignment_shift & site->alignment_bits];
-    if (alignment->requests++ == 0) alignment->cost = appraise(site, access, block);
+    struct arrangement *known = site->current;
+    if (__builtin_expect(!matches(known, access, base), false))
+        known = site->current = rearrange(site, access, base);
+    known->lowest_base = min_u64(known->lowest_base, base);
+    known->highest_base = max_u64(known->highest_base, base);
+    uint8_t index = base >> site->alignment_shift & site->alignment_bits;
+    if (known->alignments[index].requests++) return;
+    known->met[known->met_count++] = index;
+    known->alignments[index].cost = appraise(site, access, block);
 }
 
 static void count_baseline(struct site_tally *site, const struct warp_access *access,

@@ -1,29 +1,25 @@
 // One thread's counts for one memory instruction. This is the hot path of `heddle profile`.
 //
-// An instruction's requests nearly always repeat one arrangement of lanes at different places. So
-// the site remembers the last arrangement, and its cost at each alignment met so far. A request
-// that matches takes a few vector comparisons and an increment.
+// An instruction's requests nearly always repeat a few arrangements of lanes at different places.
+// So the site remembers the last ones, and their cost at each alignment met so far. A request that
+// matches takes a few vector comparisons and an increment.
 #pragma once
 
 #include "engine/observer.h"
 #include "profile/counters.h"
 
-// What a site keeps of one alignment: how many requests are not yet in its counts, and their cost.
-struct site_alignment {
-    uint64_t requests;
-    struct request_cost cost;
-};
+enum { SITE_ARRANGEMENTS = 16 };
 
 struct site_tally {
-    uint32_t mask;
     uint32_t size;
     uint8_t space, kind;
-    uint8_t alignment_shift;
-    uint32_t alignment_bits;
-    uint64_t offsets[WARP_SIZE];        // from the first lane that takes part
-    uint64_t active[WARP_SIZE];         // the mask, as all ones or zeros for each lane
-    uint64_t lowest_base, highest_base; // of that lane, over the requests not yet counted
-    struct site_alignment *alignments;
+    uint8_t alignment_shift, alignment_bits;
+    struct arrangement *current; // null before the first request
+
+    struct arena *arena;
+    struct arrangement *arrangements[SITE_ARRANGEMENTS];
+    uint64_t signatures[SITE_ARRANGEMENTS];
+    unsigned next_replaced;
 
     struct site_tally *next; // for the same instruction in another space
     enum traffic traffic;

@@ -117,6 +117,8 @@ static void remembering_matches_counting_afresh(void **state) {
             if (rand_r(&seed) % 16 == 0)
                 mask = rand_r(&seed) % 2 ? ALL_LANES : (uint32_t)rand_r(&seed) | 256;
             uint64_t base = rand_r(&seed) % 500;
+            offsets[8] ^= rand_r(&seed) % 2; // to and fro, so that old arrangements come back
+
             for (unsigned lane = 0; lane < WARP_SIZE; lane++)
                 addresses[lane] =
                     mask >> lane & 1 ? (base + offsets[lane]) * size : (uint64_t)rand_r(&seed);
