@@ -13,7 +13,7 @@
 #define LARGE_GAIN 1.25
 
 // A wider stride is an index's doing, and a narrower one may be a struct's.
-enum { LARGEST_STRUCT = 64 };
+enum { LARGEST_STRUCT = 120 };
 
 struct proposal {
     struct advice advice;
@@ -83,12 +83,12 @@ static const char *global_remedy(const struct adviser *adviser, const struct acc
         return "pass the tile through shared memory, copying whole rows";
     switch (accesses->layout.kind) {
     case LAYOUT_STRIDED:
+        if (accesses->layout.stride <= LARGEST_STRUCT)
+            return "use an array for each member of a struct (a structure of arrays); if there is "
+                   "no struct, let threadIdx.x walk the last index";
         if (is_transposition(adviser, accesses))
             return "let threadIdx.x walk the last index; in a transpose, where loads and stores "
                    "disagree, turn the data round in a tile of shared memory";
-        if (accesses->layout.stride <= LARGEST_STRUCT && is_flat(adviser->profile->block))
-            return "let threadIdx.x walk the last index: give neighbouring threads neighbouring "
-                   "elements, and each field of a struct an array of its own";
         return "let threadIdx.x walk the last index";
     case LAYOUT_ROWS:
         return adviser->profile->block[0] % WARP_SIZE && adviser->profile->block[0] < WARP_SIZE
