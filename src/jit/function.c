@@ -103,6 +103,9 @@ static void declare_function(struct emitter *emitter) {
                                         LLVMFunctionType(emitter->i32, parameters, 3, false));
     emitter->block_state = LLVMGetParam(emitter->function, 0);
     ir_add_attribute(emitter, emitter->function, 1, "dereferenceable", sizeof(struct abi_block));
+    // Otherwise LLVM spills vectors across cache lines, which can cost a loop five times its time.
+    ir_add_attribute(emitter, emitter->function, LLVMAttributeFunctionIndex, "alignstack", 64);
+    LLVMAddTargetDependentFunctionAttr(emitter->function, "stackrealign", "");
     if (emitter->outline.on)
         ir_add_attribute(emitter, emitter->function, LLVMAttributeFunctionIndex, "optnone", 0);
 }

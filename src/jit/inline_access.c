@@ -6,7 +6,12 @@
 
 enum { LONGEST_RUN = 256 }; // elements that one row's load or store may span
 
-enum { PREFETCH_BYTES = 256, NEAREST_CACHE = 3 };
+enum {
+    CACHE_LINE_BYTES = 64,
+    ROW_PREFETCH_BYTES = 1024,
+    SHORT_ROW_PREFETCH_BYTES = 256,
+    NEAREST_CACHE = 3
+};
 
 struct access {
     struct emitter *emitter;
@@ -113,20 +118,24 @@ static bool reuse_test(struct access *access, const struct tested_base *ours) {
     return false;
 }
 
-// The rows of a block of two or three dimensions are too many, and too short, for the processor to
-// foresee. The blocks that run next will usually want what lies just beyond each row.
-static void prefetch_for_later_blocks(const struct access *access) {
+// The warps and blocks that run next will usually want what lies just beyond each row. The
+// processor cannot foresee that for a block's many short rows, nor across the end of a page.
+static void prefetch_for_later_warps(const struct access *access) {
     const struct emitter *emitter = access->emitter;
     const struct warp_layout *layout = &emitter->layout;
     int64_t stride = access->address->shape.stride;
-    if (access->space != PTX_GLOBAL || !emitter->converged || layout->merged ||
-        layout->block[1] * layout->block[2] == 1 || stride <= 0 ||
+
+    if (access->space != PTX_GLOBAL || !emitter->converged || stride <= 0 ||
         emitter_block(emitter, emitter->block)->loop != NO_BLOCK)
         return;
-    int64_t ahead = (int64_t)max_u64(PREFETCH_BYTES, (uint64_t)stride * layout->block[0]);
+    bool one_row = layout->merged || layout->block[1] * layout->block[2] == 1;
+    int64_t ahead =
+        one_row ? ROW_PREFETCH_BYTES
+                : (int64_t)max_u64(SHORT_ROW_PREFETCH_BYTES, (uint64_t)stride * layout->block[0]);
+
     LLVMTypeRef pointer = emitter->pointer;
     for (unsigned row = 0; row < shape_base_count(emitter, access->address->shape); row++)
-        for (int64_t done = 0; done < stride * layout->row_lanes; done += 64) {
+        for (int64_t done = 0; done < stride * layout->row_lanes; done += CACHE_LINE_BYTES) {
             LLVMValueRef arguments[] = {
                 ir_at(emitter, access->hosts[row], ahead + done), ir_constant(emitter, 32, 0),
                 ir_constant(emitter, 32, NEAREST_CACHE), ir_constant(emitter, 32, 1)};
@@ -149,7 +158,7 @@ static bool find_hosts(struct access *access) {
     bool tests = !surely_within(access);
     if (tests && emitter->has_effect) return false;
     test_bases(access, tests);
-    prefetch_for_later_blocks(access);
+    prefetch_for_later_warps(access);
     memcpy(ours.hosts, access->hosts, sizeof ours.hosts);
     LIST_PUSH(&emitter->arena, &emitter->tested, ours);
     return true;

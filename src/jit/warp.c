@@ -32,9 +32,11 @@ static void require_all_here(struct emitter *emitter, const struct operation *op
 static void emit_vote(struct emitter *emitter, const struct operation *operation) {
     const struct ptx_form *form = &operation->instruction->form;
     LLVMBuilderRef builder = emitter->builder;
+    LLVMValueRef voters =
+        LLVMBuildAnd(builder, members_named(emitter, operation), emitter->mask, "");
     LLVMValueRef ballot =
-        LLVMBuildAnd(builder, value_mask(emitter, operation->sources[0]), emitter->mask, "");
-    LLVMValueRef all = LLVMBuildICmp(builder, LLVMIntEQ, ballot, emitter->mask, "");
+        LLVMBuildAnd(builder, value_mask(emitter, operation->sources[0]), voters, "");
+    LLVMValueRef all = LLVMBuildICmp(builder, LLVMIntEQ, ballot, voters, "");
     LLVMValueRef none = ir_compare(emitter, LLVMIntEQ, ballot, 0);
     LLVMValueRef result = ptx_has(form, PTX_MOD_BALLOT) ? ballot
                           : ptx_has(form, PTX_MOD_ALL)  ? all

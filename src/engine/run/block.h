@@ -22,7 +22,8 @@ struct warp {
     uint32_t index;
 
     uint32_t at_barrier, at_meeting, polling;
-    uint32_t answered;          // parked at a meeting whose results are in `stash`
+    uint32_t answered; // parked at a meeting whose results are in `stash`
+    uint32_t members;  // of the meeting being held: the lanes that its mask names and that are here
     uint32_t true_votes, votes; // at the barrier that it last passed
     uint32_t blocking_lanes,
         blocking_polls;                    // fast form: lanes that keep polling with others parked

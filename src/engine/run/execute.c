@@ -46,9 +46,9 @@ static void set_all(const struct warp_call *call, uint64_t value) {
 
 static void vote(const struct warp_call *call) {
     const struct ptx_form *form = &call->site->form;
-    uint32_t ballot = 0;
-    FOR_EACH_LANE (lane, call->mask) ballot |= (uint32_t)(call_source(call, 0, lane) & 1) << lane;
-    bool all = ballot == call->mask;
+    uint32_t ballot = 0, voters = call->warp->members;
+    FOR_EACH_LANE (lane, voters) ballot |= (uint32_t)(call_source(call, 0, lane) & 1) << lane;
+    bool all = ballot == voters;
     set_all(call, ptx_has(form, PTX_MOD_BALLOT) ? ballot
                   : ptx_has(form, PTX_MOD_ALL)  ? all
                   : ptx_has(form, PTX_MOD_ANY)  ? ballot != 0

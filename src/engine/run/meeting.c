@@ -22,7 +22,8 @@ static void report_meeting(const struct warp_call *call, uint32_t named) {
     warp->block->observer->warp_met(warp->block->watch, &meeting);
 }
 
-static void hold_meeting(const struct warp_call *call, uint32_t named) {
+static void hold_meeting(const struct warp_call *call, uint32_t named, uint32_t here) {
+    call->warp->members = named & here;
     if (call->warp->block->observer->warp_met && !call->site->internal) report_meeting(call, named);
     handler_of(call->site)(call);
 }
@@ -46,7 +47,7 @@ static void meet_from_stash(struct warp *warp, const struct abi_site *site, uint
             else
                 operands[i].narrow[lane] = (uint32_t)warp->stash[i].wide[lane];
         }
-    hold_meeting(&call, warp->named[first_lane(lanes)]);
+    hold_meeting(&call, warp->named[first_lane(lanes)], lanes);
     stash_results(&call);
     warp->at_meeting &= ~lanes;
     warp->answered |= lanes;
@@ -109,7 +110,7 @@ uint32_t meeting_arrive(struct abi_warp *state, const struct abi_site *site, uin
         if (members & state->live & ~arriving) {
             wait_for_others(&call, members);
         } else {
-            hold_meeting(&call, members);
+            hold_meeting(&call, members, arriving);
             done |= call.mask;
         }
     }

@@ -7,8 +7,10 @@
 #include <signal.h>
 #include <stdlib.h>
 
-// Launches often come in quick succession, and waking a sleeping thread takes about this long.
-enum { SPIN_NS = 50000, WORKER_STACK_BYTES = 8 << 20 };
+// Launches often come in quick succession, and waking many threads takes a good part of a short
+// one. So a thread waits awake for a while, though after the first moment it gives way to any
+// other.
+enum { SPIN_NS = 20000, AWAKE_NS = 500000, WORKER_STACK_BYTES = 8 << 20 };
 
 struct workers {
     unsigned count, started;
@@ -28,7 +30,7 @@ struct workers *workers_create(unsigned count) {
     struct workers *workers = allocate_aligned(sizeof *workers);
     workers->count = count ? count : 1;
     workers->threads = allocate_zeroed(workers->count, sizeof *workers->threads);
-    pthread_mutex_init(&workers->lock, NULL);
+    workers->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     pthread_cond_init(&workers->work_arrived, NULL);
     pthread_cond_init(&workers->helper_left, NULL);
     form_policy_init(&workers->forms);
@@ -86,8 +88,11 @@ void workers_return_blocks(struct workers *workers, struct block *blocks) {
 }
 
 static void spin_while(const atomic_uint *word, unsigned value) {
-    for (uint64_t deadline = now_ns() + SPIN_NS; *word == value && now_ns() < deadline;)
+    for (uint64_t start = now_ns(), waited = 0; *word == value && waited < AWAKE_NS;
+         waited = now_ns() - start) {
         for (int i = 0; i < 16; i++) _mm_pause();
+        if (waited > SPIN_NS) sched_yield();
+    }
 }
 
 static struct job *find_job(const struct workers *workers) {
