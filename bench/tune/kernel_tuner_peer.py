@@ -4,14 +4,16 @@ Usage: kernel_tuner_peer.py TIMINGS.tsv [KERNEL...]
 Prints each kernel, how many shapes were timed, and the seconds that the search took.
 """
 
+# mypy: disable-error-code="import-not-found, import-untyped"
+
 import math
 import sys
 import time
 from pathlib import Path
 
-import cupy  # type: ignore[import-not-found]
-import kernel_tuner  # type: ignore[import-not-found]
-import numpy  # type: ignore[import-not-found]
+import cupy
+import kernel_tuner
+import numpy
 
 Shape = tuple[int, ...]
 

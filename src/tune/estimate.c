@@ -93,18 +93,19 @@ static void send_estimate(const struct subject *subject, size_t index, struct ca
                            candidate);
 }
 
-// False if it ran out of time.
-static bool estimate_by_replay(const struct subject *subject, struct candidates *candidates) {
+// Stops unfinished at a block that faults or is interrupted.
+static enum tune_status estimate_by_replay(const struct subject *subject,
+                                           struct candidates *candidates) {
     uint64_t deadline_ns = now_ns() + tuner_allowance_ns(&subject->estimator->tuner);
     double lane_instructions = 0;
     for (size_t i = 0; i < candidates->count; i++) {
-        if (i > 0 && now_ns() > deadline_ns) return false;
+        if (i > 0 && now_ns() > deadline_ns) return TUNE_OUT_OF_TIME;
         struct candidate *candidate = &candidates->items[i];
         struct launch launch = *subject->launch->launch;
         memcpy(launch.grid, candidate->shape.grid, sizeof launch.grid);
         memcpy(launch.block, candidate->shape.block, sizeof launch.block);
         struct sample sample;
-        if (!sample_by_replay(subject->workers, &launch, &sample)) return true;
+        if (!sample_by_replay(subject->workers, &launch, &sample)) return TUNE_UNFINISHED;
 
         // Every shape has the same threads do the same, so scaling each sample to one total takes
         // out the luck of which blocks it holds. A grid-stride loop's start is not the same.
@@ -114,7 +115,7 @@ static bool estimate_by_replay(const struct subject *subject, struct candidates 
             scale = lane_instructions / sample.work.lane_instructions;
         send_estimate(subject, i, candidate, &sample, scale);
     }
-    return true;
+    return TUNE_SEARCHED;
 }
 
 // False if the launch has to be watched as it runs instead.
@@ -139,11 +140,11 @@ static bool look_into(struct subject *subject) {
     struct candidates candidates =
         tuner_plan(tuner, group, subject->estimator->device, &launch->resources->kernel,
                    &subject->freedom, &launch->call->stack);
-    bool in_time = estimate_by_replay(subject, &candidates);
+    enum tune_status status = estimate_by_replay(subject, &candidates);
     if (candidates.items[0].state != CANDIDATE_TIMED)
         tuner_leave_alone(tuner, group, TUNE_LEFT_ALONE,
                           (struct shape_reason){.text = "does not run to its end"}, NULL);
-    tuner_conclude(tuner, group, !in_time, now_ns() - start_ns);
+    tuner_conclude(tuner, group, status, now_ns() - start_ns);
     return true;
 }
 

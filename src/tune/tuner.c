@@ -98,14 +98,12 @@ uint64_t tuner_allowance_ns(const struct tuner *tuner) {
     return tuner->budget_ns / 2;
 }
 
-void tuner_conclude(struct tuner *tuner, struct tune_group *group, bool out_of_time,
+void tuner_conclude(struct tuner *tuner, struct tune_group *group, enum tune_status status,
                     uint64_t elapsed_ns) {
     struct tune_summary *summary = &group->summary;
     tuner->budget_ns -= min_u64(elapsed_ns, tuner->budget_ns);
     if (summary->status == TUNE_UNFINISHED)
-        summary->status = summary->planned == 1 ? TUNE_LEFT_ALONE
-                          : out_of_time         ? TUNE_OUT_OF_TIME
-                                                : TUNE_SEARCHED;
+        summary->status = summary->planned == 1 ? TUNE_LEFT_ALONE : status;
     if (summary->status == TUNE_LEFT_ALONE && !summary->reason.text)
         summary->reason.text = "has too few threads for another block of whole warps";
     summary->search_us = (double)elapsed_ns / 1e3;

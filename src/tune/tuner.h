@@ -51,6 +51,6 @@ void tuner_leave_alone(struct tuner *tuner, struct tune_group *group, enum tune_
 
 // One search may take half of what is left, so that later kernels get their turn.
 uint64_t tuner_allowance_ns(const struct tuner *tuner);
-// Ends a search that took so long.
-void tuner_conclude(struct tuner *tuner, struct tune_group *group, bool out_of_time,
+// Ends a search that took so long. A group that was left alone meanwhile stays so.
+void tuner_conclude(struct tuner *tuner, struct tune_group *group, enum tune_status status,
                     uint64_t elapsed_ns);

@@ -148,8 +148,9 @@ struct shape_freedom shape_freedom_of(const struct shape_facts *facts,
         if (freedom.axes[axis] != AXIS_EXACT) continue;
         if (!strides && (strides = try_striding(&freedom, axis))) continue;
         if (!freedom.limit.text)
-            freedom.limit.text = "depends on how many threads there are, as when a value outlives "
-                                 "a turn of a grid-stride loop";
+            freedom.limit.text =
+                "may depend on how many threads there are, as when a value outlives "
+                "a turn of a grid-stride loop";
     }
     for (unsigned axis = 0; axis < 3; axis++) {
         if (freedom.axes[axis] != AXIS_GUARDED) continue;

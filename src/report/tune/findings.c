@@ -83,9 +83,9 @@ static const char *verdict_of(struct arena *arena, const struct finding *finding
                            summary->status == TUNE_OUT_OF_TIME ? "the budget ran out"
                                                                : "the program ended");
     if (!finding->improved) return arena_format(arena, "no gain beyond the noise, in %s", extent);
-    return arena_format(arena, "%.2f× as fast with blocks of %s, the best of %s",
-                        finding->original->time_us / finding->best->time_us,
-                        units_shape(finding->best->shape.block).text, extent);
+    double gain = finding->original->time_us / finding->best->time_us;
+    return arena_format(arena, "%.*f× as fast with blocks of %s, the best of %s", gain < 10 ? 2 : 0,
+                        gain, units_shape(finding->best->shape.block).text, extent);
 }
 
 static void explain(struct arena *arena, const struct trials *trials, struct finding *finding) {
@@ -145,7 +145,9 @@ struct finding finding_of(struct arena *arena, const struct trials *trials,
     if (result->place.file) source_read(arena, result->place.file, &file);
     finding.edit = launch_edit_of(arena, &file, result->place.line, &finding.original->shape,
                                   &finding.best->shape, !axes_stride(result->summary.axes));
-    finding.edit.any_size |= axes_stride(result->summary.axes);
+    const struct tune_summary *summary = &result->summary;
+    finding.edit.any_size |=
+        summary->axes[0] == AXIS_STRIDED && summary->busy[1] == 1 && summary->busy[2] == 1;
     return finding;
 }
 
@@ -181,7 +183,7 @@ const char *trial_saving(struct arena *arena, const struct trial *trial) {
     const char *kernels = trial_is_fully_timed(trial) ? "kernels" : "the kernels that were timed";
     if (before == 0) return "no launch could be timed";
     if (after == before)
-        return arena_format(arena, "%s take %s in all, and no other shape saves any of it", kernels,
+        return arena_format(arena, "%s take %s in all, and no faster shape was found", kernels,
                             units_microseconds(before).text);
     return arena_format(arena, "%s take %s in all; the best shapes save %s (%.0f%%), leaving %s",
                         kernels, units_microseconds(before).text,

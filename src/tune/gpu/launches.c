@@ -170,7 +170,9 @@ static void replay(struct attempt *attempt, const struct footprint *footprint) {
     if (outcome == SEARCH_FAULTED) end_program(attempt, search.problem.message);
     if (outcome == SEARCH_DECLINED) leave_because(attempt, search.problem.message);
     attempt->group->summary.tolerance = search.tolerance;
-    tuner_conclude(tuner, attempt->group, outcome == SEARCH_OUT_OF_TIME, now_ns() - start_ns);
+    tuner_conclude(tuner, attempt->group,
+                   outcome == SEARCH_OUT_OF_TIME ? TUNE_OUT_OF_TIME : TUNE_SEARCHED,
+                   now_ns() - start_ns);
 }
 
 // True if the group's own launches are to be timed instead.
