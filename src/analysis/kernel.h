@@ -102,6 +102,15 @@ static inline bool block_only_exits(const struct basic_block *block) {
     return block->ending == END_EXIT && block->instructions.count == 0;
 }
 
+// __syncthreads, with or without a vote: barrier 0, for the whole block.
+static inline bool ending_is_plain_barrier(const struct basic_block *block) {
+    const struct ptx_instruction *barrier = &block->barrier;
+    return block->ending == END_BARRIER &&
+           barrier->source_count == 1U + ptx_has(&barrier->form, PTX_MOD_RED) &&
+           !ptx_has(&barrier->form, PTX_MOD_ARRIVE) && barrier->sources[0].kind == PTX_IMMEDIATE &&
+           barrier->sources[0].value == 0;
+}
+
 static inline bool block_needs(const struct kernel *kernel, uint32_t block, uint32_t reg) {
     uint32_t home = kernel->registers.items[reg].home;
     return home != NO_REGISTER && bitset_has(kernel->blocks.items[block]->live_in, home);

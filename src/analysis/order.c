@@ -140,9 +140,31 @@ static void renumber(struct sorter *sorter) {
     kernel->blocks.count = kernel->blocks.capacity = count;
 }
 
-static bool block_polls(const struct basic_block *block) {
+static bool block_polls(const struct basic_block *block, bool counting_shared) {
     FOR_EACH_ITEM (instruction, &block->instructions)
-        if (instruction_polls(instruction)) return true;
+        if (instruction_polls(instruction) &&
+            (counting_shared || instruction->form.space != PTX_SHARED))
+            return true;
+    return false;
+}
+
+static bool waits_on_every_turn(const struct kernel *kernel, uint32_t header) {
+    uint32_t end = kernel->blocks.items[header]->loop_end, furthest = header;
+    for (uint32_t b = header; b <= end; b++) {
+        const struct basic_block *block = kernel->blocks.items[b];
+        if (furthest <= b && ending_is_plain_barrier(block)) return true;
+        for (unsigned i = 0; i < block_successor_count(block); i++)
+            if (block->successors[i] <= end && block->successors[i] > furthest)
+                furthest = block->successors[i];
+    }
+    return false;
+}
+
+// At a barrier the block's other threads have their turn anyway.
+static bool loop_polls(const struct kernel *kernel, uint32_t header) {
+    bool counting_shared = !waits_on_every_turn(kernel, header);
+    for (uint32_t b = header; b <= kernel->blocks.items[header]->loop_end; b++)
+        if (block_polls(kernel->blocks.items[b], counting_shared)) return true;
     return false;
 }
 
@@ -153,9 +175,7 @@ static void describe_loops(struct kernel *kernel) {
         while (nest.count && blocks[nest.items[nest.count - 1]]->loop_end < b) nest.count--;
         if (blocks[b]->loop_end != NO_BLOCK) LIST_PUSH(NULL, &nest, b);
         blocks[b]->loop = nest.count ? nest.items[nest.count - 1] : NO_BLOCK;
-        blocks[b]->polls = false;
-        if (block_polls(blocks[b]))
-            FOR_EACH_ITEM (header, &nest) blocks[*header]->polls = true;
+        blocks[b]->polls = blocks[b]->loop_end != NO_BLOCK && loop_polls(kernel, b);
     }
     free(nest.items);
 }

@@ -322,7 +322,6 @@ void emit_guard(struct emitter *emitter, LLVMValueRef holds);
 
 // endings.c
 bool emit_ending(struct emitter *emitter);
-bool ending_is_plain_barrier(const struct basic_block *block);
 
 // outline.c
 void outline_open(struct emitter *emitter);

@@ -1,13 +1,6 @@
 // How basic blocks end: jumps, branches at which lanes may part, barriers and exits.
 #include "jit/emitter.h"
 
-bool ending_is_plain_barrier(const struct basic_block *block) {
-    const struct ptx_instruction *barrier = &block->barrier;
-    return barrier->source_count == 1U + ptx_has(&barrier->form, PTX_MOD_RED) &&
-           !ptx_has(&barrier->form, PTX_MOD_ARRIVE) && barrier->sources[0].kind == PTX_IMMEDIATE &&
-           barrier->sources[0].value == 0;
-}
-
 // The whole warp is here, so it only has to stop until the others have had their turn.
 static void emit_fast_barrier(struct emitter *emitter, const struct basic_block *block) {
     enum abi_stop why = ABI_STOP_BARRIER;

@@ -341,8 +341,7 @@ static bool can_gather(const struct emitter *emitter, const struct operation *op
     const struct ptx_form *form = &site->form;
     bool global = form->space == PTX_GLOBAL || form->space == PTX_CONST ||
                   (form->space == PTX_GENERIC && !emitter->kernel->has_windows);
-    if (!emitter_is_fast(emitter) || !emitter->vectors.cpu.avx2 || emitter->has_effect ||
-        site->strong)
+    if (!emitter_is_fast(emitter) || !emitter->vectors.cpu.avx2 || emitter->has_effect)
         return false;
     if (form->opcode == PTX_OP_LD ? operation->shape.kind != SHAPE_VARYING
                                   : form->opcode != PTX_OP_ST && !is_shared_count(site))
@@ -350,7 +349,7 @@ static bool can_gather(const struct emitter *emitter, const struct operation *op
     if (form->space == PTX_LOCAL)
         return site->element_bytes <= 4 &&
                emitter->kernel->local_bytes >= site->element_bytes * site->element_count;
-    return global || form->space == PTX_SHARED;
+    return (global && !site->strong) || form->space == PTX_SHARED;
 }
 
 bool emit_gather(struct emitter *emitter, const struct operation *operation,
