@@ -60,7 +60,11 @@ struct tested_base {
     const struct value *value; // of the register, if it is one
     enum ptx_space space;
     unsigned alignment;
-    LLVMValueRef hosts[MAX_ROWS];
+    bool by_lane;                 // for a gather, rather than for rows
+    LLVMValueRef hosts[MAX_ROWS]; // of each base; of index 0, for a gather
+    LLVMValueRef indices[MAX_PARTS];
+    unsigned index_bits;
+    int64_t scale;
 };
 
 struct home {
@@ -268,6 +272,12 @@ void access_write_result(struct emitter *emitter, const struct ptx_instruction *
 
 // compare.c: the mask of a comparison that scalar code can make, or null.
 LLVMValueRef compare_counter(struct emitter *emitter, const struct operation *operation);
+
+// tested.c
+struct tested_base tested_describe(struct emitter *emitter, const struct operation *operation,
+                                   enum ptx_space space, unsigned size, bool by_lane);
+// Fills in where the address leads, if an earlier test covers it.
+bool tested_reuse(const struct emitter *emitter, struct tested_base *wanted);
 
 // An address as start + scale * index.
 struct address_terms {

@@ -341,8 +341,7 @@ static bool can_gather(const struct emitter *emitter, const struct operation *op
     const struct ptx_form *form = &site->form;
     bool global = form->space == PTX_GLOBAL || form->space == PTX_CONST ||
                   (form->space == PTX_GENERIC && !emitter->kernel->has_windows);
-    if (!emitter_is_fast(emitter) || !emitter->vectors.cpu.avx2 || emitter->has_effect)
-        return false;
+    if (!emitter_is_fast(emitter) || !emitter->vectors.cpu.avx2) return false;
     if (form->opcode == PTX_OP_LD ? operation->shape.kind != SHAPE_VARYING
                                   : form->opcode != PTX_OP_ST && !is_shared_count(site))
         return false;
@@ -352,31 +351,58 @@ static bool can_gather(const struct emitter *emitter, const struct operation *op
     return (global && !site->strong) || form->space == PTX_SHARED;
 }
 
+static void guard_lanes(struct gather *gather, const struct address_terms *terms) {
+    const struct emitter *emitter = gather->emitter;
+    const struct value *address = gather->operation->sources[0];
+    enum ptx_space space = gather->site->form.space;
+    bool indexed = !window_of(space) && terms->index->bits == 32 &&
+                   terms->scale % gather->size == 0 && address->bits == 64;
+    gather->index_bits = window_of(space) || indexed ? 32 : 64;
+    gather->scale = indexed ? terms->scale : 1;
+    value_parts(emitter, indexed ? terms->index : address, gather->indices);
+    for (unsigned p = 0; p < emitter->part_count; p++)
+        gather->indices[p] = ir_resize(emitter, gather->indices[p], gather->index_bits, false);
+    if (space == PTX_LOCAL)
+        guard_local(gather);
+    else if (space == PTX_SHARED)
+        guard_shared(gather);
+    else if (indexed)
+        guard_global(gather, terms);
+    else
+        guard_addresses(gather);
+}
+
+// False if that needs a guard, and it is too late in the block for one.
+static bool find_lanes(struct gather *gather, const struct address_terms *terms) {
+    struct emitter *emitter = gather->emitter;
+    struct tested_base tested =
+        tested_describe(emitter, gather->operation, gather->site->form.space, gather->size, true);
+    if (tested_reuse(emitter, &tested)) {
+        gather->host = tested.hosts[0];
+        gather->index_bits = tested.index_bits;
+        gather->scale = tested.scale;
+        memcpy(gather->indices, tested.indices, sizeof tested.indices);
+        return true;
+    }
+    if (emitter->has_effect) return false;
+    guard_lanes(gather, terms);
+    tested.hosts[0] = gather->host;
+    tested.index_bits = gather->index_bits;
+    tested.scale = gather->scale;
+    memcpy(tested.indices, gather->indices, sizeof tested.indices);
+    LIST_PUSH(&emitter->arena, &emitter->tested, tested);
+    return true;
+}
+
 bool emit_gather(struct emitter *emitter, const struct operation *operation,
                  const struct abi_site *site, const struct address_terms *terms) {
     if (!can_gather(emitter, operation, site)) return false;
-    unsigned size = site->element_bytes * site->element_count;
-    bool windowed = window_of(site->form.space);
-    bool indexed = !windowed && terms->index->bits == 32 && terms->scale % size == 0 &&
-                   operation->sources[0]->bits == 64;
     struct gather gather = {.emitter = emitter,
                             .operation = operation,
                             .site = site,
-                            .size = size,
-                            .index_bits = windowed || indexed ? 32 : 64,
-                            .scale = indexed ? terms->scale : 1};
-    value_parts(emitter, indexed ? terms->index : operation->sources[0], gather.indices);
-    for (unsigned p = 0; p < emitter->part_count; p++)
-        gather.indices[p] = ir_resize(emitter, gather.indices[p], gather.index_bits, false);
+                            .size = site->element_bytes * site->element_count};
     mask_parts(emitter, emitter->mask, gather.on);
-    if (site->form.space == PTX_LOCAL)
-        guard_local(&gather);
-    else if (windowed)
-        guard_shared(&gather);
-    else if (indexed)
-        guard_global(&gather, terms);
-    else
-        guard_addresses(&gather);
+    if (!find_lanes(&gather, terms)) return false;
     (site->form.opcode == PTX_OP_LD ? emit_loads : emit_stores)(&gather);
     return true;
 }

@@ -100,24 +100,6 @@ static void test_bases(struct access *access, bool tests) {
     }
 }
 
-static bool reuse_test(struct access *access, const struct tested_base *ours) {
-    struct emitter *emitter = access->emitter;
-    const struct ptx_operand *operand = &ours->operand;
-    FOR_EACH_ITEM (tested, &emitter->tested) {
-        int64_t distance = (int64_t)((uint64_t)operand->value - (uint64_t)tested->operand.value);
-        if (tested->value != ours->value || tested->space != ours->space ||
-            tested->operand.kind != operand->kind ||
-            (!ours->value && tested->operand.index != operand->index) ||
-            !offsets_are_near(operand->value, tested->operand.value) ||
-            tested->alignment < access->size || distance % access->size)
-            continue;
-        for (unsigned row = 0; row < shape_base_count(emitter, access->address->shape); row++)
-            access->hosts[row] = ir_at(emitter, tested->hosts[row], distance);
-        return true;
-    }
-    return false;
-}
-
 // The warps and blocks that run next will usually want what lies just beyond each row. The
 // processor cannot foresee that for a block's many short rows, nor across the end of a page.
 static void prefetch_for_later_warps(const struct access *access) {
@@ -146,21 +128,18 @@ static void prefetch_for_later_warps(const struct access *access) {
 // False if that needs a guard, and it is too late in the block for one.
 static bool find_hosts(struct access *access) {
     struct emitter *emitter = access->emitter;
-    const struct ptx_operand *operand = &access->operation->instruction->sources[0];
-    struct tested_base ours = {*operand,
-                               operand->kind == PTX_REGISTER ? operand_base(emitter, operand)
-                                                             : NULL,
-                               access->space,
-                               access->size,
-                               {0}};
-    bool has_slack = access->space != PTX_LOCAL && access->space != PTX_PARAM;
-    if (has_slack && reuse_test(access, &ours)) return true;
+    struct tested_base tested =
+        tested_describe(emitter, access->operation, access->space, access->size, false);
+    if (tested_reuse(emitter, &tested)) {
+        memcpy(access->hosts, tested.hosts, sizeof tested.hosts);
+        return true;
+    }
     bool tests = !surely_within(access);
     if (tests && emitter->has_effect) return false;
     test_bases(access, tests);
     prefetch_for_later_warps(access);
-    memcpy(ours.hosts, access->hosts, sizeof ours.hosts);
-    LIST_PUSH(&emitter->arena, &emitter->tested, ours);
+    memcpy(tested.hosts, access->hosts, sizeof tested.hosts);
+    LIST_PUSH(&emitter->arena, &emitter->tested, tested);
     return true;
 }
 

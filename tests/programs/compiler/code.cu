@@ -1,21 +1,22 @@
 // What the fast form makes of ordinary kernels: vectors, scalars for all that the lanes share, and
 // no call of the engine.
 // RUN: nvcc -arch=sm_90 -ptx %s -o %t.ptx
-// DEFINE: %{compile} = env HEDDLE_CPU=x86-64-v3 %{build}/lib/heddle/heddle-compile %t.ptx --emit
-// llvm
-// RUN: %{compile} --kernel add --form fast --block 256,1,1 | FileCheck %s --check-prefix=ADD \
-// RUN:   --implicit-check-not='call void %%' --implicit-check-not=gather --implicit-check-not='x
-// i64>'
-// RUN: %{compile} --kernel product --form fast --block 16,16,1 | FileCheck %s
-// --check-prefix=PRODUCT \ RUN:   --implicit-check-not='call void %%' --implicit-check-not=gather
-// --implicit-check-not='x i64>' RUN: %{compile} --kernel image --form fast --block 19,3,1 |
-// FileCheck %s --check-prefix=ODD
-// RUN: %{compile} --kernel image --form merging --block 19,3,1 | FileCheck %s --check-prefix=MERGED
-// \ RUN:   --implicit-check-not=gather
-// RUN: env HEDDLE_CPU=x86-64-v4 %{build}/lib/heddle/heddle-compile %t.ptx --emit assembly \
-// RUN:   --kernel add --form fast --block 256,1,1 | FileCheck %s --check-prefix=WIDE
-// RUN: env HEDDLE_CPU=pentium not %{build}/lib/heddle/heddle-compile %t.ptx --kernel add \
-// RUN:   --form general 2>&1 | FileCheck %s --check-prefix=LEVEL
+// DEFINE: %{compiler} = %{build}/lib/heddle/heddle-compile %t.ptx
+// DEFINE: %{llvm} = env HEDDLE_CPU=x86-64-v3 %{compiler} --emit llvm
+// DEFINE: %{no-call} = --implicit-check-not='call void %%'
+// DEFINE: %{rows} = %{no-call} --implicit-check-not=gather --implicit-check-not='x i64>'
+// RUN: %{llvm} --kernel add --form fast --block 256,1,1 | FileCheck %s --check-prefix=ADD %{rows}
+// RUN: %{llvm} --kernel product --form fast --block 16,16,1 \
+// RUN:   | FileCheck %s --check-prefix=PRODUCT %{rows}
+// RUN: %{llvm} --kernel image --form fast --block 19,3,1 | FileCheck %s --check-prefix=ODD
+// RUN: %{llvm} --kernel image --form merging --block 19,3,1 \
+// RUN:   | FileCheck %s --check-prefix=MERGED %{rows}
+// RUN: %{llvm} --kernel fields --form fast --block 256,1,1 \
+// RUN:   | FileCheck %s --check-prefix=FIELDS %{no-call}
+// RUN: env HEDDLE_CPU=x86-64-v4 %{compiler} --emit assembly --kernel add --form general \
+// RUN:   | FileCheck %s --check-prefix=WIDE
+// RUN: env HEDDLE_CPU=pentium not %{compiler} --kernel add --form general 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=LEVEL
 // LEVEL: 'pentium'
 // LEVEL-NEXT: x86-64-v3
 
@@ -42,3 +43,11 @@ extern "C" __global__ void image(const int *in, int *out, int width) {
 }
 // ODD: gather
 // MERGED: load <8 x i32>
+
+extern "C" __global__ void fields(float3 *places, float3 *speeds, const int *order) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, other = order[i];
+    float3 place = places[i], speed = speeds[other];
+    places[i] = make_float3(place.x + speed.x, place.y + speed.y, place.z + speed.z);
+    speeds[other] = make_float3(speed.y, speed.z, speed.x);
+}
+// FIELDS: gather
