@@ -41,7 +41,7 @@ bench: all ## measure Heddle beside PoCL and plain C
 	@rm -f $(BUILD)/configured-with # so that CMake looks for OpenCL again
 	$(call build,$(BUILD),,bench)
 
-lint: ## check formatting, and run clang-tidy and ShellCheck
+lint: ## check formatting, and run clang-tidy, ShellCheck, ruff and mypy
 	@scripts/install-packages build lint
 	@scripts/configure $(BUILD) $(CMAKE_FLAGS)
 	@scripts/lint $(BUILD) $(JOBS)
