@@ -17,6 +17,7 @@ enum {
     PTX_MAX_NESTING = 200,          // of scopes and of expressions
     PTX_MAX_DIMENSIONS = 16,        // of an array
     PTX_MAX_ARGUMENT_BYTES = 32764, // of a kernel, as on a GPU
+    PTX_MAX_VARIADIC_BYTES = 256,   // of the arguments that stand for a function's `...`
     PTX_MAX_SHARED_BYTES = 1 << 24, // of static shared memory in a kernel
     PTX_MAX_ALIGNMENT = 1 << 24,
 };

@@ -150,6 +150,14 @@ static void lay_out_arguments(struct parser *parser, struct function_source *ker
     kernel->function.argument_bytes = end;
 }
 
+// `...` becomes an array without a size. Giving it one lets later passes treat it as any other.
+static void size_variadic_parameter(struct function_source *source) {
+    if (!source->parameters.count) return;
+    struct ptx_variable *last = source->parameters.items[source->parameters.count - 1];
+    source->function.variadic = !last->size;
+    if (source->function.variadic) last->size = PTX_MAX_VARIADIC_BYTES;
+}
+
 static void read_shape(struct lexer *lexer, uint32_t shape[3]) {
     shape[1] = shape[2] = 1;
     unsigned axis = 0;
@@ -197,7 +205,10 @@ static void read_function(struct parser *parser, bool is_kernel, enum linkage li
     struct token name = lexer_expect(lexer, TOKEN_WORD);
     source.function.name = arena_string(parser->arena, name.text, name.length);
     source.parameters = read_parameters(parser);
-    if (is_kernel) lay_out_arguments(parser, &source);
+    if (is_kernel)
+        lay_out_arguments(parser, &source);
+    else
+        size_variadic_parameter(&source);
     while (lexer->token.kind == TOKEN_SUFFIX) read_function_directive(parser, &source);
 
     struct symbol *symbol = declare(parser, name, PTX_FUNCTION, linkage);

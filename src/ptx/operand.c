@@ -46,8 +46,7 @@ static struct ptx_form read_form(struct body_parser *parser, struct token opcode
         spelling = spelling_of(&parser->parser, lexer->token);
         known = spelling && add_suffix(&form, *spelling);
     }
-    if (!known || (form.opcode == PTX_OP_BARRIER && ptx_has(&form, PTX_MOD_CLUSTER)))
-        spelling_refuse(&parser->parser, "instruction", whole_name(lexer, opcode));
+    if (!known) spelling_refuse(&parser->parser, "instruction", whole_name(lexer, opcode));
     return form;
 }
 
@@ -105,20 +104,50 @@ static void read_register(struct body_parser *parser, struct binding *binding) {
     if (lexer->token.kind == TOKEN_SUFFIX) last_operand(parser)->selector = read_selector(lexer);
 }
 
-static bool read_reserved_shared_offset(struct body_parser *parser, struct token name) {
+static bool read_constant_special(struct body_parser *parser, struct token name) {
     static const struct {
         const char *name;
         unsigned value;
-    } offsets[] = {
+    } constants[] = {
         {"%reserved_smem_offset_begin", 0},
         {"%reserved_smem_offset_0", 0},
         {"%reserved_smem_offset_1", 0},
         {"%reserved_smem_offset_end", PTX_RESERVED_SHARED_BYTES},
         {"%reserved_smem_offset_cap", PTX_RESERVED_SHARED_BYTES},
+        // Each block is a cluster of its own.
+        {"%is_explicit_cluster", 0},
+        {"%cluster_ctarank", 0},
+        {"%cluster_ctaid.x", 0},
+        {"%cluster_ctaid.y", 0},
+        {"%cluster_ctaid.z", 0},
+        {"%cluster_nctarank", 1},
+        {"%cluster_nctaid.x", 1},
+        {"%cluster_nctaid.y", 1},
+        {"%cluster_nctaid.z", 1},
     };
-    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
-        if (!token_is(&name, offsets[i].name)) continue;
-        add_immediate(parser, (struct literal){LITERAL_UNSIGNED, offsets[i].value});
+    for (size_t i = 0; i < COUNT_OF(constants); i++) {
+        if (!token_is(&name, constants[i].name)) continue;
+        add_immediate(parser, (struct literal){LITERAL_UNSIGNED, constants[i].value});
+        return true;
+    }
+    return false;
+}
+
+// %tid and its kin without an axis: x, y, z and a zero.
+static bool read_vector_special(struct body_parser *parser, struct token name) {
+    static const struct {
+        const char *name;
+        enum ptx_special x;
+    } vectors[] = {{"%tid", PTX_SPECIAL_TID_X},
+                   {"%ntid", PTX_SPECIAL_NTID_X},
+                   {"%ctaid", PTX_SPECIAL_CTAID_X},
+                   {"%nctaid", PTX_SPECIAL_NCTAID_X}};
+    for (size_t i = 0; i < COUNT_OF(vectors); i++) {
+        if (!token_is(&name, vectors[i].name)) continue;
+        for (unsigned axis = 0; axis < 3; axis++)
+            add_operand(parser,
+                        (struct ptx_operand){.kind = PTX_SPECIAL, .index = vectors[i].x + axis});
+        add_immediate(parser, (struct literal){LITERAL_UNSIGNED, 0});
         return true;
     }
     return false;
@@ -126,9 +155,9 @@ static bool read_reserved_shared_offset(struct body_parser *parser, struct token
 
 static void read_special(struct body_parser *parser, struct token name) {
     struct lexer *lexer = lexer_of(parser);
-    if (read_reserved_shared_offset(parser, name)) return;
     if (lexer->token.kind == TOKEN_SUFFIX && lexer->token.text == name.text + name.length)
         name.length += lexer_expect(lexer, TOKEN_SUFFIX).length;
+    if (read_constant_special(parser, name) || read_vector_special(parser, name)) return;
     const struct spelling *special = spelling_of(&parser->parser, name);
     int64_t number = 0;
     struct token stem = name;
@@ -307,6 +336,34 @@ static void check_callee(struct body_parser *parser, const struct ptx_instructio
                    function->name, function->parameters.count, function->returns.count);
 }
 
+// Widens the arguments for `...` to the callee's parameter, and supplies them if they are left out.
+static void complete_variadic_call(struct body_parser *parser, unsigned callee_at) {
+    struct ptx_program *program = &parser->parser.source->program;
+    struct ptx_operand callee = parser->written.operands[callee_at].operand;
+    if (callee.kind != PTX_FUNCTION) return;
+    const struct ptx_function *function = program->functions.items[callee.index];
+    if (!function->variadic) return;
+    size_t count = function->parameters.count;
+    if (parser->written.operand_count == callee_at + count) {
+        const struct ptx_variable *rest =
+            program->variables.items[function->parameters.items[count - 1]];
+        uint32_t index = parser_add_variable(
+            &parser->parser, arena_copy(parser->parser.arena, rest, 1, sizeof *rest));
+        LIST_PUSH(&parser->scratch, &parser->body.variables, index);
+        add_operand(parser, (struct ptx_operand){.kind = PTX_VARIABLE,
+                                                 .bits = 64,
+                                                 .index = index,
+                                                 .group = callee.group + 1});
+    }
+    if (parser->written.operand_count != callee_at + count + 1) return;
+    struct ptx_variable *given = program->variables.items[last_operand(parser)->index];
+    if (given->size > PTX_MAX_VARIADIC_BYTES)
+        lexer_fail(lexer_of(parser),
+                   "the arguments for the `...` of `%s` are above the limit of %d bytes",
+                   function->name, PTX_MAX_VARIADIC_BYTES);
+    given->size = PTX_MAX_VARIADIC_BYTES;
+}
+
 static void read_call(struct body_parser *parser, struct ptx_instruction *instruction) {
     struct lexer *lexer = lexer_of(parser);
     struct written_instruction *written = &parser->written;
@@ -326,11 +383,27 @@ static void read_call(struct body_parser *parser, struct ptx_instruction *instru
         more = lexer_take(lexer, ',');
     }
     if (more) lexer_expect(lexer, TOKEN_WORD); // a prototype, or a list of targets
+    complete_variadic_call(parser, result_count);
     body_allocate_operands(parser, instruction, result_count,
                            written->operand_count - result_count);
     for (unsigned i = 0; i < written->operand_count; i++)
         instruction->results[i] = written->operands[i].operand;
     check_callee(parser, instruction);
+}
+
+// Each block is a cluster of its own, so waiting for the cluster is waiting for the block. Generic
+// cooperative groups hold this instruction even in programs that never use a cluster.
+static void narrow_cluster_barrier(struct body_parser *parser) {
+    struct written_instruction *written = &parser->written;
+    if (ptx_has(&written->form, PTX_MOD_ARRIVE)) {
+        written->form = (struct ptx_form){
+            .opcode = PTX_OP_FENCE, .vector = 1, .modifiers = {PTX_MOD_ACQ_REL, PTX_MOD_CTA}};
+        return;
+    }
+    written->form =
+        (struct ptx_form){.opcode = PTX_OP_BARRIER, .vector = 1, .modifiers = {PTX_MOD_SYNC}};
+    add_immediate(parser, (struct literal){LITERAL_UNSIGNED, 0});
+    written->groups[written->group_count++] = (struct written_group){.count = 1};
 }
 
 void operand_read_instruction(struct body_parser *parser, struct token opcode,
@@ -339,6 +412,8 @@ void operand_read_instruction(struct body_parser *parser, struct token opcode,
     struct written_instruction *written = &parser->written;
     written->group_count = written->operand_count = 0;
     instruction->form = written->form = read_form(parser, opcode);
+    if (written->form.opcode == PTX_OP_BARRIER && ptx_has(&written->form, PTX_MOD_CLUSTER))
+        narrow_cluster_barrier(parser);
     switch (written->form.opcode) {
     case PTX_OP_BRA:
         body_allocate_operands(parser, instruction, 0, 1);

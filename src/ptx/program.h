@@ -48,6 +48,7 @@ struct ptx_function {
     uint32_t module;
     bool is_kernel;
     bool debug;                            // built with -G, so that ptxas would not optimise it
+    bool variadic;                         // its last parameter holds the arguments for `...`
     bool defined;                          // false for vprintf, malloc and their like
     LIST_OF(uint32_t) parameters, returns; // variables in .param space
     uint32_t argument_bytes;               // of a kernel

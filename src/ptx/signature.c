@@ -105,7 +105,8 @@ static void fit_address(const struct checker *checker, struct written_group grou
     struct written_operand *members = &checker->written->operands[group.first];
     const struct ptx_form *form = &checker->written->form;
     bool has_coordinates = form->opcode >= PTX_OP_TEX && form->opcode <= PTX_OP_SUQ;
-    if (group.shape != SHAPE_ADDRESS || (group.count > 1 && !has_coordinates))
+    bool is_element = group.count == 1 && members[0].operand.kind == PTX_VARIABLE; // array[2]
+    if ((group.shape != SHAPE_ADDRESS && !is_element) || (group.count > 1 && !has_coordinates))
         reject(checker, "must be an [address]");
     fit(checker, &members[0], 0, false);
     if (members[0].operand.bits < 32) reject(checker, "must be a 32-bit or 64-bit address");

@@ -16,6 +16,12 @@ void spellings_fill(struct arena *arena, struct map *spellings) {
         struct spelling spelling;
     } others[] = {
         // Without clusters, each block is a cluster of its own.
+        {"%clusterid.x", {SPELLS_SPECIAL, PTX_SPECIAL_CTAID_X}},
+        {"%clusterid.y", {SPELLS_SPECIAL, PTX_SPECIAL_CTAID_Y}},
+        {"%clusterid.z", {SPELLS_SPECIAL, PTX_SPECIAL_CTAID_Z}},
+        {"%nclusterid.x", {SPELLS_SPECIAL, PTX_SPECIAL_NCTAID_X}},
+        {"%nclusterid.y", {SPELLS_SPECIAL, PTX_SPECIAL_NCTAID_Y}},
+        {"%nclusterid.z", {SPELLS_SPECIAL, PTX_SPECIAL_NCTAID_Z}},
         {"shared::cta", {SPELLS_SPACE, PTX_SHARED}},
         {"shared::cluster", {SPELLS_SPACE, PTX_SHARED}},
         {"param::entry", {SPELLS_SPACE, PTX_PARAM}},
@@ -36,7 +42,8 @@ void spellings_fill(struct arena *arena, struct map *spellings) {
     for (unsigned i = 0; i < PTX_SPECIAL_COUNT; i++)
         add(arena, spellings, "", ptx_special_name(i), (struct spelling){SPELLS_SPECIAL, i});
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        add(arena, spellings, ".", others[i].word, others[i].spelling);
+        add(arena, spellings, others[i].spelling.kind == SPELLS_SPECIAL ? "" : ".", others[i].word,
+            others[i].spelling);
 }
 
 const struct spelling *spelling_of(const struct parser *parser, struct token token) {

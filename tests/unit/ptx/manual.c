@@ -39,6 +39,7 @@ static void list_limits(struct text *page) {
         {"Bytes of initialisers in a program", PTX_MAX_INITIAL_BYTES},
         {"Bytes in a variable", PTX_MAX_VARIABLE_BYTES},
         {"Bytes of a kernel's arguments", PTX_MAX_ARGUMENT_BYTES},
+        {"Bytes of the arguments for a device function's `...`", PTX_MAX_VARIADIC_BYTES},
         {"Declarations in a program", PTX_MAX_DECLARATIONS},
         {"Instructions in all the functions that are parsed", PTX_MAX_PROGRAM_INSTRUCTIONS},
         {"Operands in them", PTX_MAX_PROGRAM_OPERANDS},

@@ -191,8 +191,7 @@ static void refuses_by_name(void **state) {
     assert_refused(KERNEL("add.fancy.u32 %r1, 1, 2;"), "`add.fancy.u32`");
     assert_refused(KERNEL("printf;"), "instruction `printf`");
     assert_refused(KERNEL("wgmma.fence.sync.aligned;"), "(wgmma)");
-    assert_refused(KERNEL("barrier.cluster.arrive;"), "thread block clusters");
-    assert_refused(KERNEL("mov.u32 %r1, %clusterid.x;"), "thread block clusters");
+    assert_refused(KERNEL("mapa.shared::cluster.u32 %r1, %r1, 1;"), "thread block clusters");
     assert_refused(HEADER ".entry k() .reqnctapercluster 2, 1, 1 {}", "thread block clusters");
     assert_refused(HEADER ".extern .func __cudaCDP2Free(); .entry k() { call __cudaCDP2Free; }",
                    "dynamic parallelism");
