@@ -126,9 +126,9 @@ __global__ void producerAndConsumer(int *out) {
     __shared__ int slots[32];
     if (threadIdx.x < 32) {
         slots[threadIdx.x] = 1;
-        asm volatile("bar.arrive 1, 64;" ::: "memory");
+        BARRIER("bar.arrive 1, 64;");
     } else {
-        asm volatile("bar.sync 1, 64;" ::: "memory");
+        BARRIER("bar.sync 1, 64;");
         out[threadIdx.x] = slots[63 - threadIdx.x];
     }
 }

@@ -147,10 +147,10 @@ __global__ void atomicTooNarrow(int *count) {
 __global__ void writesAfterArrive(int *out) {
     __shared__ int slots[32];
     if (threadIdx.x < 32) {
-        asm volatile("bar.arrive 1, 64;" ::: "memory");
+        BARRIER("bar.arrive 1, 64;");
         slots[threadIdx.x] = 1; // error: shared-race
     } else {
-        asm volatile("bar.sync 1, 64;" ::: "memory");
+        BARRIER("bar.sync 1, 64;");
         out[threadIdx.x] = slots[threadIdx.x - 32];
     }
 }

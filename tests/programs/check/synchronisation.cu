@@ -17,7 +17,7 @@ __global__ void bothArms(int *out) {
         out[threadIdx.x] += 2;
     } else {
         atomicAdd(&out[threadIdx.x], 1);
-        asm volatile("bar.sync 0; // another" ::: "memory");
+        BARRIER("bar.sync 0; // another");
     }
 }
 
@@ -93,7 +93,7 @@ __global__ void namedBarriers() {
 
 // CHECK: deadlocks: thread 1 polls argument 1, which no running thread changes
 __global__ void keepsLock(int *lock) {
-    while (atomicCAS(lock, 0, 1)) {} // spin-error: barrier-divergence
+    while (atomicCAS(lock, 0, 1)) continue; // spin-error: barrier-divergence
     if (threadIdx.x) atomicExch(lock, 0);
 }
 

@@ -5,10 +5,12 @@
 #include <cstring>
 #include <vector>
 
-template <class T> struct Unwritten {
+template <class T>
+struct Unwritten {
     T *data;
     size_t count;
-    explicit Unwritten(size_t count) : count(count) {
+    explicit Unwritten(size_t count)
+        : count(count) {
         cudaMalloc(&data, count * sizeof(T));
     }
     Unwritten(const Unwritten &) = delete;
@@ -25,10 +27,16 @@ template <class T> struct Unwritten {
     }
 };
 
-template <class T> struct Zeros : Unwritten<T> {
-    explicit Zeros(size_t count) : Unwritten<T>(count) {
+template <class T>
+struct Zeros : Unwritten<T> {
+    explicit Zeros(size_t count)
+        : Unwritten<T>(count) {
         cudaMemset(this->data, 0, count * sizeof(T));
     }
 };
 
 #define GLOBAL_INDEX (blockIdx.x * blockDim.x + threadIdx.x)
+#define BARRIER(instruction) asm volatile(instruction \
+                                          :           \
+                                          :           \
+                                          : "memory")

@@ -2,7 +2,8 @@
 #include <cstdlib>
 
 namespace image {
-template <class T> __global__ void blur(T *pixels) {
+template <class T>
+__global__ void blur(T *pixels) {
     pixels[threadIdx.x] = pixels[threadIdx.x ^ 32] + 1;
 }
 } // namespace image
