@@ -3,6 +3,7 @@
 // RUN:   -Xptxas -O0 %s -o %t
 // RUN: heddle run --device t4 --threads 3 %t
 // RUN: heddle run --device h100 --threads 3 %t
+// RUN: heddle check %t
 #include "../threads/testing.cuh"
 
 #include <algorithm>
