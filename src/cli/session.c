@@ -137,7 +137,7 @@ static void receive_line(void *context, const char *line, size_t length) {
     arena_release(&scratch);
 }
 
-// A guest that is in a kernel answers with a diagnostic and ends; any other ignores the signal.
+// A guest that is in a kernel, or about to start one, answers with a diagnostic and ends.
 static void ask_for_kernels(void) {
     family_signal_all(CHANNEL_SIGNAL);
 }
@@ -189,7 +189,7 @@ static void supervise(struct supervisor *supervisor) {
             is_running(supervisor))
             time_out(supervisor);
         if (supervisor->timed_out && now_ns() >= supervisor->kill_at_ns) break;
-        // Again and again, for a guest may be between two short launches.
+        // Again and again, for a guest may be between two launches.
         if (supervisor->timed_out) ask_for_kernels();
     } while (is_running(supervisor));
     if (supervisor->timed_out) family_kill(&supervisor->family);

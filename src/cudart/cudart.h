@@ -24,6 +24,10 @@ int cudart_refuse(const char *name, const struct error *error);
 // `signal` again, with its default action. False if none is running. Safe in a signal handler.
 bool cudart_interrupt(int signal);
 
+// As cudart_interrupt(SIGKILL), but also for a launch that starts within a moment: a program that
+// loops over short launches is seldom inside one. Safe in a signal handler.
+void cudart_stop_kernel(void);
+
 // Null until a call has needed memory. Safe in a signal handler.
 struct memory *cudart_memory(void);
 

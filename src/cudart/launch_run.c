@@ -1,6 +1,7 @@
 // Runs a launch operation, and judges whether its caller may as well run it itself.
 #include "cudart/launch.h"
 
+#include "cudart/cudart.h"
 #include "engine/instructions/services.h"
 
 #include <signal.h>
@@ -112,7 +113,9 @@ static void end_launch(const struct launch_operation *operation, enum launch_out
             launch_report_fault(operation, outcome, fault);
         }
     }
-    if (signal) die_of(signal);
+    // A launch that finished first has no line to name. SIGKILL comes from cudart_stop_kernel, and
+    // can wait for the next.
+    if (signal && (outcome != LAUNCH_DONE || signal != SIGKILL)) die_of(signal);
 }
 
 static void run_launch(struct operation *base, const struct work_order *order) {
@@ -133,6 +136,7 @@ static void run_launch(struct operation *base, const struct work_order *order) {
     runtime.launches_running++;
     if (polls) runtime.launches_polling++;
     uint64_t start = now_ns();
+    if (start < runtime.stop_launches_until_ns) cudart_interrupt(SIGKILL);
     enum launch_outcome outcome =
         observer->run_launch
             ? observer->run_launch(observer->context, runtime.workers, &described, &fault)

@@ -6,11 +6,14 @@
 #include "engine/instructions/services.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 // How long the exit waits for a kernel that may be waiting for the host.
 enum { DRAIN_TURN_NS = 100000000, POLLING_TURNS = 20 };
+// How long cudart_stop_kernel waits for a launch. The command asks twice as often.
+enum { NEXT_LAUNCH_NS = 200000000 };
 
 struct runtime runtime;
 _Thread_local struct calling_thread calling_thread __attribute__((tls_model("initial-exec")));
@@ -88,6 +91,11 @@ bool cudart_interrupt(int signal) {
     runtime.interrupting_signal = signal;
     workers_interrupt(runtime.workers);
     return true;
+}
+
+void cudart_stop_kernel(void) {
+    runtime.stop_launches_until_ns = now_ns() + NEXT_LAUNCH_NS;
+    cudart_interrupt(SIGKILL);
 }
 
 static void drain(void) {

@@ -34,6 +34,7 @@ struct runtime {
     _Atomic uint32_t stack_bytes;
     _Atomic unsigned launches_running, launches_polling;
     _Atomic int interrupting_signal;
+    _Atomic uint64_t stop_launches_until_ns;
 };
 
 extern struct runtime runtime;

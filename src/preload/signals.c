@@ -26,7 +26,7 @@ static void on_interrupt(int number, siginfo_t *details, void *context) {
 // The command asks which kernel is running just before it stops the program.
 static void on_question(int number, siginfo_t *details, void *context) {
     (void)number, (void)context;
-    if (details->si_code == SI_USER && details->si_pid != getpid()) cudart_interrupt(SIGKILL);
+    if (details->si_code == SI_USER && details->si_pid != getpid()) cudart_stop_kernel();
 }
 
 // The stack as from the instruction that faulted, which is given as a return address would be.

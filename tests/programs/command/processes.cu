@@ -9,6 +9,7 @@
 // RUN: exits 139 heddle run ./program touch 2>&1 | FileCheck %s --check-prefix TOUCH
 
 // RUN: exits 124 heddle run --timeout 1 ./program spin 2>&1 | FileCheck %s --check-prefix SPIN
+// RUN: exits 124 heddle run --timeout 1 ./program loop 2>&1 | FileCheck %s --check-prefix LOOP
 // RUN: exits 124 heddle run --timeout 0.1 sh -c 'sleep 100 & echo $! > pid; wait' 2> %t/log
 // RUN: not kill -0 $(cat pid) && grep 'still running after 0.1 s' %t/log
 
@@ -24,6 +25,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// LOOP: processes.cu:{{[0-9]+}}: error: store<<<1, 1>>>{{.*}}[interrupted]
 __global__ void store(int *value) {
     *value = 42;
 }
@@ -72,5 +74,7 @@ int main(int, char **words) {
     // TOUCH: processes.cu:[[@LINE+1]]: error: host code writes byte 0 of a 4-byte
     if (!strcmp(mode, "touch")) *(volatile int *)allocate() = 1;
     if (!strcmp(mode, "spin")) spin<<<3, 1>>>(allocate());
+    if (!strcmp(mode, "loop"))
+        for (int *value = allocate();; usleep(1000)) store<<<1, 1>>>(value);
     return launch();
 }
