@@ -5,7 +5,7 @@
 #include "cache/compiler.h"
 #include "cache/object.h"
 #include "cache/store.h"
-#include "support/file.h"
+#include "support/cache_folder.h"
 #include "support/map.h"
 
 #include <pthread.h>

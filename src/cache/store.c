@@ -3,6 +3,7 @@
 // They are spread over folders that each hold a share of the limit, so trimming reads few names.
 #include "cache/store.h"
 
+#include "support/cache_folder.h"
 #include "support/file.h"
 
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 #include "cli/build_cache.h"
 
+#include "support/cache_folder.h"
 #include "support/file.h"
 
 #include <inttypes.h>

@@ -3,6 +3,7 @@
 #include "cli/toolkit.h"
 #include "device/driver.h"
 #include "report/document.h"
+#include "support/cache_folder.h"
 #include "support/file.h"
 #include "support/process.h"
 

@@ -2,7 +2,7 @@
 #include "cudart/registers.h"
 
 #include "cache/store.h"
-#include "support/file.h"
+#include "support/cache_folder.h"
 
 #include <string.h>
 

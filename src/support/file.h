@@ -1,4 +1,4 @@
-// Whole files, and the user's private cache.
+// Whole files, folders and paths.
 #pragma once
 
 #include "support/arena.h"
@@ -30,10 +30,3 @@ const char *path_name(const char *path);
 
 // "heddle" under an XDG variable's folder, or else under ~/`under_home`. Null without a home.
 char *folder_of_user(struct arena *arena, const char *variable, const char *under_home);
-// The folder `name` in $HEDDLE_CACHE_DIR, $XDG_CACHE_HOME/heddle or ~/.cache/heddle, created if
-// need be. Null if that fails or others could write there: carry on without a cache.
-char *cache_folder(struct arena *arena, const char *name);
-// Marks an entry (a file or a folder) as just used.
-void cache_folder_touch(const char *entry);
-// Removes the entries used longest ago until the rest fit in `limit` bytes. Call it after storing.
-void cache_folder_trim(const char *folder, uint64_t limit);

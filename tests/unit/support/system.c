@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "support/cache_folder.h"
 #include "support/file.h"
 #include "support/process.h"
 
