@@ -36,10 +36,9 @@ struct shape_facts {
     bool reads_elsewhere, writes_elsewhere; // through a pointer that is not among `arrays`
 };
 
-// The facts live in the arena, and point into the program.
+// The facts live in the arena, and point into the program. Their kernel is never freed.
 bool shape_facts_of(struct arena *arena, struct ptx_program *program, struct ptx_function *function,
                     struct shape_facts *facts, struct error *error);
-void shape_facts_release(struct shape_facts *facts);
 
 struct launch_shape {
     uint32_t grid[3], block[3];

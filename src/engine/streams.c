@@ -275,13 +275,6 @@ void stream_submit(struct stream *stream, struct work *work, enum work_pace pace
     start_and_unlock(stream, work, pace);
 }
 
-bool stream_is_idle(struct stream *stream) {
-    pthread_mutex_lock(&stream->streams->lock);
-    bool idle = is_idle(stream);
-    pthread_mutex_unlock(&stream->streams->lock);
-    return idle;
-}
-
 bool stream_query(struct stream *stream) {
     struct streams *streams = stream->streams;
     pthread_mutex_lock(&streams->lock);

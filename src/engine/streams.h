@@ -51,8 +51,7 @@ void stream_destroy(struct stream *stream);
 // Waits first if the stream's queue is full, which keeps memory flat.
 void stream_submit(struct stream *stream, struct work *work, enum work_pace pace);
 void stream_synchronize(struct stream *stream);
-// Whether work could start at once. A query that finds so counts as a synchronisation.
-bool stream_is_idle(struct stream *stream);
+// Whether all its work is done. Finding so counts as a synchronisation.
 bool stream_query(struct stream *stream);
 
 struct stream_mark *stream_mark(struct stream *stream);

@@ -101,8 +101,3 @@ bool shape_facts_of(struct arena *arena, struct ptx_program *program, struct ptx
     find_arrays(arena, facts);
     return true;
 }
-
-void shape_facts_release(struct shape_facts *facts) {
-    if (facts->kernel) kernel_free(facts->kernel);
-    facts->kernel = NULL;
-}
