@@ -6,6 +6,7 @@
 #include "support/cache_folder.h"
 #include "support/file.h"
 #include "support/process.h"
+#include "support/units.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -104,7 +105,7 @@ static struct verdict examine_cpu(struct arena *arena) {
     const char *vectors = __builtin_cpu_supports("avx512f") ? "AVX-512"
                           : __builtin_cpu_supports("avx2")  ? "AVX2"
                                                             : "SSE";
-    return found(arena_format(arena, "%d core%s with %s", count, count == 1 ? "" : "s", vectors));
+    return found(arena_format(arena, "%d core%s with %s", count, plural(count), vectors));
 }
 
 static struct verdict examine_cache(struct arena *arena) {

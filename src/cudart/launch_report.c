@@ -2,6 +2,7 @@
 #include "cudart/launch.h"
 
 #include "support/demangle.h"
+#include "support/units.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -31,21 +32,10 @@ cudaError_t launch_error_of(enum launch_outcome outcome) {
     return outcomes[outcome].code;
 }
 
-static void add_shape(struct text *text, struct heddle_shape shape) {
-    if (shape.z != 1)
-        text_format(text, "dim3(%" PRIu64 ", %" PRIu64 ", %" PRIu64 ")", shape.x, shape.y, shape.z);
-    else if (shape.y != 1)
-        text_format(text, "dim3(%" PRIu64 ", %" PRIu64 ")", shape.x, shape.y);
-    else
-        text_format(text, "%" PRIu64, shape.x);
-}
-
 static void add_chevrons(struct text *text, struct heddle_shape grid, struct heddle_shape block,
                          uint64_t shared_bytes) {
-    text_add(text, "<<<");
-    add_shape(text, grid);
-    text_add(text, ", ");
-    add_shape(text, block);
+    text_format(text, "<<<%s, %s", units_dim3(grid.x, grid.y, grid.z).text,
+                units_dim3(block.x, block.y, block.z).text);
     if (shared_bytes) text_format(text, ", %" PRIu64, shared_bytes);
     text_add(text, ">>>");
 }

@@ -55,6 +55,18 @@ struct quantity units_shape(const uint32_t shape[3]) {
     return result;
 }
 
+struct quantity units_dim3(uint64_t x, uint64_t y, uint64_t z) {
+    struct quantity result;
+    if (z != 1)
+        snprintf(result.text, sizeof result.text, "dim3(%" PRIu64 ", %" PRIu64 ", %" PRIu64 ")", x,
+                 y, z);
+    else if (y != 1)
+        snprintf(result.text, sizeof result.text, "dim3(%" PRIu64 ", %" PRIu64 ")", x, y);
+    else
+        snprintf(result.text, sizeof result.text, "%" PRIu64, x);
+    return result;
+}
+
 struct quantity units_average(uint64_t total, uint64_t count) {
     return units_brief(count ? round(10.0 * total / count) / 10 : 0);
 }

@@ -46,8 +46,7 @@ static void add_coverage(struct plan_rows *rows, const struct plan_report *repor
                                    "%s: its floats take %.3g sectors (ideally %.3g) in %.3g "
                                    "cache line%s",
                                    wasteful ? "partly coalesced" : "coalesced", layout->sectors,
-                                   layout->ideal_sectors, layout->lines,
-                                   layout->lines == 1 ? "" : "s")},
+                                   layout->ideal_sectors, layout->lines, plural(layout->lines))},
             .marked = layout->sectors > 1.3 * layout->ideal_sectors);
 }
 

@@ -13,28 +13,20 @@ unsigned plan_dimensions(const struct heddle_plan *plan) {
                    max_u64(plan_rank_of(plan->grid), plan_rank_of(plan->block)));
 }
 
-static const char *join_sides(struct arena *arena, struct heddle_shape shape, const char *between) {
+const char *plan_shape_text(struct arena *arena, struct heddle_shape shape) {
     const uint64_t sides[] = {shape.x, shape.y, shape.z};
     const char *text = "";
     for (unsigned i = 0; i < plan_rank_of(shape); i++)
-        text = arena_format(arena, "%s%s%" PRIu64, text, i ? between : "", sides[i]);
+        text = arena_format(arena, "%s%s%" PRIu64, text, i ? "x" : "", sides[i]);
     return text;
-}
-
-const char *plan_shape_text(struct arena *arena, struct heddle_shape shape) {
-    return join_sides(arena, shape, "x");
-}
-
-static const char *dim3_text(struct arena *arena, struct heddle_shape shape) {
-    const char *sides = join_sides(arena, shape, ", ");
-    return plan_rank_of(shape) == 1 ? sides : arena_format(arena, "dim3(%s)", sides);
 }
 
 const char *plan_launch_text(const struct plan_report *report, const struct heddle_plan *plan) {
     struct arena *arena = report->arena;
+    struct heddle_shape grid = plan->grid, block = plan->block;
     uint64_t shared = report->kernel.needs.dynamic_shared;
-    return arena_format(arena, "<<<%s, %s%s>>>", dim3_text(arena, plan->grid),
-                        dim3_text(arena, plan->block),
+    return arena_format(arena, "<<<%s, %s%s>>>", units_dim3(grid.x, grid.y, grid.z).text,
+                        units_dim3(block.x, block.y, block.z).text,
                         shared ? arena_format(arena, ", %" PRIu64, shared) : "");
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/plan/report.h"
+#include "support/units.h"
 
 // 1, 2 or 3: up to the last side that is not 1.
 unsigned plan_rank_of(struct heddle_shape shape);
@@ -60,7 +61,3 @@ double plan_curve_at(const struct plan_report *report, enum plan_curve curve, ui
 uint64_t plan_sampled(uint64_t cell, uint64_t cells, uint64_t count);
 // The share of a block's threads that have an element.
 double plan_block_fill(const struct heddle_plan *plan, struct heddle_shape block);
-
-static inline const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}

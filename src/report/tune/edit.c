@@ -3,6 +3,7 @@
 #include "report/tune/edit.h"
 
 #include "support/text.h"
+#include "support/units.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -96,9 +97,7 @@ static const char *rounded_grid(struct arena *arena, const char *grid, const cha
 }
 
 static const char *literal(struct arena *arena, const uint32_t shape[3]) {
-    if (shape[2] > 1) return arena_format(arena, "dim3(%u, %u, %u)", shape[0], shape[1], shape[2]);
-    if (shape[1] > 1) return arena_format(arena, "dim3(%u, %u)", shape[0], shape[1]);
-    return arena_format(arena, "%u", shape[0]);
+    return arena_format(arena, "%s", units_dim3(shape[0], shape[1], shape[2]).text);
 }
 
 static bool is_identifier(const char *text) {

@@ -55,9 +55,5 @@ const char *trials_basis(struct arena *arena, const struct trials *trials);
 // {"format", "command", "device", "measured"}, and of a real GPU "card" and "driver".
 json_t *trials_document(const struct trials *trials, const char *command);
 
-static inline struct quantity units_microseconds(double time_us) {
-    return units_duration(time_us / 1e6);
-}
-
 // Spaces that bring UTF-8 text up to `width` characters.
 int padding_for(const char *text, int width);
