@@ -20,6 +20,12 @@ int command_misused(struct invocation *invocation, const char *format, ...) {
     return STATUS_USAGE;
 }
 
+int command_refused(struct invocation *invocation, const struct error *error) {
+    if (!*error->help) return command_misused(invocation, "%s", error->message);
+    terminal_error(&invocation->log, error);
+    return STATUS_USAGE;
+}
+
 int command_failed(struct invocation *invocation, const struct error *error) {
     terminal_error(&invocation->log, error);
     return STATUS_HEDDLE_FAILED;

@@ -89,8 +89,9 @@ extern const struct command run_command, check_command, profile_command, tune_co
 // All of them, null-terminated.
 extern const struct command *const commands[];
 
-// Both print the problem and return the status for it: 2 and 125.
+// These print the problem and return its status: 2 for the first two, 125 for the last.
 PRINTF_LIKE(2) int command_misused(struct invocation *invocation, const char *format, ...);
+int command_refused(struct invocation *invocation, const struct error *error);
 int command_failed(struct invocation *invocation, const struct error *error);
 
 // Better to learn of a mistyped folder now than after a long run. `path` may be null.

@@ -25,12 +25,6 @@ static const struct command *find_command(const char *name) {
     return NULL;
 }
 
-static int refuse_usage(struct invocation *invocation, const struct error *error) {
-    if (!*error->help) return command_misused(invocation, "%s", error->message);
-    terminal_error(&invocation->log, error);
-    return STATUS_USAGE;
-}
-
 static int refuse_command(struct invocation *invocation, const char *name) {
     struct error error;
     error_set(&error, "'%s' is not a command", name);
@@ -39,7 +33,7 @@ static int refuse_command(struct invocation *invocation, const char *name) {
     for (const struct command *const *command = commands; *command; command++)
         if (edit_distance(name, (*command)->name) <= 2)
             error_help(&error, "did you mean `heddle %s`?", (*command)->name);
-    return refuse_usage(invocation, &error);
+    return command_refused(invocation, &error);
 }
 
 static bool find_device(const char *name, struct heddle_device *device, struct error *error) {
@@ -93,12 +87,12 @@ static int print_help(struct invocation *invocation, const struct command *comma
 
 static int invoke(struct invocation *invocation, const char *const *words) {
     struct error error;
-    if (!options_parse(invocation, words, &error)) return refuse_usage(invocation, &error);
+    if (!options_parse(invocation, words, &error)) return command_refused(invocation, &error);
     if (invocation->options.help) return print_help(invocation, invocation->command);
     if (invocation->options.version) return print_version(invocation);
     struct heddle_device *device = ARENA_NEW(&invocation->arena, struct heddle_device, 1);
     if (!find_device(invocation->options.device, device, &error))
-        return refuse_usage(invocation, &error);
+        return command_refused(invocation, &error);
     invocation->device = device;
     if (!open_outputs(invocation, &error)) return command_failed(invocation, &error);
     return invocation->command->run(invocation);
@@ -122,8 +116,8 @@ static int dispatch(struct invocation *invocation, const char *const *words) {
     if (strcmp(name, "--version") == 0) return print_version(invocation);
     if (strcmp(name, "completion") != 0) return refuse_command(invocation, name);
     if (help_completion(stdout, topic)) return 0;
-    return refuse_usage(invocation, &(struct error){"`heddle completion` needs a shell's name",
-                                                    "write bash, zsh or fish"});
+    return command_refused(invocation, &(struct error){"`heddle completion` needs a shell's name",
+                                                       "write bash, zsh or fish"});
 }
 
 static bool was_written(FILE *stream, const char *name) {

@@ -8,7 +8,7 @@ static json_t *describe(const struct session *session) {
     FOR_EACH_ITEM (diagnostic, &session->diagnostics)
         json_array_append_new(messages, document_diagnostic(diagnostic));
     json_object_set_new(document, "status", json_integer(session_status(session)));
-    json_object_set_new(document, "processes", json_integer((json_int_t)session->processes));
+    json_object_set_new(document, "processes", document_count(session->processes));
     json_object_set_new(document, "seconds", document_real((double)session->elapsed_ns / 1e9));
     json_object_set_new(document, "messages", messages);
     return document;

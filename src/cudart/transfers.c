@@ -141,10 +141,6 @@ static cudaError_t place_side(struct copy_side side, enum copy_unit unit,
 static const char *const kind_names[] = {"cudaMemcpyHostToHost", "cudaMemcpyHostToDevice",
                                          "cudaMemcpyDeviceToHost", "cudaMemcpyDeviceToDevice"};
 
-static bool is_on_device(const struct host_region *region) {
-    return region->allocation && region->allocation->kind <= MEMORY_MANAGED;
-}
-
 // CUDA minds only a side that is said to be the device's and is pageable memory.
 static cudaError_t check_direction(const struct host_transfer *transfer, enum cudaMemcpyKind kind) {
     if (kind == cudaMemcpyDefault) return cudaSuccess;
@@ -152,7 +148,8 @@ static cudaError_t check_direction(const struct host_transfer *transfer, enum cu
     bool wrong_source = kind & cudaMemcpyDeviceToHost && !transfer->source.allocation;
     if (!wrong_target && !wrong_source) return cudaSuccess;
     const struct host_region *wrong = wrong_target ? &transfer->target : &transfer->source;
-    unsigned actual = is_on_device(&transfer->target) + 2 * is_on_device(&transfer->source);
+    unsigned actual = host_region_is_on_device(&transfer->target) +
+                      2 * host_region_is_on_device(&transfer->source);
     struct error error;
     error_set(&error, "the kind is %s, but the %s is the host's memory", kind_names[kind],
               wrong_target ? "target" : "source");

@@ -43,6 +43,10 @@ struct host_region {
     struct allocation *allocation; // null for the host's pageable memory
 };
 
+static inline bool host_region_is_on_device(const struct host_region *region) {
+    return region->allocation && region->allocation->kind <= MEMORY_MANAGED;
+}
+
 // A copy or a memset, already found to lie within its allocations.
 struct host_transfer {
     const struct host_call *call;

@@ -39,15 +39,10 @@ static void launched(void *context, const struct host_launch *host, enum launch_
     arena_release(&arena);
 }
 
-// Managed memory counts as the device's, since that is where a kernel would use it.
-static bool is_on_device(const struct host_region *region) {
-    const struct allocation *allocation = region->allocation;
-    return allocation && allocation->kind != MEMORY_PINNED && allocation->kind != MEMORY_REGISTERED;
-}
-
 static void copying(void *context, const struct host_transfer *transfer) {
     struct profiler *profiler = context;
-    bool from_device = is_on_device(&transfer->source), to_device = is_on_device(&transfer->target);
+    bool from_device = host_region_is_on_device(&transfer->source),
+         to_device = host_region_is_on_device(&transfer->target);
     if (!from_device && !to_device) return;
     struct text line = {0};
     records_write_copy(&line,

@@ -80,7 +80,7 @@ static json_t *describe(const struct heddle_device *device) {
                   "capability", json_sprintf("%u.%u", limits->major, limits->minor), "architecture",
                   limits->architecture);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        json_object_set_new(result, figures[i].name, json_integer((json_int_t)figures[i].value));
+        json_object_set_new(result, figures[i].name, document_count(figures[i].value));
     json_object_update_new(
         result, json_pack("{so so ss? ss ss}", "max_block", shape_of(limits->block), "max_grid",
                           shape_of(limits->grid), "figures_as_on", device->model, "figures_source",

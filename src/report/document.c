@@ -28,6 +28,10 @@ json_t *document_real(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *document_count(uint64_t count) {
+    return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
+}
+
 json_t *document_shape(const uint32_t shape[3]) {
     return json_pack("[I, I, I]", (json_int_t)shape[0], (json_int_t)shape[1], (json_int_t)shape[2]);
 }
@@ -50,7 +54,7 @@ json_t *document_diagnostic(const struct diagnostic *diagnostic) {
     json_object_set_new(object, "severity", json_string(severity_name(diagnostic->severity)));
     json_object_set_new(object, "message", document_string(diagnostic->message));
     json_object_set_new(object, "kernel", document_string(diagnostic->kernel));
-    json_object_set_new(object, "count", json_integer((json_int_t)max_u64(diagnostic->count, 1)));
+    json_object_set_new(object, "count", document_count(max_u64(diagnostic->count, 1)));
     json_object_set_new(object, "locations", locations);
     json_object_set_new(object, "help", document_string(diagnostic->help));
     json_object_set_new(object, "notes", notes);

@@ -12,6 +12,8 @@ json_t *document_create(const char *command, const char *device);
 // null string or a number that is not finite becomes JSON's null.
 json_t *document_string(const char *text);
 json_t *document_real(double value);
+// A count too large for a JSON integer becomes a real.
+json_t *document_count(uint64_t count);
 json_t *document_shape(const uint32_t shape[3]);
 // {"kind", "severity", "message", "kernel", "count", "locations": [{"file", "line", "note"}],
 //  "help", "notes"}

@@ -100,11 +100,6 @@ static struct plan_kernel apply_options(const struct invocation *invocation,
     return kernel;
 }
 
-static int refuse_usage(struct invocation *invocation, const struct error *error) {
-    terminal_error(&invocation->log, error);
-    return STATUS_USAGE;
-}
-
 static int refuse_patterns(struct invocation *invocation, const struct words *names) {
     const char *list = "";
     for (size_t i = 0; i < min_u64(names->count, MOST_NAMES_SHOWN); i++)
@@ -112,7 +107,7 @@ static int refuse_patterns(struct invocation *invocation, const struct words *na
     struct error error;
     error_set(&error, "--kernel matches no kernel in %s", invocation->options.sources.items[0]);
     error_help(&error, "it has %s%s", list, names->count > MOST_NAMES_SHOWN ? " and more" : "");
-    return refuse_usage(invocation, &error);
+    return command_refused(invocation, &error);
 }
 
 static const char *subject_of(struct invocation *invocation, const struct plan_report *report) {
@@ -149,7 +144,7 @@ static int run(struct invocation *invocation) {
     struct question question = {0};
     struct found_kernels found = {0};
     struct error error;
-    if (!read_question(invocation, &question, &error)) return refuse_usage(invocation, &error);
+    if (!read_question(invocation, &question, &error)) return command_refused(invocation, &error);
     if (files->count == 0)
         LIST_PUSH(&invocation->arena, &found.list, (struct plan_kernel){.origin = "options"});
     else if (!kernels_find(invocation, files->items[0], &own->kernels, &found, &error))
@@ -166,7 +161,7 @@ static int run(struct invocation *invocation) {
         reports[i].device = invocation->device;
         reports[i].kernel = apply_options(invocation, found.list.items[i]);
         if (!question_answer(&question, &reports[i], &error))
-            return refuse_usage(invocation, &error);
+            return command_refused(invocation, &error);
     }
     return present(invocation, reports, count);
 }

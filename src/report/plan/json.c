@@ -2,12 +2,9 @@
 #include "report/document.h"
 #include "report/plan/words.h"
 
-static json_t *count_of(uint64_t count) {
-    return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
-}
-
 static json_t *shape_of(struct heddle_shape shape) {
-    return json_pack("[ooo]", count_of(shape.x), count_of(shape.y), count_of(shape.z));
+    return json_pack("[ooo]", document_count(shape.x), document_count(shape.y),
+                     document_count(shape.z));
 }
 
 static json_t *launch_of(const struct heddle_plan *plan) {
@@ -28,25 +25,26 @@ static json_t *details_of(const struct plan_report *report) {
     for (unsigned resource = 0; plan->valid && resource < HEDDLE_RESOURCE_COUNT; resource++)
         if (plan->occupancy.allowed[resource] != HEDDLE_UNLIMITED)
             json_object_set_new(allowed, heddle_resource_name(resource),
-                                count_of(plan->occupancy.allowed[resource]));
+                                document_count(plan->occupancy.allowed[resource]));
     return json_pack("{so? so si si sf sf si so so sf sb}", "size",
                      report->sized ? shape_of(plan->size) : NULL, "threads_past_edge",
-                     count_of(plan->threads_past_edge), "idle_lanes", layout->idle_lanes,
+                     document_count(plan->threads_past_edge), "idle_lanes", layout->idle_lanes,
                      "rows_per_warp", layout->rows, "sectors_per_request", layout->sectors,
                      "ideal_sectors_per_request", layout->ideal_sectors, "warps_per_sm",
                      plan->occupancy.warps_per_sm, "blocks_allowed", allowed, "blocks_per_wave",
-                     count_of(plan->waves.blocks_per_wave), "last_wave_fill", plan->waves.last_fill,
-                     "wide_indices", plan->wide_indices);
+                     document_count(plan->waves.blocks_per_wave), "last_wave_fill",
+                     plan->waves.last_fill, "wide_indices", plan->wide_indices);
 }
 
 static json_t *kernel_of(const struct plan_kernel *kernel) {
     const struct heddle_kernel *needs = &kernel->needs;
     return json_pack("{so so ss so so si so si}", "kernel", document_string(kernel->name),
-                     "registers", count_of(needs->registers), "registers_from", kernel->origin,
-                     "static_shared", count_of(needs->static_shared), "dynamic_shared",
-                     count_of(needs->dynamic_shared), "barriers", needs->barriers, "max_threads",
-                     needs->max_threads ? count_of(needs->max_threads) : json_null(), "local_bytes",
-                     kernel->local_bytes);
+                     "registers", document_count(needs->registers), "registers_from",
+                     kernel->origin, "static_shared", document_count(needs->static_shared),
+                     "dynamic_shared", document_count(needs->dynamic_shared), "barriers",
+                     needs->barriers, "max_threads",
+                     needs->max_threads ? document_count(needs->max_threads) : json_null(),
+                     "local_bytes", kernel->local_bytes);
 }
 
 static json_t *violations_of(const struct plan_report *report) {
@@ -55,8 +53,8 @@ static json_t *violations_of(const struct plan_report *report) {
         const struct heddle_violation *violation = &report->plan.validity.violations[i];
         json_array_append_new(violations,
                               json_pack("{ss so so ss}", "rule", heddle_rule_name(violation->rule),
-                                        "asked", count_of(violation->asked), "limit",
-                                        count_of(violation->limit), "message",
+                                        "asked", document_count(violation->asked), "limit",
+                                        document_count(violation->limit), "message",
                                         plan_violation_text(report->arena, violation)));
     }
     return violations;

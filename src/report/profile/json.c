@@ -3,7 +3,7 @@
 #include "report/profile/report.h"
 
 static void set_count(json_t *object, const char *key, uint64_t value) {
-    json_object_set_new(object, key, json_integer((json_int_t)value));
+    json_object_set_new(object, key, document_count(value));
 }
 
 static void set_real(json_t *object, const char *key, double value) {

@@ -47,7 +47,7 @@ static json_t *describe_launch(const struct trial *trial, const struct finding *
     json_t *launch = json_object();
     json_object_set_new(launch, "kernel", document_string(summary->kernel));
     json_object_set_new(launch, "defines", trial_defines(trial));
-    json_object_set_new(launch, "count", json_integer((json_int_t)result->count));
+    json_object_set_new(launch, "count", document_count(result->count));
     json_object_set_new(launch, "status", json_string(statuses[summary->status]));
     json_object_set_new(launch, "reason", document_string(summary->reason.text));
     json_object_set_new(launch, "bytes", real_if(summary->bytes > 0, summary->bytes));
