@@ -70,7 +70,8 @@ HOT bool changes_value(const struct visit *visit, uint32_t lane, bool replace) {
 
 static void report(struct visit *visit, uint32_t lane, enum access_class class, uint64_t earlier) {
     if (visit->racing >> lane & 1) return;
-    struct clash clash = {visit->access, lane, earlier, class, false};
+    uint64_t address = visit->access->addresses[lane] + (visit->part << visit->page->grain_shift);
+    struct clash clash = {visit->access, lane, address, earlier, class, false};
     clash.equal_values =
         class_writes(class) && !(earlier & STAMP_SUPERSEDED) && !changes_value(visit, lane, false);
     if (visit->history->clashed(visit->history->context, &clash)) visit->racing |= 1u << lane;

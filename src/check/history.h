@@ -25,6 +25,7 @@ struct stamped_access {
 struct clash {
     const struct stamped_access *access;
     uint32_t lane;
+    uint64_t address; // where in the lane's access they meet
     uint64_t earlier; // a stamp
     enum access_class earlier_class;
     bool equal_values; // both wrote the same bytes

@@ -34,9 +34,9 @@ static struct race race_of(const struct watch *watch, const struct clash *clash)
         .watch = watch,
         .earlier = party_of(watch, clash->earlier, clash->earlier_class),
         .later = party_of(watch, access->stamp + clash->lane, access->class),
-        .address = access->addresses[clash->lane],
     };
     race.size = site_element_size(race.later.site, access->size);
+    race.address = clash->address - clash->address % race.size;
     return race;
 }
 

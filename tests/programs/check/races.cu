@@ -84,6 +84,12 @@ __global__ void aliased(const int *__restrict__ in, int *__restrict__ out) {
     out[threadIdx.x] = in[threadIdx.x + 1] + 1; // error: global-race
 }
 
+// CHECK: thread 0 writes element 1 of argument 1 and thread 32 reads it
+__global__ void secondOfVector(int *words, int2 *out) {
+    if (threadIdx.x == 0) words[1] = 5; // error: global-race
+    if (threadIdx.x == 32) *out = *(int2 *)words;
+}
+
 __global__ void wideOverNarrow(int *words, char *out) {
     if (threadIdx.x == 0) words[0] = 5; // error: global-race
     if (threadIdx.x == 32) *out = ((char *)words)[3];
@@ -177,6 +183,7 @@ int main() {
     equalValueThenRead<<<1, 64>>>(out, Zeros<int>(2));
     resetThenSet<<<1, 64>>>(Zeros<int>(1), out);
     aliased<<<1, 64>>>(out, out);
+    secondOfVector<<<1, 64>>>(out, Zeros<int2>(1));
     wideOverNarrow<<<1, 64>>>(out, Zeros<char>(1));
     barrierAcrossBlocks<<<100, 64>>>(Zeros<int>(6400), Zeros<int>(6400));
     farApart<<<4096, 256>>>(Zeros<int>(1 << 20), out);
