@@ -96,11 +96,9 @@ static int run(struct invocation *invocation) {
     struct error error = {0};
     if (!command_check_report_path(invocation, options->sarif, &error))
         return command_failed(invocation, &error);
-    if (options->suppressions && !suppressions_read(&invocation->arena, options->suppressions,
-                                                    &report.suppressions, &error)) {
-        terminal_error(&invocation->log, &error);
-        return STATUS_USAGE;
-    }
+    if (options->suppressions &&
+        !suppressions_read(&invocation->arena, options->suppressions, &report.suppressions, &error))
+        return command_refused(invocation, &error);
     int status = check(invocation, &report);
     arena_release(&report.arena);
     return status;

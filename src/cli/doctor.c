@@ -176,11 +176,14 @@ static int doctor(struct invocation *invocation) {
         struct verdict verdict = parts[i].examine(arena);
         ready &= verdict.present || !parts[i].required;
         if (prints) print_verdict(&invocation->out, i, verdict);
-        json_array_append_new(list,
-                              json_pack("{s:s, s:b, s:b, s:o, s:o}", "name", parts[i].name,
-                                        "required", parts[i].required, "present", verdict.present,
-                                        "detail", document_string(verdict.detail), "remedy",
-                                        document_string(verdict.remedy)));
+        json_array_append_new(list, document_object((struct document_field[]){
+                                        {"name", document_string(parts[i].name)},
+                                        {"required", json_boolean(parts[i].required)},
+                                        {"present", json_boolean(verdict.present)},
+                                        {"detail", document_string(verdict.detail)},
+                                        {"remedy", document_string(verdict.remedy)},
+                                        {0},
+                                    }));
     }
     if (prints)
         terminal_print(&invocation->out, "%s\n",

@@ -75,16 +75,23 @@ static json_t *describe(const struct heddle_device *device) {
         {"shared_per_sm", limits->shared_per_sm},
         {"constant_bytes", limits->constant_bytes},
     };
-    json_t *result =
-        json_pack("{ss so so ss}", "name", device->name, "title", document_string(device->title),
-                  "capability", json_sprintf("%u.%u", limits->major, limits->minor), "architecture",
-                  limits->architecture);
+    json_t *result = document_object((struct document_field[]){
+        {"name", document_string(device->name)},
+        {"title", document_string(device->title)},
+        {"capability", json_sprintf("%u.%u", limits->major, limits->minor)},
+        {"architecture", document_string(limits->architecture)},
+        {0},
+    });
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         json_object_set_new(result, figures[i].name, document_count(figures[i].value));
-    json_object_update_new(
-        result, json_pack("{so so ss? ss ss}", "max_block", shape_of(limits->block), "max_grid",
-                          shape_of(limits->grid), "figures_as_on", device->model, "figures_source",
-                          device->source, "limits_source", limits->source));
+    json_object_update_new(result, document_object((struct document_field[]){
+                                       {"max_block", shape_of(limits->block)},
+                                       {"max_grid", shape_of(limits->grid)},
+                                       {"figures_as_on", document_string(device->model)},
+                                       {"figures_source", document_string(device->source)},
+                                       {"limits_source", document_string(limits->source)},
+                                       {0},
+                                   }));
     return result;
 }
 

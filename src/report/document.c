@@ -12,8 +12,12 @@
 enum { DOCUMENT_FORMAT = 1 };
 
 json_t *document_create(const char *command, const char *device) {
-    return json_pack("{s:i, s:o, s:o}", "format", DOCUMENT_FORMAT, "command",
-                     document_string(command), "device", document_string(device));
+    return document_object((struct document_field[]){
+        {"format", document_count(DOCUMENT_FORMAT)},
+        {"command", document_string(command)},
+        {"device", document_string(device)},
+        {0},
+    });
 }
 
 json_t *document_string(const char *text) {
@@ -32,6 +36,13 @@ json_t *document_count(uint64_t count) {
     return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
 }
 
+json_t *document_object(const struct document_field *fields) {
+    json_t *object = json_object();
+    for (; fields->key; fields++)
+        json_object_set_new(object, fields->key, fields->value ? fields->value : json_null());
+    return object;
+}
+
 json_t *document_shape(const uint32_t shape[3]) {
     return json_pack("[I, I, I]", (json_int_t)shape[0], (json_int_t)shape[1], (json_int_t)shape[2]);
 }
@@ -41,10 +52,12 @@ json_t *document_diagnostic(const struct diagnostic *diagnostic) {
     for (size_t i = 0; i < DIAGNOSTIC_MAX_LOCATIONS; i++) {
         const struct location *at = &diagnostic->locations[i];
         if (!at->file || !*at->file) continue;
-        json_array_append_new(locations,
-                              json_pack("{s:o, s:I, s:o}", "file", document_string(at->file),
-                                        "line", (json_int_t)at->line, "note",
-                                        document_string(at->note ? at->note : "")));
+        json_array_append_new(locations, document_object((struct document_field[]){
+                                             {"file", document_string(at->file)},
+                                             {"line", document_count(at->line)},
+                                             {"note", document_string(at->note ? at->note : "")},
+                                             {0},
+                                         }));
     }
     for (size_t i = 0; i < DIAGNOSTIC_MAX_NOTES; i++)
         if (diagnostic->notes[i])

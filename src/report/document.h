@@ -19,6 +19,15 @@ json_t *document_shape(const uint32_t shape[3]);
 //  "help", "notes"}
 json_t *document_diagnostic(const struct diagnostic *diagnostic);
 
+struct document_field {
+    const char *key;
+    json_t *value;
+};
+
+// An object of the fields before the one with no key. It takes the values; null becomes JSON's
+// null.
+json_t *document_object(const struct document_field *fields);
+
 // Replace the file atomically. In `path`, %p stands for the process id and %% for a percent sign;
 // "-" is stdout.
 bool document_save(const json_t *document, const char *path, struct error *error);

@@ -155,10 +155,6 @@ void check_report_print(struct check_report *report, struct terminal *terminal) 
     if (!terminal->quiet || report->errors || report->warnings) print_totals(report, terminal);
 }
 
-static json_t *count_of(uint64_t count) {
-    return json_integer((json_int_t)count);
-}
-
 static json_t *describe_finding(const struct check_finding *finding) {
     json_t *object = document_diagnostic(&finding->diagnostic), *programs = json_array();
     FOR_EACH_ITEM (program, &finding->programs)
@@ -166,12 +162,15 @@ static json_t *describe_finding(const struct check_finding *finding) {
     json_object_set_new(object, "programs", programs);
     const struct check_coverage *coverage = &finding->coverage;
     if (coverage->cells)
-        json_object_set_new(
-            object, "elements",
-            json_pack("{s:o, s:o, s:o, s:o, s:o}", "first", count_of(coverage->first), "count",
-                      count_of(coverage->elements), "size", count_of(coverage->element_size),
-                      "never_written", count_of(coverage->never), "written_many_times",
-                      count_of(coverage->many)));
+        json_object_set_new(object, "elements",
+                            document_object((struct document_field[]){
+                                {"first", document_count(coverage->first)},
+                                {"count", document_count(coverage->elements)},
+                                {"size", document_count(coverage->element_size)},
+                                {"never_written", document_count(coverage->never)},
+                                {"written_many_times", document_count(coverage->many)},
+                                {0},
+                            }));
     return object;
 }
 
@@ -183,9 +182,9 @@ json_t *check_report_document(const struct check_report *report) {
                               describe_finding(*finding));
     json_object_set_new(document, "status", json_integer(report->status));
     json_object_set_new(document, "complete", json_boolean(!report->incomplete));
-    json_object_set_new(document, "processes", count_of(report->processes));
-    json_object_set_new(document, "launches", count_of(report->launches));
-    json_object_set_new(document, "skipped_launches", count_of(report->skipped_launches));
+    json_object_set_new(document, "processes", document_count(report->processes));
+    json_object_set_new(document, "launches", document_count(report->launches));
+    json_object_set_new(document, "skipped_launches", document_count(report->skipped_launches));
     json_object_set_new(document, "findings", findings);
     json_object_set_new(document, "suppressed", suppressed);
     return document;

@@ -82,10 +82,15 @@ static json_t *result_of(const struct check_finding *finding) {
                             json_pack("[{s:o, s:s}]", "fullyQualifiedName",
                                       document_string(diagnostic->kernel), "kind", "function"));
     }
-    return json_pack("{s:o, s:s, s:o, s:o, s:o, s:I}", "ruleId", document_string(diagnostic->kind),
-                     "level", severity_name(diagnostic->severity), "message",
-                     explanation_of(diagnostic), "locations", locations, "relatedLocations",
-                     related, "occurrenceCount", (json_int_t)diagnostic->count);
+    return document_object((struct document_field[]){
+        {"ruleId", document_string(diagnostic->kind)},
+        {"level", document_string(severity_name(diagnostic->severity))},
+        {"message", explanation_of(diagnostic)},
+        {"locations", locations},
+        {"relatedLocations", related},
+        {"occurrenceCount", document_count(diagnostic->count)},
+        {0},
+    });
 }
 
 json_t *check_report_sarif(const struct check_report *report) {

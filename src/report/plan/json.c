@@ -12,10 +12,17 @@ static json_t *launch_of(const struct heddle_plan *plan) {
     for (unsigned resource = 0; resource < HEDDLE_RESOURCE_COUNT; resource++)
         if (plan->occupancy.limiters >> resource & 1)
             json_array_append_new(limiters, json_string(heddle_resource_name(resource)));
-    return json_pack("{sb so so si sf so sf sb}", "valid", plan->valid, "grid",
-                     shape_of(plan->grid), "block", shape_of(plan->block), "blocks_per_sm",
-                     plan->occupancy.blocks_per_sm, "occupancy", plan->occupancy.fraction,
-                     "limiters", limiters, "waves", plan->waves.count, "covers", plan->covers);
+    return document_object((struct document_field[]){
+        {"valid", json_boolean(plan->valid)},
+        {"grid", shape_of(plan->grid)},
+        {"block", shape_of(plan->block)},
+        {"blocks_per_sm", document_count(plan->occupancy.blocks_per_sm)},
+        {"occupancy", document_real(plan->occupancy.fraction)},
+        {"limiters", limiters},
+        {"waves", document_real(plan->waves.count)},
+        {"covers", json_boolean(plan->covers)},
+        {0},
+    });
 }
 
 static json_t *details_of(const struct plan_report *report) {
@@ -26,36 +33,50 @@ static json_t *details_of(const struct plan_report *report) {
         if (plan->occupancy.allowed[resource] != HEDDLE_UNLIMITED)
             json_object_set_new(allowed, heddle_resource_name(resource),
                                 document_count(plan->occupancy.allowed[resource]));
-    return json_pack("{so? so si si sf sf si so so sf sb}", "size",
-                     report->sized ? shape_of(plan->size) : NULL, "threads_past_edge",
-                     document_count(plan->threads_past_edge), "idle_lanes", layout->idle_lanes,
-                     "rows_per_warp", layout->rows, "sectors_per_request", layout->sectors,
-                     "ideal_sectors_per_request", layout->ideal_sectors, "warps_per_sm",
-                     plan->occupancy.warps_per_sm, "blocks_allowed", allowed, "blocks_per_wave",
-                     document_count(plan->waves.blocks_per_wave), "last_wave_fill",
-                     plan->waves.last_fill, "wide_indices", plan->wide_indices);
+    return document_object((struct document_field[]){
+        {"size", report->sized ? shape_of(plan->size) : NULL},
+        {"threads_past_edge", document_count(plan->threads_past_edge)},
+        {"idle_lanes", document_count(layout->idle_lanes)},
+        {"rows_per_warp", document_count(layout->rows)},
+        {"sectors_per_request", document_real(layout->sectors)},
+        {"ideal_sectors_per_request", document_real(layout->ideal_sectors)},
+        {"warps_per_sm", document_count(plan->occupancy.warps_per_sm)},
+        {"blocks_allowed", allowed},
+        {"blocks_per_wave", document_count(plan->waves.blocks_per_wave)},
+        {"last_wave_fill", document_real(plan->waves.last_fill)},
+        {"wide_indices", json_boolean(plan->wide_indices)},
+        {0},
+    });
 }
 
 static json_t *kernel_of(const struct plan_kernel *kernel) {
     const struct heddle_kernel *needs = &kernel->needs;
-    return json_pack("{so so ss so so si so si}", "kernel", document_string(kernel->name),
-                     "registers", document_count(needs->registers), "registers_from",
-                     kernel->origin, "static_shared", document_count(needs->static_shared),
-                     "dynamic_shared", document_count(needs->dynamic_shared), "barriers",
-                     needs->barriers, "max_threads",
-                     needs->max_threads ? document_count(needs->max_threads) : json_null(),
-                     "local_bytes", kernel->local_bytes);
+    return document_object((struct document_field[]){
+        {"kernel", document_string(kernel->name)},
+        {"registers", document_count(needs->registers)},
+        {"registers_from", document_string(kernel->origin)},
+        {"static_shared", document_count(needs->static_shared)},
+        {"dynamic_shared", document_count(needs->dynamic_shared)},
+        {"barriers", document_count(needs->barriers)},
+        {"max_threads", needs->max_threads ? document_count(needs->max_threads) : json_null()},
+        {"local_bytes", document_count(kernel->local_bytes)},
+        {0},
+    });
 }
 
 static json_t *violations_of(const struct plan_report *report) {
     json_t *violations = json_array();
     for (size_t i = 0; i < report->plan.validity.count; i++) {
         const struct heddle_violation *violation = &report->plan.validity.violations[i];
-        json_array_append_new(violations,
-                              json_pack("{ss so so ss}", "rule", heddle_rule_name(violation->rule),
-                                        "asked", document_count(violation->asked), "limit",
-                                        document_count(violation->limit), "message",
-                                        plan_violation_text(report->arena, violation)));
+        json_array_append_new(
+            violations,
+            document_object((struct document_field[]){
+                {"rule", document_string(heddle_rule_name(violation->rule))},
+                {"asked", document_count(violation->asked)},
+                {"limit", document_count(violation->limit)},
+                {"message", document_string(plan_violation_text(report->arena, violation))},
+                {0},
+            }));
     }
     return violations;
 }
@@ -72,9 +93,14 @@ static json_t *candidates_of(const struct plan_report *report) {
 }
 
 static json_t *place_of(const struct heddle_place *place) {
-    return json_pack("{so so so si si}", "element", shape_of(place->element), "block",
-                     shape_of(place->block), "thread", shape_of(place->thread), "warp", place->warp,
-                     "lane", place->lane);
+    return document_object((struct document_field[]){
+        {"element", shape_of(place->element)},
+        {"block", shape_of(place->block)},
+        {"thread", shape_of(place->thread)},
+        {"warp", document_count(place->warp)},
+        {"lane", document_count(place->lane)},
+        {0},
+    });
 }
 
 static json_t *report_of(const struct plan_report *report) {
@@ -84,11 +110,15 @@ static json_t *report_of(const struct plan_report *report) {
     json_object_update_new(result, details_of(report));
     json_object_update_new(result, kernel_of(&report->kernel));
     json_object_update_new(
-        result,
-        json_pack("{so so? so so? so ss?}", "violations", violations_of(report), "nearest",
-                  report->nearest.valid ? launch_of(&report->nearest) : NULL, "candidates",
-                  candidates_of(report), "place", report->located ? place_of(&report->place) : NULL,
-                  "advice", advice, "code", plan_code(report)));
+        result, document_object((struct document_field[]){
+                    {"violations", violations_of(report)},
+                    {"nearest", report->nearest.valid ? launch_of(&report->nearest) : NULL},
+                    {"candidates", candidates_of(report)},
+                    {"place", report->located ? place_of(&report->place) : NULL},
+                    {"advice", advice},
+                    {"code", document_string(plan_code(report))},
+                    {0},
+                }));
     return result;
 }
 

@@ -99,12 +99,15 @@ json_t *compare_describe(const struct trials *trials) {
     struct comparison comparison = comparison_of(&scratch, trials);
     json_t *document = trials_document(trials, "compare"), *rows = json_array();
     FOR_EACH_ITEM (row, &comparison.rows)
-        json_array_append_new(rows, json_pack("{s:o, s:s, s:o, s:o, s:o, s:o}", "defines",
-                                              defines_of(row), "status", compare_row_status(row),
-                                              "cpu_us", time_of(row, row->cpu_us), "copy_in_us",
-                                              time_of(row, row->copy_in_us), "kernel_us",
-                                              time_of(row, row->kernel_us), "copy_out_us",
-                                              time_of(row, row->copy_out_us)));
+        json_array_append_new(rows, document_object((struct document_field[]){
+                                        {"defines", defines_of(row)},
+                                        {"status", document_string(compare_row_status(row))},
+                                        {"cpu_us", time_of(row, row->cpu_us)},
+                                        {"copy_in_us", time_of(row, row->copy_in_us)},
+                                        {"kernel_us", time_of(row, row->kernel_us)},
+                                        {"copy_out_us", time_of(row, row->copy_out_us)},
+                                        {0},
+                                    }));
     json_object_set_new(document, "rows", rows);
     json_object_set_new(document, "gpu_wins_from",
                         json_pack("{s:o, s:o}", "with_copies",

@@ -9,11 +9,14 @@ static json_t *real_if(bool known, double value) {
 
 static json_t *describe_candidate(const struct candidate *candidate) {
     if (!candidate) return json_null();
-    return json_pack("{s:o, s:o, s:o, s:o, s:i}", "grid", document_shape(candidate->shape.grid),
-                     "block", document_shape(candidate->shape.block), "time_us",
-                     real_if(candidate->state == CANDIDATE_TIMED, candidate->time_us), "spread_us",
-                     real_if(candidate->runs > 1, candidate->spread_us), "runs",
-                     (int)candidate->runs);
+    return document_object((struct document_field[]){
+        {"grid", document_shape(candidate->shape.grid)},
+        {"block", document_shape(candidate->shape.block)},
+        {"time_us", real_if(candidate->state == CANDIDATE_TIMED, candidate->time_us)},
+        {"spread_us", real_if(candidate->runs > 1, candidate->spread_us)},
+        {"runs", document_count(candidate->runs)},
+        {0},
+    });
 }
 
 static void add_candidates(json_t *launch, const struct tune_result *result) {
@@ -33,10 +36,14 @@ static void add_candidates(json_t *launch, const struct tune_result *result) {
 static json_t *describe_edit(const struct finding *finding) {
     const struct launch_edit *edit = &finding->edit;
     if (!finding->improved || !edit->old_text) return json_null();
-    return json_pack("{s:o, s:i, s:o, s:o, s:b}", "file",
-                     document_string(finding->result->place.file), "line", (int)edit->line, "old",
-                     document_string(edit->old_text), "new", document_string(edit->new_text),
-                     "any_size", edit->any_size);
+    return document_object((struct document_field[]){
+        {"file", document_string(finding->result->place.file)},
+        {"line", document_count(edit->line)},
+        {"old", document_string(edit->old_text)},
+        {"new", document_string(edit->new_text)},
+        {"any_size", json_boolean(edit->any_size)},
+        {0},
+    });
 }
 
 static json_t *describe_launch(const struct trial *trial, const struct finding *finding) {
@@ -64,11 +71,14 @@ static json_t *describe_launch(const struct trial *trial, const struct finding *
 static json_t *describe_run(const struct trial *trial) {
     const struct tune_results *results = &trial->results;
     bool ran = trial->status == TRIAL_OK;
-    return json_pack("{s:o, s:s, s:o, s:o, s:o}", "defines", trial_defines(trial), "status",
-                     trial_status_name(trial), "original_us",
-                     real_if(ran, trial_original_us(trial)), "best_us",
-                     real_if(ran, trial_best_us(trial)), "copy_bytes_per_second",
-                     real_if(results->copy_rate > 0, results->copy_rate * 1e6));
+    return document_object((struct document_field[]){
+        {"defines", trial_defines(trial)},
+        {"status", document_string(trial_status_name(trial))},
+        {"original_us", real_if(ran, trial_original_us(trial))},
+        {"best_us", real_if(ran, trial_best_us(trial))},
+        {"copy_bytes_per_second", real_if(results->copy_rate > 0, results->copy_rate * 1e6)},
+        {0},
+    });
 }
 
 json_t *tune_describe(const struct trials *trials) {
