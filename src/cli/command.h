@@ -41,9 +41,8 @@ enum {
     TAKES_SELECTION = 1 << 3, // --kernel, --launch-skip, --launch-count
     TAKES_JSON = 1 << 4,
     TAKES_HTML = 1 << 5,
-    TAKES_LOG = 1 << 6,   // --quiet, --log-file
-    TAKES_FILES = 1 << 7, // operands that are not a TARGET, left in `sources`
-    TAKES_PROGRAM = TAKES_DEVICE | TAKES_BUILD | TAKES_TARGET | TAKES_JSON | TAKES_LOG,
+    TAKES_FILES = 1 << 6, // operands that are not a TARGET, left in `sources`
+    TAKES_PROGRAM = TAKES_DEVICE | TAKES_BUILD | TAKES_TARGET | TAKES_JSON,
 };
 
 // Null or zero where the user gave none.

@@ -198,7 +198,6 @@ static int doctor(struct invocation *invocation) {
 
 const struct command doctor_command = {
     .name = "doctor",
-    .operands = "",
     .summary = "say what is installed, what is missing and how to get it",
     .description = "Says what is installed, what is missing and how to get it.\n",
     .takes = TAKES_JSON,

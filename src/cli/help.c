@@ -11,7 +11,7 @@ static const char introduction[] =
     "tunes their launches.\n";
 
 static const char *const statuses[][2] = {
-    {"1", "check found an error, or plan was given a launch that the device refuses."},
+    {"1", "check found an error, profile missed --fail-under, or plan's launch is invalid."},
     {"2", "Wrong usage."},
     {"124", "The program outlasted --timeout."},
     {"125", "Heddle could not do the job: a failed build, no PTX, a call that it lacks."},
@@ -38,10 +38,11 @@ void help_overview(struct terminal *terminal) {
                              "completion script.\n");
 }
 
+// An option's help starts on the next line if its name has run into the help's column.
 static void print_wrapped(struct terminal *terminal, const char *text, size_t column) {
-    while (*text) {
+    for (const char *start = text; *text;) {
         size_t length = strcspn(text, " ");
-        if (column >= OPTION_COLUMNS && column + length >= HELP_COLUMNS) {
+        if (column >= OPTION_COLUMNS && (text == start || column + length >= HELP_COLUMNS)) {
             terminal_print(terminal, "\n");
             column = 0;
         }
@@ -59,8 +60,8 @@ static const char *or_empty(const char *text) {
 
 void help_command(struct terminal *terminal, const struct command *command) {
     terminal_styled(terminal, STYLE_BOLD, "Usage:");
-    terminal_print(terminal, " heddle %s [OPTIONS] %s\n\n", command->name,
-                   or_empty(command->operands));
+    terminal_print(terminal, " heddle %s [OPTIONS]%s%s\n\n", command->name,
+                   command->operands ? " " : "", or_empty(command->operands));
     const char *about = command->description ? command->description : command->summary;
     terminal_print(terminal, "%s%s\n", about, about[strlen(about) - 1] == '\n' ? "" : "\n");
     terminal_styled(terminal, STYLE_BOLD, "Options:\n");

@@ -28,8 +28,8 @@ static const struct {
     {TAKES_TARGET, {"--timeout", "SECONDS", "stop the program after this long, and say where it was", OPTION_SECONDS, AT(timeout)}},
     {TAKES_JSON, {"--json", "FILE", "also write the report as JSON; %p is the process id", OPTION_TEXT, AT(json)}},
     {TAKES_HTML, {"--html", "FILE", "also write the report as a web page", OPTION_TEXT, AT(html)}},
-    {TAKES_LOG, {"--log-file", "FILE", "write Heddle's messages here instead of to stderr", OPTION_TEXT, AT(log_file)}},
-    {TAKES_LOG, {"--quiet", NULL, "leave out notes and progress", OPTION_FLAG, AT(quiet)}},
+    {0, {"--log-file", "FILE", "write Heddle's messages here instead of to stderr", OPTION_TEXT, AT(log_file)}},
+    {0, {"--quiet", NULL, "leave out notes and progress", OPTION_FLAG, AT(quiet)}},
     {0, {"--version", NULL, "print Heddle's version", OPTION_FLAG, AT(version)}},
     {0, {"--help", NULL, "print this help", OPTION_FLAG, AT(help)}},
 };

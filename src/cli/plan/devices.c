@@ -24,7 +24,6 @@ static int run(struct invocation *invocation) {
 
 const struct command devices_command = {
     .name = "devices",
-    .operands = "",
     .summary = "list the GPUs that Heddle knows",
     .description =
         "Lists the products and compute capabilities that --device takes, and any GPU in\n"

@@ -178,7 +178,7 @@ const struct command plan_command = {
                    "  heddle plan --size 640x640 --block 16x16 --registers 40\n"
                    "  heddle plan kernels.cu --size 1000000\n"
                    "  heddle plan --size 640x640 --block 16x16 --element 100,37\n",
-    .takes = TAKES_DEVICE | TAKES_BUILD | TAKES_JSON | TAKES_HTML | TAKES_LOG | TAKES_FILES,
+    .takes = TAKES_DEVICE | TAKES_BUILD | TAKES_JSON | TAKES_HTML | TAKES_FILES,
     .options = options,
     .own_size = sizeof(struct plan_options),
     .own_defaults =
