@@ -4,6 +4,7 @@
 // has no data race between its threads.
 #pragma once
 
+#include "device/extent.h"
 #include "device/heddle.h"
 #include "ptx/program.h"
 
@@ -49,11 +50,11 @@ static inline uint64_t shape_extent(const struct launch_shape *shape, unsigned a
 }
 
 static inline uint64_t shape_threads(const struct launch_shape *shape) {
-    return heddle_shape_count(heddle_shape_from(shape->block));
+    return extent_count(shape->block);
 }
 
 static inline uint64_t shape_blocks(const struct launch_shape *shape) {
-    return heddle_shape_count(heddle_shape_from(shape->grid));
+    return extent_count(shape->grid);
 }
 
 enum axis_freedom {

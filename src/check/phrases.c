@@ -35,7 +35,7 @@ struct phrase phrase_position(const uint32_t extent[3], uint64_t index) {
 }
 
 struct phrase phrase_shape(struct heddle_shape shape) {
-    return join_axes(shape, shape, "dim3(", ", ", ")");
+    return phrase_format("%s", units_dim3(shape.x, shape.y, shape.z).text);
 }
 
 struct phrase phrase_extent(const uint32_t extent[3]) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "check/checker.h"
+#include "device/extent.h"
+#include "support/units.h"
 
 struct phrase {
     char text[256];
@@ -31,11 +33,3 @@ struct phrase phrase_elements(struct span offsets, uint32_t element_size);
 
 // Adds where the buffer was made and, if it has been, freed.
 void finding_locate_buffer(struct finding *finding, const struct buffer *buffer);
-
-static inline uint64_t extent_count(const uint32_t extent[3]) {
-    return heddle_shape_count(heddle_shape_from(extent));
-}
-
-static inline const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}

@@ -118,8 +118,8 @@ struct assessment assess_launch(const struct heddle_device *device,
                                 const struct launch_profile *profile) {
     struct assessment assessment = {.device = device,
                                     .profile = profile,
-                                    .block_threads = shape_count(profile->block),
-                                    .grid_blocks = shape_count(profile->grid),
+                                    .block_threads = extent_count(profile->block),
+                                    .grid_blocks = extent_count(profile->grid),
                                     .roofline = roofline_of(device, profile)};
     assessment.occupancy =
         heddle_occupancy_of(device, &profile->resources.kernel, assessment.block_threads);

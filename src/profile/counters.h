@@ -1,6 +1,7 @@
 // What is counted, for one source line or for a whole launch.
 #pragma once
 
+#include "device/extent.h"
 #include "profile/pattern.h"
 #include "ptx/resources.h"
 
@@ -131,10 +132,6 @@ struct launch_profile {
     LIST_OF(struct line_profile) lines; // by file and line
     struct work_map map;
 };
-
-static inline uint64_t shape_count(const uint32_t shape[3]) {
-    return (uint64_t)shape[0] * shape[1] * shape[2];
-}
 
 // Adds the line if it is new, with a copy of `file`. Valid until the next call.
 struct line_profile *launch_profile_line(struct arena *arena, struct launch_profile *profile,

@@ -128,7 +128,7 @@ static struct launch_profile *group_for(struct program_profile *program,
     record_shape(record, "block", group.block);
     for (size_t i = 0; i < COUNT_OF(identity); i++)
         if (!record_get(record, identity[i])) return NULL;
-    if (!shape_count(group.grid) || !shape_count(group.block)) return NULL;
+    if (!extent_count(group.grid) || !extent_count(group.block)) return NULL;
 
     struct text key = {0};
     for (size_t i = 0; i < COUNT_OF(identity); i++)
@@ -160,7 +160,7 @@ static void add_launch(struct program_profile *program, const struct record *rec
     group->count++;
     group->failed += record_number(record, "failed");
     group->sampled |= record_number(record, "sampled") != 0;
-    group->blocks += shape_count(group->grid);
+    group->blocks += extent_count(group->grid);
     group->watched_blocks += record_number(record, "watched");
     group->footprint += record_number(record, "footprint");
     group->atomic_queue += record_number(record, "atomic_queue");

@@ -173,7 +173,7 @@ void tally_sum(const struct tally *tally, struct arena *arena, struct launch_pro
     *profile = (struct launch_profile){.kernel = tally->name,
                                        .count = 1,
                                        .sampled = tally->stride > 1,
-                                       .blocks = shape_count(tally->grid),
+                                       .blocks = extent_count(tally->grid),
                                        .map = work_map_create(arena, tally->grid)};
     memcpy(profile->grid, tally->grid, sizeof profile->grid);
     memcpy(profile->block, tally->block, sizeof profile->block);

@@ -63,7 +63,7 @@ static struct tally_worker *this_worker(struct tally *tally) {
 // The place within each run of blocks varies, lest the sample fall in step with the grid's width.
 static bool is_sampled(const struct tally *tally, uint64_t block) {
     uint64_t run = block / tally->stride, first = run * tally->stride;
-    uint64_t length = min_u64(tally->stride, shape_count(tally->grid) - first);
+    uint64_t length = min_u64(tally->stride, extent_count(tally->grid) - first);
     uint64_t mixed = (run + 1) * UINT64_C(0x9e3779b97f4a7c15);
     mixed = (mixed ^ mixed >> 31) * UINT64_C(0xbf58476d1ce4e5b9);
     return block - first == (mixed ^ mixed >> 29) % length;
@@ -165,7 +165,7 @@ struct tally *tally_attach(struct launch *launch, uint64_t sample) {
     memcpy(tally->grid, launch->grid, sizeof tally->grid);
     memcpy(tally->block, launch->block, sizeof tally->block);
     tally->serial = atomic_fetch_add(&tallies, 1) + 1;
-    tally->stride = sample ? divide_up(shape_count(launch->grid), sample) : 1;
+    tally->stride = sample ? divide_up(extent_count(launch->grid), sample) : 1;
     pthread_mutex_init(&tally->lock, NULL);
     launch->observer = &observer;
     launch->watch = tally;

@@ -1,6 +1,7 @@
 // An observer that counts as the profiler does, and also sees what a block reuses.
 #include "tune/sample.h"
 
+#include "device/extent.h"
 #include "engine/memory.h"
 #include "engine/observer.h"
 #include "profile/pattern.h"
@@ -186,8 +187,8 @@ static uint64_t spread_block(const uint32_t grid[3], uint64_t n) {
 
 bool sample_by_replay(struct workers *workers, const struct launch *launch, struct sample *sample) {
     struct sampler sampler = {launch, 1, .undoes = true, .lock = PTHREAD_MUTEX_INITIALIZER};
-    uint64_t index, blocks = heddle_shape_count(heddle_shape_from(launch->grid));
-    uint64_t warps = divide_up(heddle_shape_count(heddle_shape_from(launch->block)), WARP_SIZE);
+    uint64_t index, blocks = extent_count(launch->grid);
+    uint64_t warps = divide_up(extent_count(launch->block), WARP_SIZE);
     struct launch one = *launch;
     one.observer = &observer;
     one.watch = &sampler;
@@ -210,7 +211,7 @@ bool sample_by_replay(struct workers *workers, const struct launch *launch, stru
 enum launch_outcome sample_by_watching(struct workers *workers, const struct launch *launch,
                                        struct launch_fault *fault, struct sample *sample) {
     // An odd period does not keep to one column of a grid whose width is even.
-    uint64_t period = heddle_shape_count(heddle_shape_from(launch->grid)) / MAX_BLOCKS | 1;
+    uint64_t period = extent_count(launch->grid) / MAX_BLOCKS | 1;
     struct sampler sampler = {launch, period, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct launch watched = *launch;
     watched.observer = &observer;

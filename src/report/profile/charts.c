@@ -28,7 +28,7 @@ void draw_grid(struct page *page, struct arena *arena, const struct launch_profi
     map.values = values;
     map.high_name = arena_format(arena, "%s instructions a block", units_brief(map.high).text);
 
-    uint64_t blocks = shape_count(profile->grid);
+    uint64_t blocks = extent_count(profile->grid);
     const char *spread =
         least >= map.high
             ? "Every block does the same work."
