@@ -6,6 +6,7 @@
 
 #include "check/kinds.h"
 #include "support/diagnostic.h"
+#include "support/hash.h"
 #include "support/list.h"
 
 enum { OCCURRENCE_KEYS = 3, FINDING_KEYS = 48 };
@@ -61,5 +62,5 @@ void findings_release(struct findings *findings);
 
 // Keys of different sorts never collide in practice.
 static inline uint64_t finding_key(uint64_t sort, uint64_t value) {
-    return ((value ^ value >> 29) * UINT64_C(0x9e3779b97f4a7c15) + sort * 2) | 1;
+    return (hash_spread(value ^ value >> 29) + sort * 2) | 1;
 }

@@ -1,6 +1,7 @@
 #include "check/pages.h"
 #include "check/spread.h"
 #include "check/stamp.h"
+#include "support/hash.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -123,7 +124,7 @@ static void refine(struct pages *pages, struct shadow_page *page, uint8_t grain_
 
 // Eight neighbouring pages share a cache line of the table.
 static struct shadow_page **probe(const struct pages *pages, uint32_t region, uint64_t number) {
-    uint64_t hash = (number / 8 + ((uint64_t)region << 40)) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = hash_spread(number / 8 + ((uint64_t)region << 40));
     for (size_t i = (hash >> 32) * 8 + number % 8;; i += 9) {
         struct shadow_page **slot = &pages->table[i & (pages->capacity - 1)];
         if (!*slot || ((*slot)->number == number && (*slot)->region == region)) return slot;

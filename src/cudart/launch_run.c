@@ -3,6 +3,7 @@
 
 #include "cudart/cudart.h"
 #include "engine/instructions/services.h"
+#include "support/hash.h"
 
 #include <signal.h>
 #include <string.h>
@@ -43,7 +44,7 @@ static uint64_t fingerprint_of(const struct launch_operation *operation) {
     uint64_t hash = threads_of(&operation->launch), word;
     for (size_t at = 0; at < operation->launch.argument_bytes; at += sizeof word) {
         memcpy(&word, operation->arguments + at, sizeof word);
-        hash = (hash ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15) + word;
+        hash = hash_spread(hash ^ hash >> 29) + word;
     }
     return (hash ^ hash >> 32) << 1 | 1;
 }

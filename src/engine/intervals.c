@@ -1,8 +1,10 @@
 // A treap whose priorities are hashes of the intervals' starts.
 #include "engine/intervals.h"
 
+#include "support/hash.h"
+
 static uint64_t priority(const struct interval *node) {
-    uint64_t hash = node->start * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = hash_spread(node->start);
     hash = (hash ^ hash >> 32) * UINT64_C(0xbf58476d1ce4e5b9);
     return hash ^ hash >> 29;
 }

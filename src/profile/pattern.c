@@ -1,5 +1,7 @@
 #include "profile/pattern.h"
 
+#include "support/hash.h"
+
 // An insertion sort, which is quick because lanes mostly come in order.
 unsigned pattern_distinct(const uint64_t *addresses, uint32_t mask, uint32_t unit,
                           uint64_t values[WARP_SIZE]) {
@@ -29,7 +31,7 @@ static struct leaders leaders_of(const uint64_t *addresses, uint32_t mask, uint3
     struct leaders leaders = {0};
     FOR_EACH_LANE (lane, mask) {
         uint64_t piece = addresses[lane] >> shift;
-        size_t slot = piece * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HASH_BITS);
+        size_t slot = hash_spread(piece) >> (64 - HASH_BITS);
         while (slots[slot] && addresses[slots[slot] - 1] >> shift != piece)
             slot = (slot + 1) % SLOTS;
         bool leads = !slots[slot];

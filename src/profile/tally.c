@@ -1,5 +1,6 @@
 // The observer itself. Once a thread has seen its first block it shares nothing with the others.
 #include "profile/worker.h"
+#include "support/hash.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -64,7 +65,7 @@ static struct tally_worker *this_worker(struct tally *tally) {
 static bool is_sampled(const struct tally *tally, uint64_t block) {
     uint64_t run = block / tally->stride, first = run * tally->stride;
     uint64_t length = min_u64(tally->stride, extent_count(tally->grid) - first);
-    uint64_t mixed = (run + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = hash_spread(run + 1);
     mixed = (mixed ^ mixed >> 31) * UINT64_C(0xbf58476d1ce4e5b9);
     return block - first == (mixed ^ mixed >> 29) % length;
 }

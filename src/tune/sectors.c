@@ -1,12 +1,14 @@
 // A hash table with open addressing, at most half full.
 #include "tune/sectors.h"
 
+#include "support/hash.h"
+
 #include <stdlib.h>
 
 enum { FIRST_CAPACITY = 256, MAX_CAPACITY = 1 << 21 };
 
 static struct sector *slot_for(const struct sector_set *set, uint64_t key) {
-    size_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+    size_t at = hash_spread(key) >> 40;
     for (;; at++) {
         struct sector *slot = &set->slots[at & (set->capacity - 1)];
         if (slot->key == key || slot->key == 0) return slot;

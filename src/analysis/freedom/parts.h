@@ -3,6 +3,7 @@
 
 #include "analysis/freedom.h"
 #include "analysis/kernel.h"
+#include "support/hash.h"
 
 // Proofs take every index and extent to fit a signed 32-bit integer.
 #define MAX_EXTENT ((UINT64_C(1) << 31) - 4096)
@@ -46,10 +47,9 @@ static inline bool space_may_be_global(enum ptx_space space) {
 
 // A hash of two words.
 static inline uint64_t mix(uint64_t a, uint64_t b) {
-    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    a = (a ^ a >> 31) * odd + b + 1;
-    a = (a ^ a >> 29) * odd;
-    a = (a ^ a >> 32) * odd;
+    a = hash_spread(a ^ a >> 31) + b + 1;
+    a = hash_spread(a ^ a >> 29);
+    a = hash_spread(a ^ a >> 32);
     return a ^ a >> 30;
 }
 
