@@ -8,6 +8,7 @@ enum { MAX_SOURCES = 16 };
 
 struct walk_block {
     bool waiting;
+    bool side_entry; // it is a way into a loop other than the loop's header
     uint64_t weight;
     struct term *homes; // the live registers of the paths that are waiting
     // Of a loop's header:
@@ -28,7 +29,7 @@ static void describe_loop(struct walk *walk, uint32_t header) {
         const struct basic_block *block = kernel->blocks.items[b];
         walk->blocks[b].nested |= b != header;
         FOR_EACH_ITEM (from, &block->predecessors)
-            walk->irreducible |= b != header && *from < header;
+            walk->blocks[b].side_entry |= b != header && *from < header;
         FOR_EACH_ITEM (instruction, &block->instructions)
             for (uint32_t i = 0; i < instruction->result_count; i++) {
                 const struct ptx_operand *result = &instruction->results[i];
@@ -245,6 +246,7 @@ static bool run_blocks(struct walk *walk) {
     uint64_t weight = 1;
     for (uint32_t b = 0;;) {
         const struct basic_block *block = kernel->blocks.items[b];
+        if (walk->blocks[b].side_entry) return false;
         if (block->loop_end != NO_BLOCK) {
             walk->blocks[b].entry_weight = weight;
             walk->blocks[b].last_exit = NO_BLOCK;
@@ -269,7 +271,7 @@ static bool run_blocks(struct walk *walk) {
 
 bool walk_run(struct walk *walk) {
     walk->acts = false;
-    bool finished = !walk->irreducible && run_blocks(walk);
+    bool finished = run_blocks(walk);
     for (uint32_t b = 0; walk->waiting_count > 0; b++) {
         walk->waiting_count -= walk->blocks[b].waiting;
         walk->blocks[b].waiting = false;

@@ -30,7 +30,6 @@ struct walk {
     struct term *values; // by register
     struct walk_block *blocks;
     uint32_t waiting_count; // blocks that paths have reached and that have not yet run
-    bool irreducible;
 };
 
 // The other axes must already be as free in `freedom` as they will be.
