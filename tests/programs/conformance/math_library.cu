@@ -15,10 +15,16 @@
     X(expm1, -5, 5, 1, 1)                                                                          \
     X(log, 0, 1e4, 1, 1)                                                                           \
     X(log2, 0, 3, 1, 1)                                                                            \
-    X(log1p, -0.9, 9, 1, 1) X(sin, -1e6, 1e6, 2, 2) X(cos, -9, 9, 2, 2) X(tan, -9, 9, 4, 2)        \
-        X(asin, -1, 1, 2, 2) X(atan, -50, 50, 2, 2) X(tanh, -6, 6, 2, 1) X(erf, -4, 4, 2, 2)       \
-            X(cbrt, -99, 99, 1, 1) X(round, -999, 999, 0, 0) X(power, 0, 50, 4, 2)                 \
-                X(modulo, -1e9, 1e9, 0, 0)
+    X(log1p, -0.9, 9, 1, 1)                                                                        \
+    X(sin, -1e6, 1e6, 2, 2)                                                                        \
+    X(cos, -9, 9, 2, 2)                                                                            \
+    X(tan, -9, 9, 4, 2)                                                                            \
+    X(asin, -1, 1, 2, 2)                                                                           \
+    X(atan, -50, 50, 2, 2)                                                                         \
+    X(tanh, -6, 6, 2, 1)                                                                           \
+    X(erf, -4, 4, 2, 2)                                                                            \
+    X(cbrt, -99, 99, 1, 1)                                                                         \
+    X(round, -999, 999, 0, 0) X(power, 0, 50, 4, 2) X(modulo, -1e9, 1e9, 0, 0)
 
 #define power(x) pow(x, T(2.75))
 #define modulo(x) fmod(x, T(7.125))
