@@ -174,7 +174,9 @@ static struct shape widened(const struct rule *rule, unsigned source, unsigned f
     uint64_t largest = low_bits(~shape.zeros, from);
     bool may_be_negative =
         (largest >> (from - 1) && is_signed) || (shape.stride && rule->guard->needed);
-    return bounded(shape.kind, (uint64_t)shape.stride, alignment(shape),
+    // A base whose own lane is off may differ from its source by a multiple of 2^from.
+    unsigned aligned = (unsigned)min_u64(alignment(shape), shape.stride ? from : to);
+    return bounded(shape.kind, (uint64_t)shape.stride, aligned,
                    may_be_negative ? to : bit_length(largest), to);
 }
 

@@ -20,10 +20,17 @@ static LLVMValueRef times(const struct emitter *emitter, LLVMValueRef lane, int6
     return ir_binary(emitter, LLVMMul, ir_resize(emitter, lane, bits, false), (uint64_t)stride);
 }
 
+static LLVMValueRef value_in_lane(const struct emitter *emitter, const struct value *value,
+                                  unsigned row, LLVMValueRef lane) {
+    if (!lane || !value->shape.stride) return value_base(value, row);
+    return LLVMBuildAdd(emitter->builder, value_base(value, row),
+                        times(emitter, lane, value->shape.stride, value->bits), "");
+}
+
 // Lanes that are off often hold an unsigned index just below zero, so such a row is widened from
 // its first active lane. Returns that lane, or null for lane 0.
 static LLVMValueRef guard_row(struct emitter *emitter, const struct operation *operation,
-                              unsigned row, LLVMValueRef *base) {
+                              unsigned row) {
     const struct value *source = operation->sources[operation->guard.source];
     LLVMValueRef lane = NULL, idle = NULL;
     bool one_row = shape_base_count(emitter, operation->shape) == emitter->layout.rows;
@@ -33,10 +40,9 @@ static LLVMValueRef guard_row(struct emitter *emitter, const struct operation *o
             active = LLVMBuildOr(emitter->builder, active, row_mask(emitter, other), "");
         idle = ir_compare(emitter, LLVMIntEQ, active, 0);
         lane = ir_trailing_zeros(emitter, active);
-        *base = LLVMBuildAdd(emitter->builder, *base,
-                             times(emitter, lane, source->shape.stride, source->bits), "");
     }
-    LLVMValueRef holds = stays_in_order(emitter, operation->guard, *base, source->shape.stride);
+    LLVMValueRef holds = stays_in_order(
+        emitter, operation->guard, value_in_lane(emitter, source, row, lane), source->shape.stride);
     emit_guard(emitter, idle ? LLVMBuildOr(emitter->builder, holds, idle, "") : holds);
     return lane;
 }
@@ -45,11 +51,10 @@ static bool compute_bases(struct emitter *emitter, const struct operation *opera
                           struct value **results) {
     const struct ptx_instruction *instruction = operation->instruction;
     for (unsigned row = 0; row < shape_base_count(emitter, operation->shape); row++) {
-        LLVMValueRef sources[MOST_OPERANDS], computed[MOST_OPERANDS] = {0}, lane = NULL;
+        LLVMValueRef sources[MOST_OPERANDS], computed[MOST_OPERANDS] = {0};
+        LLVMValueRef lane = operation->guard.needed ? guard_row(emitter, operation, row) : NULL;
         for (uint32_t i = 0; i < instruction->source_count; i++)
-            sources[i] = value_base(operation->sources[i], row);
-        if (operation->guard.needed)
-            lane = guard_row(emitter, operation, row, &sources[operation->guard.source]);
+            sources[i] = value_in_lane(emitter, operation->sources[i], row, lane);
         if (!jit_compute(&emitter->scalars, instruction, sources, computed, emitter->error))
             return false;
         if (lane)

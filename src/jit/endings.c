@@ -115,6 +115,10 @@ static void emit_diverged_split(struct emitter *emitter, const struct basic_bloc
 
 static void emit_branch(struct emitter *emitter, const struct basic_block *block,
                         const struct value *condition) {
+    if (block_only_exits(emitter_block(emitter, block->successors[earlier_side(emitter, block)]))) {
+        edge_exit(emitter); // so does the other side
+        return;
+    }
     if (shape_is_uniform(condition->shape)) {
         LLVMBasicBlockRef otherwise =
             ir_if(emitter, condition->bases[0], likelihood_of(emitter, 0));

@@ -31,6 +31,28 @@ static void test_wrapping() {
     EXPECT_EACH(i, 64, out[128 + i], i < 7 ? 0 : 93 + i);
 }
 
+// The first lanes are off and hold indices below zero, and the addend has a stride of its own.
+__global__ void widen_and_add(uint64_t *out, unsigned first) {
+    if (threadIdx.x < 5) return;
+    asm("mad.wide.u32 %0, %1, 4, %2;"
+        : "=l"(out[threadIdx.x])
+        : "r"(first + threadIdx.x), "l"(threadIdx.x * UINT64_C(1000)));
+}
+
+// Both sides of the branch only exit.
+__global__ void leave_either_way(uint64_t *out) {
+    out[threadIdx.x]++;
+    if (threadIdx.x % 2) asm volatile("exit;");
+}
+
+static void test_lanes_that_leave() {
+    uint64_t *out = managed<uint64_t>(64);
+    widen_and_add<<<1, 64>>>(out, -5u);
+    leave_either_way<<<1, 64>>>(out);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 64, out[i], i < 5 ? 1 : 1 + (i - 5) * 4 + i * 1000);
+}
+
 // Registered memory lies outside the range, so the block falls back in mid-loop, with scalars live,
 // some warps past the barrier, some waiting at it, and one gone.
 __global__ void fall_back(const int *inside, const int *outside, int *out) {
@@ -201,6 +223,7 @@ int main(int count, char **) {
         return cudaDeviceSynchronize() != cudaErrorIllegalAddress;
     }
     test_wrapping();
+    test_lanes_that_leave();
     test_falling_back();
     test_merged_blocks();
     test_sums();
