@@ -62,7 +62,7 @@ double counters_barrier_imbalance(const struct counters *counters) {
     return work->barrier_span ? (double)work->barrier_wait / work->barrier_span : 0;
 }
 
-unsigned request_waste(enum traffic traffic, struct request_cost cost) {
+static unsigned request_waste(enum traffic traffic, struct request_cost cost) {
     return cost.units - cost.ideal + (traffic_is_atomic(traffic) ? WARP_SIZE * cost.collisions : 0);
 }
 

@@ -97,7 +97,6 @@ struct branch_example {
     uint32_t warp, mask, taken;
 };
 
-unsigned request_waste(enum traffic traffic, struct request_cost cost);
 // Whether a request of this cost in this block should replace `example`, which may be null.
 bool request_is_worse(enum traffic traffic, struct request_cost cost, uint64_t block,
                       const struct request_example *example);

@@ -85,7 +85,8 @@ static int fitting_length(const char *text, size_t limit) {
     return (int)length;
 }
 
-void terminal_excerpt(struct terminal *terminal, const char *file, uint32_t line) {
+// "   25 |     add<<<1, N>>>(a, b);", or nothing if the line cannot be read.
+static void print_excerpt(struct terminal *terminal, const char *file, uint32_t line) {
     struct arena arena = {0};
     const char *source = source_line(&arena, file, line);
     if (source) {
@@ -126,7 +127,7 @@ static void print_related(struct terminal *terminal, const struct location *loca
     if (!has_place(location)) return;
     print_heading(terminal, location, SEVERITY_NOTE);
     terminal_print(terminal, "%s\n", location->note ? location->note : "and here");
-    terminal_excerpt(terminal, location->file, location->line);
+    print_excerpt(terminal, location->file, location->line);
 }
 
 void terminal_diagnostic(struct terminal *terminal, const struct diagnostic *diagnostic) {
@@ -138,7 +139,7 @@ void terminal_diagnostic(struct terminal *terminal, const struct diagnostic *dia
     if (diagnostic->count > 1) terminal_print(terminal, " (%" PRIu64 " times)", diagnostic->count);
     if (diagnostic->kind) terminal_print(terminal, " [%s]", diagnostic->kind);
     terminal_print(terminal, "\n");
-    if (has_place(first)) terminal_excerpt(terminal, first->file, first->line);
+    if (has_place(first)) print_excerpt(terminal, first->file, first->line);
     for (size_t i = 1; i < DIAGNOSTIC_MAX_LOCATIONS; i++)
         print_related(terminal, &diagnostic->locations[i]);
     print_remark(terminal, STYLE_GREEN, "help", diagnostic->help);

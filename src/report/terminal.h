@@ -35,8 +35,6 @@ PRINTF_LIKE(2) void terminal_print(struct terminal *terminal, const char *format
 PRINTF_LIKE(3)
 void terminal_styled(struct terminal *terminal, enum style style, const char *format, ...);
 
-// "   25 |     add<<<1, N>>>(a, b);", or nothing if the line cannot be read.
-void terminal_excerpt(struct terminal *terminal, const char *file, uint32_t line);
 // Like a compiler's: place, severity, message and [kind], then excerpts, help and notes.
 void terminal_diagnostic(struct terminal *terminal, const struct diagnostic *diagnostic);
 // "heddle: error: ...", with its help.

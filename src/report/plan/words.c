@@ -4,19 +4,19 @@
 #include <inttypes.h>
 #include <string.h>
 
-unsigned plan_rank_of(struct heddle_shape shape) {
+// 1, 2 or 3: up to the last side that is not 1.
+static unsigned rank_of(struct heddle_shape shape) {
     return shape.z != 1 ? 3 : shape.y != 1 ? 2 : 1;
 }
 
 unsigned plan_dimensions(const struct heddle_plan *plan) {
-    return max_u64(plan_rank_of(plan->size),
-                   max_u64(plan_rank_of(plan->grid), plan_rank_of(plan->block)));
+    return max_u64(rank_of(plan->size), max_u64(rank_of(plan->grid), rank_of(plan->block)));
 }
 
 const char *plan_shape_text(struct arena *arena, struct heddle_shape shape) {
     const uint64_t sides[] = {shape.x, shape.y, shape.z};
     const char *text = "";
-    for (unsigned i = 0; i < plan_rank_of(shape); i++)
+    for (unsigned i = 0; i < rank_of(shape); i++)
         text = arena_format(arena, "%s%s%" PRIu64, text, i ? "x" : "", sides[i]);
     return text;
 }

@@ -5,8 +5,6 @@
 #include "report/plan/report.h"
 #include "support/units.h"
 
-// 1, 2 or 3: up to the last side that is not 1.
-unsigned plan_rank_of(struct heddle_shape shape);
 // How many indices the launch's threads need.
 unsigned plan_dimensions(const struct heddle_plan *plan);
 // "256" or "32x8".

@@ -52,7 +52,7 @@ struct comparison comparison_of(struct arena *arena, const struct trials *trials
     return comparison;
 }
 
-const char *compare_row_status(const struct compare_row *row) {
+static const char *status_of(const struct compare_row *row) {
     return row->trial->status == TRIAL_OK && !row->timed ? "not-timed"
                                                          : trial_status_name(row->trial);
 }
@@ -101,7 +101,7 @@ json_t *compare_describe(const struct trials *trials) {
     FOR_EACH_ITEM (row, &comparison.rows)
         json_array_append_new(rows, document_object((struct document_field[]){
                                         {"defines", defines_of(row)},
-                                        {"status", document_string(compare_row_status(row))},
+                                        {"status", document_string(status_of(row))},
                                         {"cpu_us", time_of(row, row->cpu_us)},
                                         {"copy_in_us", time_of(row, row->copy_in_us)},
                                         {"kernel_us", time_of(row, row->kernel_us)},

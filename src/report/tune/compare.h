@@ -24,8 +24,7 @@ struct comparison {
 };
 
 struct comparison comparison_of(struct arena *arena, const struct trials *trials);
-// "ok" and so on, and the same as a phrase.
-const char *compare_row_status(const struct compare_row *row);
+// The row's outcome, as a phrase.
 const char *compare_row_verdict(struct arena *arena, const struct compare_row *row);
 // A sentence on where the GPU starts to win. Null if no row was timed.
 const char *comparison_conclusion(struct arena *arena, const struct comparison *comparison,
