@@ -43,6 +43,14 @@ bool command_check_report_path(struct invocation *invocation, const char *path,
     return error_set(error, "cannot write %s: %s", path, strerror(errno));
 }
 
+static bool names_stdout(const char *path) {
+    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
+}
+
+bool command_report_takes_stdout(const struct invocation *invocation) {
+    return names_stdout(invocation->options.json) || names_stdout(invocation->options.html);
+}
+
 bool command_save_json(struct invocation *invocation, const struct json_t *document) {
     struct error error;
     const char *path = invocation->options.json;

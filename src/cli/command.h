@@ -93,6 +93,8 @@ PRINTF_LIKE(2) int command_misused(struct invocation *invocation, const char *fo
 int command_refused(struct invocation *invocation, const struct error *error);
 int command_failed(struct invocation *invocation, const struct error *error);
 
+// Whether --json or --html goes to stdout, where it replaces the text.
+bool command_report_takes_stdout(const struct invocation *invocation);
 // Better to learn of a mistyped folder now than after a long run. `path` may be null.
 bool command_check_report_path(struct invocation *invocation, const char *path,
                                struct error *error);

@@ -8,7 +8,6 @@
 #include "support/process.h"
 #include "support/units.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -100,12 +99,11 @@ static struct verdict examine_kernel_compiler(struct arena *arena) {
 }
 
 static struct verdict examine_cpu(struct arena *arena) {
-    cpu_set_t cores;
-    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    unsigned count = process_usable_cores();
     const char *vectors = __builtin_cpu_supports("avx512f") ? "AVX-512"
                           : __builtin_cpu_supports("avx2")  ? "AVX2"
                                                             : "SSE";
-    return found(arena_format(arena, "%d core%s with %s", count, plural(count), vectors));
+    return found(arena_format(arena, "%u core%s with %s", count, plural(count), vectors));
 }
 
 static struct verdict examine_cache(struct arena *arena) {
@@ -168,7 +166,7 @@ static int doctor(struct invocation *invocation) {
     if (((const struct doctor_options *)invocation->own)->install &&
         !install_toolkit(arena, &error))
         return command_failed(invocation, &error);
-    bool prints = !invocation->options.json || strcmp(invocation->options.json, "-") != 0;
+    bool prints = !command_report_takes_stdout(invocation);
     if (prints) terminal_styled(&invocation->out, STYLE_BOLD, "heddle " HEDDLE_VERSION "\n");
     json_t *list = json_array();
     bool ready = true;

@@ -4,8 +4,8 @@
 #include "cudart/cudart.h"
 #include "cudart/streams.h"
 #include "engine/instructions/services.h"
+#include "support/process.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -20,12 +20,6 @@ _Thread_local struct calling_thread calling_thread __attribute__((tls_model("ini
 
 // The threads that run work do not survive a fork, so the child cannot go on, as under CUDA.
 static bool forked;
-
-static unsigned usable_cores(void) {
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0) return (unsigned)CPU_COUNT(&cores);
-    return (unsigned)max_u64(1, (uint64_t)sysconf(_SC_NPROCESSORS_ONLN));
-}
 
 static _Noreturn void give_up(const struct error *error) {
     failure_send(runtime.sink, error, NULL, NULL);
@@ -61,7 +55,7 @@ static void start_device(void) {
     struct memory *memory = memory_create(
         &(struct memory_settings){memory_asked_for(), observer->remembers_memory}, &error);
     if (!memory) give_up(&error);
-    runtime.threads = settings->threads ? settings->threads : usable_cores();
+    runtime.threads = settings->threads ? settings->threads : process_usable_cores();
     runtime.streams = streams_create(
         &(struct streams_settings){runtime.observed, observer->synchronized, observer->context});
     runtime.workers = workers_create(runtime.threads);

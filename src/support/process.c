@@ -159,3 +159,9 @@ bool process_run(const struct process *process, int *status, struct error *error
     *status = process_exit_status(helper.wait_status);
     return !helper.failure || error_set(error, "cannot run %s: %s", name, strerror(helper.failure));
 }
+
+unsigned process_usable_cores(void) {
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0) return (unsigned)CPU_COUNT(&cores);
+    return (unsigned)max_u64(1, (uint64_t)sysconf(_SC_NPROCESSORS_ONLN));
+}

@@ -25,3 +25,5 @@ char **process_environment(struct arena *arena, const char *const *changes);
 char *process_find(struct arena *arena, const char *name);
 // A status from waitpid as a shell would report it.
 int process_exit_status(int wait_status);
+// How many cores this process may run on.
+unsigned process_usable_cores(void);

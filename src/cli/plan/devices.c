@@ -1,6 +1,6 @@
 // heddle devices: the GPUs that Heddle knows, and those that are present.
 #include "report/devices.h"
-#include "cli/plan/stdout.h"
+#include "cli/command.h"
 #include "device/driver.h"
 
 enum { MOST_PRESENT = 64 };
@@ -10,7 +10,7 @@ static int run(struct invocation *invocation) {
         ARENA_NEW(&invocation->arena, struct heddle_device, MOST_PRESENT);
     size_t count = driver_devices(present, MOST_PRESENT);
     const struct heddle_device *only = invocation->options.device ? invocation->device : NULL;
-    if (!report_takes_stdout(invocation)) {
+    if (!command_report_takes_stdout(invocation)) {
         if (only)
             devices_print_one(&invocation->out, only);
         else

@@ -1,8 +1,8 @@
 // heddle plan: chooses or judges a launch's shape, running nothing.
+#include "cli/command.h"
 #include "cli/plan/kernels.h"
 #include "cli/plan/question.h"
 #include "cli/plan/shapes.h"
-#include "cli/plan/stdout.h"
 #include "report/document.h"
 #include "report/plan/words.h"
 
@@ -126,7 +126,7 @@ static int present(struct invocation *invocation, const struct plan_report *repo
         terminal_print(&invocation->out, "%s", plan_code(reports));
     else if (own->code)
         plan_print(&invocation->log, reports, count);
-    else if (!report_takes_stdout(invocation))
+    else if (!command_report_takes_stdout(invocation))
         plan_print(&invocation->out, reports, count);
 
     struct error error;
