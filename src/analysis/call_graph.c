@@ -2,6 +2,7 @@
 
 // Inlining may grow a kernel to the larger of these; compile time grows with it.
 enum { ALLOWED_INSTRUCTIONS = 4000, ALLOWED_GROWTH = 2 };
+enum { DEEPEST_INLINING = 256 };
 
 struct planner {
     struct arena *arena;
@@ -106,6 +107,18 @@ static bool share_one(struct planner *planner, double *sizes, double *copies) {
     return most > 0;
 }
 
+// Inlining recurses, so a very long chain of calls would overflow the compiler's own stack.
+static void cut_long_chains(struct planner *planner) {
+    uint32_t *depths = ARENA_NEW(planner->arena, uint32_t, planner->program->functions.count);
+    for (size_t i = 0; i + 1 < planner->callees_first.count; i++) { // the last is the kernel
+        uint32_t function = planner->callees_first.items[i];
+        FOR_EACH_ITEM (callee, &planner->nodes[function].callees)
+            if (!planner->nodes[*callee].shared && depths[*callee] >= depths[function])
+                depths[function] = depths[*callee] + 1;
+        planner->nodes[function].shared |= depths[function] >= DEEPEST_INLINING;
+    }
+}
+
 struct call_node *call_graph_build(struct arena *arena, const struct ptx_program *program,
                                    const struct ptx_reach *reach) {
     size_t count = program->functions.count;
@@ -115,6 +128,7 @@ struct call_node *call_graph_build(struct arena *arena, const struct ptx_program
                               .visit_number = ARENA_NEW(arena, uint32_t, count)};
     FOR_EACH_ITEM (function, &reach->functions) add_edges(&planner, reach, *function);
     find_cycles(&planner, reach->functions.items[0]);
+    cut_long_chains(&planner);
     double *sizes = ARENA_NEW(arena, double, count), *copies = ARENA_NEW(arena, double, count);
     while (share_one(&planner, sizes, copies)) continue;
     return planner.nodes;

@@ -88,6 +88,8 @@ void kernel_split(struct kernel *kernel, bool restartable);
 // edge, from its last block to its first.
 void kernel_order(struct kernel *kernel);
 void kernel_find_liveness(struct kernel *kernel);
+// Marks a loop as polling if it loads, stores nothing, and carries no register round.
+void kernel_find_spins(struct kernel *kernel);
 // Zeroes the registers that some path reads before writing, so that every run is the same.
 void kernel_define_registers(struct kernel *kernel);
 

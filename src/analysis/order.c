@@ -79,6 +79,14 @@ static unsigned count_edges_to(const struct basic_block *block, uint32_t target)
     return count;
 }
 
+static bool ends_with_inner_loop(const struct sorter *sorter, size_t start) {
+    for (size_t i = start + 1; i < sorter->order.count; i++)
+        if (sorter->kernel->blocks.items[sorter->order.items[i]]->loop_end ==
+            sorter->order.count - 1)
+            return true;
+    return false;
+}
+
 // Makes the loop's last block the only way back, so that all lanes start each turn together.
 static void close_loop(struct sorter *sorter, size_t start) {
     struct kernel *kernel = sorter->kernel;
@@ -87,7 +95,8 @@ static void close_loop(struct sorter *sorter, size_t start) {
     for (size_t i = start; i < sorter->order.count; i++)
         back_edges += count_edges_to(kernel->blocks.items[sorter->order.items[i]], header);
     struct basic_block *last = kernel->blocks.items[sorter->order.items[sorter->order.count - 1]];
-    if (back_edges != 1 || !count_edges_to(last, header) || last->ending == END_BARRIER) {
+    if (back_edges != 1 || !count_edges_to(last, header) || last->ending == END_BARRIER ||
+        ends_with_inner_loop(sorter, start)) {
         uint32_t latch = kernel_add_block(kernel);
         for (size_t i = start; i < sorter->order.count; i++) {
             struct basic_block *block = kernel->blocks.items[sorter->order.items[i]];

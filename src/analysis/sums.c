@@ -37,10 +37,12 @@ static uint32_t first_blind_block(const struct kernel *kernel) {
 
 struct map kernel_find_late_sums(struct kernel *kernel) {
     struct map sums = {0};
-    FOR_EACH_ITEM (block, &kernel->blocks)
+    FOR_EACH_ITEM (block, &kernel->blocks) {
+        if ((*block)->polls) return sums;
         FOR_EACH_ITEM (instruction, &(*block)->instructions)
             if (instruction_polls(instruction) && instruction->form.space != PTX_SHARED)
                 return sums;
+    }
     uint32_t first = first_blind_block(kernel);
     for (uint32_t b = first ? first - 1 : 0; b < kernel->blocks.count; b++) {
         const struct basic_block *block = kernel->blocks.items[b];

@@ -28,6 +28,7 @@ static void run_passes(struct kernel *kernel, enum abi_form form) {
     kernel_split(kernel, form == ABI_FORM_GENERAL || abi_form_is_fast(form));
     kernel_order(kernel);
     kernel_find_liveness(kernel);
+    kernel_find_spins(kernel);
     kernel_define_registers(kernel);
 }
 

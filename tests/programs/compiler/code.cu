@@ -19,6 +19,12 @@
 // RUN:   | FileCheck %s --check-prefix=LEVEL
 // LEVEL: 'pentium'
 // LEVEL-NEXT: x86-64-v3
+//
+// A very long chain of calls does not overflow the compiler's stack.
+// RUN: awk -f %S/Inputs/chain.awk > %t.chain.ptx
+// RUN: %{build}/lib/heddle/heddle-compile %t.chain.ptx --kernel chain --form general \
+// RUN:   --emit kernel | FileCheck %s --check-prefix=CHAIN
+// CHAIN: trap
 
 extern "C" __global__ void add(const float *a, const float *b, float *sum, int count) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;

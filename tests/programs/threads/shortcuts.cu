@@ -45,11 +45,27 @@ __global__ void leave_either_way(uint64_t *out) {
     if (threadIdx.x % 2) asm volatile("exit;");
 }
 
+// One branch closes both loops. Lanes that leave the inner one early wait for the others.
+__global__ void leave_inner_loop(unsigned *together) {
+    asm volatile("{ .reg .pred p; .reg .u32 turn, left, on, all;"
+                 "  mov.u32 turn, 0; mov.u32 all, -1;"
+                 "outer: activemask.b32 on; and.b32 all, all, on;"
+                 "  add.u32 turn, turn, 1; setp.gt.u32 p, turn, 3; @p bra done;"
+                 "  and.b32 left, %1, 3;"
+                 "inner: sub.u32 left, left, 1; setp.ge.s32 p, left, 0; @p bra inner; bra outer;"
+                 "done: mov.u32 %0, all; }"
+                 : "=r"(together[threadIdx.x])
+                 : "r"(threadIdx.x));
+}
+
 static void test_lanes_that_leave() {
     uint64_t *out = managed<uint64_t>(64);
     widen_and_add<<<1, 64>>>(out, -5u);
     leave_either_way<<<1, 64>>>(out);
+    unsigned *together = managed<unsigned>(64);
+    leave_inner_loop<<<1, 64>>>(together);
     FINISH_LAUNCHES();
+    EXPECT_EACH(i, 64, together[i], ~0u);
     EXPECT_EACH(i, 64, out[i], i < 5 ? 1 : 1 + (i - 5) * 4 + i * 1000);
 }
 
@@ -177,6 +193,28 @@ static void test_polling_across_barriers() {
     EXPECT_EACH(i, 5 * 64, seen[i], 9);
 }
 
+// A race that a GPU gets through: no load is volatile, but each is repeated.
+__global__ void wait_on_plain_loads(int *flag, int *seen) {
+    __shared__ int ready;
+    if (threadIdx.x == 0) ready = 0;
+    __syncthreads();
+    if (threadIdx.x == 63) ready = 4;
+    if (threadIdx.x < 32)
+        while (!ready) __syncwarp();
+    __syncthreads();
+    seen[X] = ready;
+    if (X == 0)
+        while (!*flag) asm volatile("" ::: "memory");
+    if (X == 191) atomicAdd(flag, 1);
+}
+
+static void test_plain_polling() {
+    int *seen = managed<int>(3 * 64);
+    wait_on_plain_loads<<<3, 64>>>(managed<int>(1), seen);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 3 * 64, seen[i], 4);
+}
+
 template <typename T> __host__ __device__ T juggle(const T *table, int thread) {
     T own[24];
     for (int i = 0; i < 24; i++) own[i] = table[(thread * 5 + i * i) % 200 - 100];
@@ -229,6 +267,7 @@ int main(int count, char **) {
     test_sums();
     test_turns();
     test_polling_across_barriers();
+    test_plain_polling();
     test_gathers<unsigned char>();
     test_gathers<short>();
     test_gathers<int>();
