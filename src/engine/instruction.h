@@ -35,7 +35,6 @@ static inline void call_set_result(const struct warp_call *call, unsigned index,
 }
 
 const struct launch *call_launch(const struct warp_call *call);
-uint32_t call_warp_index(const struct warp_call *call);
 void call_thread_position(const struct warp_call *call, unsigned lane, uint32_t block[3],
                           uint32_t thread[3]);
 

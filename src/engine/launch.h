@@ -58,7 +58,6 @@ struct launch_fault {
 
 // `count` threads run blocks at once, the caller of launch_run included.
 struct workers *workers_create(unsigned count);
-void workers_destroy(struct workers *workers);
 // Ends every running launch with LAUNCH_INTERRUPTED. Safe in a signal handler.
 void workers_interrupt(struct workers *workers);
 

@@ -10,7 +10,7 @@
 // Each guard that fails must store what is dirty, so only a few values stay dirty for long.
 enum { MOST_DIRTY_VECTORS = 8, MOST_DIRTY_SCALARS = 24 };
 
-struct node *node_of(const struct emitter *emitter, uint32_t block, bool converged) {
+static struct node *node_of(const struct emitter *emitter, uint32_t block, bool converged) {
     return &emitter->nodes[abi_entry(block, converged)];
 }
 

@@ -313,7 +313,6 @@ bool emit_engine_call(struct emitter *emitter, const struct operation *operation
 void loops_plan(struct emitter *emitter);
 
 // edges.c: the ways from one basic block to another.
-struct node *node_of(const struct emitter *emitter, uint32_t block, bool converged);
 // Makes the entry known to the dispatch, and returns the code that takes a warp up there.
 LLVMBasicBlockRef edge_entry(struct emitter *emitter, uint32_t block, bool converged);
 void edge_emit_stub(struct emitter *emitter, uint32_t block, bool converged);

@@ -30,14 +30,6 @@ static void release(struct region *region) {
     *region = (struct region){0};
 }
 
-void block_destroy(struct block *block) {
-    release(&block->states);
-    release(&block->shared);
-    release(&block->local);
-    for (uint32_t i = 0; i < ABI_MAX_WARPS; i++) free(block->warps[i].stash);
-    free(block);
-}
-
 static char *reserve(struct block *block, struct region *region, size_t size) {
     if (size <= region->size) return region->start;
     release(region);

@@ -109,7 +109,6 @@ static inline uint32_t lanes_like_first(const uint32_t *values, uint32_t mask) {
 
 // block.c
 struct block *block_create(void);
-void block_destroy(struct block *block);
 void block_start(struct block *block, uint64_t index);
 void block_finish(struct block *block);
 // Drops whatever a block that did not finish was waiting for.

@@ -137,7 +137,3 @@ void warp_execute(struct abi_warp *state, const struct abi_site *site, uint32_t 
 const struct launch *call_launch(const struct warp_call *call) {
     return call->warp->block->job->launch;
 }
-
-uint32_t call_warp_index(const struct warp_call *call) {
-    return call->warp->index;
-}

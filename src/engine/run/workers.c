@@ -18,8 +18,7 @@ struct workers {
     pthread_mutex_t lock;
     pthread_cond_t work_arrived, helper_left;
     struct job *jobs;
-    atomic_uint news; // changes with `jobs` and `closing`
-    bool closing;
+    atomic_uint news; // changes with `jobs`
     _Atomic uint64_t launches;
     struct block *spare_blocks;
     struct form_policy forms;
@@ -35,18 +34,6 @@ struct workers *workers_create(unsigned count) {
     pthread_cond_init(&workers->helper_left, NULL);
     form_policy_init(&workers->forms);
     return workers;
-}
-
-void workers_destroy(struct workers *workers) {
-    pthread_mutex_lock(&workers->lock);
-    workers->closing = true;
-    workers->news++;
-    pthread_cond_broadcast(&workers->work_arrived);
-    pthread_mutex_unlock(&workers->lock);
-    for (unsigned i = 0; i < workers->started; i++) pthread_join(workers->threads[i], NULL);
-    while (workers->spare_blocks) block_destroy(workers_borrow_block(workers));
-    free(workers->threads);
-    free(workers);
 }
 
 void workers_interrupt(struct workers *workers) {
@@ -101,10 +88,11 @@ static struct job *find_job(const struct workers *workers) {
     return NULL;
 }
 
-static void *help(void *pool) {
+// Lasts as long as the process.
+static _Noreturn void *help(void *pool) {
     struct workers *workers = pool;
     pthread_mutex_lock(&workers->lock);
-    while (!workers->closing) {
+    for (;;) {
         struct job *job = find_job(workers);
         unsigned news = workers->news;
         if (job) job->helpers++;
@@ -118,8 +106,6 @@ static void *help(void *pool) {
         if (!job && workers->news == news)
             pthread_cond_wait(&workers->work_arrived, &workers->lock);
     }
-    pthread_mutex_unlock(&workers->lock);
-    return NULL;
 }
 
 // The program's signals are for its own threads. If a thread cannot start, the rest do its share.
