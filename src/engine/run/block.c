@@ -140,6 +140,7 @@ void block_start(struct block *block, uint64_t index) {
     }
     if (block->prepared != block->running) prepare(block, block->running);
 
+    block->sums.of_this_block = false;
     block->live_threads = threads;
     block->warp_count = (uint32_t)divide_up(threads, WARP_SIZE);
     char *next = block->states.start;

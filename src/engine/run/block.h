@@ -43,6 +43,7 @@ struct barrier {
 // Atomic sums that may wait gather here, so that workers do not fight over their cache lines.
 struct pending_sums {
     bool in_use;
+    bool of_this_block; // some were made since it began
     struct pending_sum {
         uint32_t *place;
         uint32_t amount;

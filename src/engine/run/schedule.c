@@ -89,11 +89,17 @@ static void make_warp_general(struct warp *warp, const struct abi_kernel *fast) 
     warp->block->live_threads += lane_count(state->live);
 }
 
+// Threads that pass a barrier may read the sums of those that left without coming to it.
+static void publish_sums(struct block *block) {
+    if (block->sums.of_this_block) pending_sums_flush(&block->sums);
+}
+
 static enum block_status fall_back(struct block *block) {
     struct error error;
     const struct compiled_kernel *general = job_compile(block->job, ABI_FORM_GENERAL, &error);
     if (!general) block_fail(block, LAUNCH_UNSUPPORTED, NULL, &error);
     placement_prepare_general(block);
+    publish_sums(block);
     block->live_threads = 0;
     for (uint32_t i = 0; i < block->warp_count; i++)
         make_warp_general(&block->warps[i], block->running->description);
@@ -149,6 +155,7 @@ static enum block_status run_fast(struct block *block) {
         }
         if (!block->stops) return BLOCK_DONE;
         if (block->stops & ABI_STOP_TALLY) publish_tally(block);
+        publish_sums(block);
         block->stops = 0;
         for (char *warp = first; warp < end; warp += stride) {
             struct abi_warp *state = (struct abi_warp *)warp;

@@ -139,6 +139,16 @@ __global__ void count_then_read(int *counts, int *seen) {
     seen[X] = counts[X];
 }
 
+// Nor here: a barrier waits for the threads that add, until they have left.
+__global__ void count_then_leave(int *count, int *seen) {
+    asm volatile("{ .reg .pred p; .reg .u32 sum; setp.lt.u32 p, %2, 32; @!p bra leave;"
+                 "  bar.sync 0; ld.global.u32 sum, [%0]; st.global.u32 [%1], sum; exit;"
+                 "leave: red.global.add.u32 [%0], 1; exit; }"
+                 :
+                 : "l"(count), "l"(seen + threadIdx.x), "r"(threadIdx.x)
+                 : "memory");
+}
+
 static void test_sums() {
     for (int spread : {1, 100, 5000}) {
         int *bins = managed<int>(spread), *expected = managed<int>(spread);
@@ -151,6 +161,9 @@ static void test_sums() {
     count_then_read<<<2, 128>>>(counts, seen);
     FINISH_LAUNCHES();
     EXPECT_EACH(i, 256, seen[i], 5);
+    count_then_leave<<<1, 96>>>(counts, seen);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 32, seen[i], 5 + 64);
 }
 
 // Warps take turns through the loop, leave it at different times, and then meet.
