@@ -86,9 +86,8 @@ static int check(struct invocation *invocation, struct check_report *report) {
 
 static int run(struct invocation *invocation) {
     const struct check_options *options = invocation->own;
-    const struct options *common = &invocation->options;
     struct check_report report = {
-        .subject = common->sources.count ? common->sources.items[0] : common->arguments.items[0],
+        .subject = command_subject(invocation),
         .device = invocation->device->name,
         .device_title = invocation->device->title,
         .version = HEDDLE_VERSION,

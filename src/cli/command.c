@@ -59,6 +59,11 @@ bool command_save_json(struct invocation *invocation, const struct json_t *docum
     return false;
 }
 
+const char *command_subject(const struct invocation *invocation) {
+    const struct options *options = &invocation->options;
+    return (options->sources.count ? options->sources : options->arguments).items[0];
+}
+
 char *command_private_file(struct arena *arena, const char *name) {
     char self[PATH_MAX];
     const char *bin = path_folder(arena, realpath("/proc/self/exe", self) ? self : ".");

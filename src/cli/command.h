@@ -102,6 +102,8 @@ bool command_check_report_path(struct invocation *invocation, const char *path,
 // Writes the document to --json's file, if one was named. False after printing why it could not.
 struct json_t;
 bool command_save_json(struct invocation *invocation, const struct json_t *document);
+// The first source file, or else the program: what a report is about.
+const char *command_subject(const struct invocation *invocation);
 
 // The path of a file in lib/heddle, found from the running executable.
 char *command_private_file(struct arena *arena, const char *name);

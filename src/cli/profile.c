@@ -95,11 +95,9 @@ static bool save_reports(struct invocation *invocation, struct profile_report *r
 static int conclude(struct session *session, const struct program_profile *program,
                     const double thresholds[METRIC_COUNT]) {
     struct invocation *invocation = session->invocation;
-    const struct options *options = &invocation->options;
-    const struct words *target = options->sources.count ? &options->sources : &options->arguments;
     struct profile_report report = {.device = invocation->device,
                                     .program = program,
-                                    .subject = path_name(target->items[0]),
+                                    .subject = path_name(command_subject(invocation)),
                                     .processes = session->processes};
     profile_report_review(&report);
     profile_report_print(&report, &invocation->log);

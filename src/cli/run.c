@@ -1,6 +1,7 @@
 // heddle run: the program on the CPU, and nothing else.
 #include "cli/session.h"
 #include "report/document.h"
+#include "report/run_page.h"
 
 static json_t *describe(const struct session *session) {
     json_t *document = document_create("run", session->invocation->device->name);
@@ -14,12 +15,27 @@ static json_t *describe(const struct session *session) {
     return document;
 }
 
+static bool save_page(struct invocation *invocation, const struct session *session) {
+    struct run_summary summary = {.subject = command_subject(invocation),
+                                  .device_title = invocation->device->title,
+                                  .status = session_status(session),
+                                  .seconds = (double)session->elapsed_ns / 1e9,
+                                  .messages = session->diagnostics.items,
+                                  .message_count = session->diagnostics.count};
+    struct error error;
+    if (!invocation->options.html || run_page_save(&summary, invocation->options.html, &error))
+        return true;
+    command_failed(invocation, &error);
+    return false;
+}
+
 static int run(struct invocation *invocation) {
     struct session session = {.invocation = invocation};
     session_run(&session);
     json_t *document = describe(&session);
-    int status =
-        command_save_json(invocation, document) ? session_status(&session) : STATUS_HEDDLE_FAILED;
+    bool saved = command_save_json(invocation, document);
+    saved &= save_page(invocation, &session);
+    int status = saved ? session_status(&session) : STATUS_HEDDLE_FAILED;
     json_decref(document);
     session_release(&session);
     return status;
@@ -36,6 +52,6 @@ const struct command run_command = {
                    "  heddle run add.cu -D N=2048\n"
                    "  heddle run --device rtx4090 ./a.out input.txt\n"
                    "  heddle run ctest -j2\n",
-    .takes = TAKES_PROGRAM,
+    .takes = TAKES_PROGRAM | TAKES_HTML,
     .run = run,
 };

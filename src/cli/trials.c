@@ -100,9 +100,8 @@ static int choose_device(struct trial_runner *runner, const struct trial_options
 
 int trials_begin(struct trial_runner *runner, struct invocation *invocation) {
     const struct trial_options *options = invocation->own;
-    const struct options *common = &invocation->options;
     *runner = (struct trial_runner){.invocation = invocation};
-    runner->trials.subject = (common->sources.count ? common->sources : common->arguments).items[0];
+    runner->trials.subject = command_subject(invocation);
     LIST_PUSH(&invocation->arena, &runner->trials, (struct trial){0});
     if (options->estimate && options->measure)
         return command_misused(invocation, "--estimate and --measure exclude each other");
