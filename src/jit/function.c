@@ -106,6 +106,9 @@ static void declare_function(struct emitter *emitter) {
     // Otherwise LLVM spills vectors across cache lines, which can cost a loop five times its time.
     ir_add_attribute(emitter, emitter->function, LLVMAttributeFunctionIndex, "alignstack", 64);
     LLVMAddTargetDependentFunctionAttr(emitter->function, "stackrealign", "");
+    // A few comparisons find a warp's entry sooner than an indirect jump.
+    if (emitter_is_fast(emitter))
+        LLVMAddTargetDependentFunctionAttr(emitter->function, "no-jump-tables", "true");
     if (emitter->outline.on)
         ir_add_attribute(emitter, emitter->function, LLVMAttributeFunctionIndex, "optnone", 0);
 }
