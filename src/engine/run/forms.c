@@ -52,18 +52,15 @@ void form_policy_spend(struct form_policy *policy, const struct launch *launch,
 
 // If each instruction ran once.
 static uint64_t least_general_ns(const struct launch *launch) {
-    const uint32_t *grid = launch->grid, *block = launch->block;
-    uint64_t blocks =
-        launch->only_blocks ? launch->only_block_count : (uint64_t)grid[0] * grid[1] * grid[2];
-    uint64_t warps =
-        min_u64(blocks, UINT32_MAX) * divide_up(block[0] * block[1] * block[2], WARP_SIZE);
+    const uint32_t *block = launch->block;
+    uint64_t warps = min_u64(launch_block_count(launch), UINT32_MAX) *
+                     divide_up(block[0] * block[1] * block[2], WARP_SIZE);
     return warps * launch->instruction_count * GENERAL_NS_AN_INSTRUCTION;
 }
 
 static bool is_compiled(const struct launch *launch, enum abi_form form) {
-    const uint32_t *block = launch->block;
-    return cache_peek(launch->source, launch->kernel,
-                      &(struct abi_variant){form, {block[0], block[1], block[2]}});
+    struct abi_variant variant = launch_variant(launch, form);
+    return cache_peek(launch->source, launch->kernel, &variant);
 }
 
 enum abi_form form_policy_choose(struct form_policy *policy, const struct launch *launch,

@@ -38,6 +38,18 @@ struct job {
     _Atomic uint64_t extra_resident; // blocks beyond each thread's share
 };
 
+// How many of the grid's blocks the launch runs.
+static inline uint64_t launch_block_count(const struct launch *launch) {
+    const uint32_t *grid = launch->grid;
+    return launch->only_blocks ? launch->only_block_count : (uint64_t)grid[0] * grid[1] * grid[2];
+}
+
+static inline struct abi_variant launch_variant(const struct launch *launch, enum abi_form form) {
+    const uint32_t *block = launch->block;
+    return abi_form_is_fast(form) ? (struct abi_variant){form, {block[0], block[1], block[2]}}
+                                  : (struct abi_variant){.form = form};
+}
+
 // launch.c
 // What a block of the job runs in the given form. Null if that cannot be compiled.
 const struct compiled_kernel *job_compile(struct job *job, enum abi_form form, struct error *error);

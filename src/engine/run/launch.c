@@ -29,8 +29,7 @@ static bool engine_can_run(const struct abi_kernel *kernel, const char *name, st
 
 static const struct compiled_kernel *compile(const struct launch *launch, enum abi_form form,
                                              struct error *error) {
-    struct abi_variant variant = {.form = form};
-    if (abi_form_is_fast(form)) memcpy(variant.block, launch->block, sizeof variant.block);
+    struct abi_variant variant = launch_variant(launch, form);
     const struct compiled_kernel *kernel =
         cache_get(launch->source, launch->kernel, &variant, error);
     return kernel && engine_can_run(kernel->description, launch->kernel, error) ? kernel : NULL;
@@ -115,14 +114,12 @@ static void run_job(struct job *job) {
 
 enum launch_outcome launch_run(struct workers *workers, const struct launch *launch,
                                struct launch_fault *fault) {
-    const uint32_t *grid = launch->grid;
     struct job job = {
         .launch = launch,
         .workers = workers,
         .number = workers_number_launch(workers),
         .form = starting_form(workers, launch),
-        .block_count =
-            launch->only_blocks ? launch->only_block_count : (uint64_t)grid[0] * grid[1] * grid[2],
+        .block_count = launch_block_count(launch),
         .block_threads = launch->block[0] * launch->block[1] * launch->block[2],
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .fault = fault,
