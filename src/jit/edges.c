@@ -14,6 +14,10 @@ static struct node *node_of(const struct emitter *emitter, uint32_t block, bool 
     return &emitter->nodes[abi_entry(block, converged)];
 }
 
+static LLVMValueRef load_word(const struct emitter *emitter, LLVMValueRef field) {
+    return ir_load(emitter, emitter->i32, field, 4);
+}
+
 static bool follows_barrier(const struct emitter *emitter, uint32_t block) {
     FOR_EACH_ITEM (before, &emitter_block(emitter, block)->predecessors)
         if (emitter_block(emitter, *before)->ending == END_BARRIER) return true;
@@ -169,17 +173,15 @@ static void try_to_converge(struct emitter *emitter, uint32_t block) {
 }
 
 void edge_emit_stub(struct emitter *emitter, uint32_t block, bool converged) {
-
     ir_continue_in(emitter, node_of(emitter, block, converged)->stub);
-    if (!converged) emitter->mask = ir_load(emitter, emitter->i32, WARP_FIELD(emitter, mask), 4);
+    if (!converged) emitter->mask = load_word(emitter, WARP_FIELD(emitter, mask));
     if (!converged && layout_has_whole_warps(&emitter->layout) && block && is_join(emitter, block))
         try_to_converge(emitter, block);
     jump_to(emitter, block);
 }
 
 static LLVMValueRef add_stop(const struct emitter *emitter, enum abi_stop why) {
-    LLVMValueRef stops =
-        ir_binary(emitter, LLVMOr, ir_load(emitter, emitter->i32, emitter->stops, 4), why);
+    LLVMValueRef stops = ir_binary(emitter, LLVMOr, load_word(emitter, emitter->stops), why);
     ir_store(emitter, stops, emitter->stops, 4);
     return stops;
 }
@@ -196,10 +198,6 @@ void edge_stop_warp(struct emitter *emitter, uint32_t target, LLVMValueRef field
     note_entry(emitter, target, field);
     add_stop(emitter, why);
     LLVMBuildBr(emitter->builder, emitter->next_warp);
-}
-
-static LLVMValueRef load_word(const struct emitter *emitter, LLVMValueRef field) {
-    return ir_load(emitter, emitter->i32, field, 4);
 }
 
 static void dispatch(const struct emitter *emitter, LLVMValueRef entry) {
@@ -316,36 +314,39 @@ static bool others_may_come_first(const struct emitter *emitter, uint32_t target
            bitset_next(emitter->divergence.frontiers[emitter->block], 0) <= target;
 }
 
+// Goes on at the target, unless lanes are parked there or earlier: those run first.
+static void jump_or_park(struct emitter *emitter, uint32_t target) {
+    LLVMValueRef earliest = load_word(emitter, WARP_FIELD(emitter, earliest));
+    struct held_list held = emitter->held;
+    // Without phis to feed, both ways store the same registers.
+    if (open_node(emitter, target, false)->phis.count == 0) {
+        registers_flush(emitter, &held, target);
+        emitter->held.count = 0;
+    }
+    LLVMBasicBlockRef first =
+        ir_if(emitter, ir_compare(emitter, LLVMIntULE, earliest, target), EITHER_WAY);
+    registers_flush(emitter, &emitter->held, target);
+    edge_take_next(emitter, target, emitter->mask);
+    ir_continue_in(emitter, first);
+    jump_to(emitter, target);
+    emitter->held = held;
+}
+
 void edge_follow(struct emitter *emitter, uint32_t target) {
     if (block_only_exits(emitter_block(emitter, target))) {
         edge_exit(emitter);
         return;
     }
-    if (target <= emitter->block) {
-
-        if (emitter->converged && emitter->takes_turns[target]) {
-            edge_stop_warp(emitter, target, WARP_FIELD(emitter, resume), ABI_STOP_TURN);
-            return;
-        }
-        if (emitter_block(emitter, target)->polls) count_poll(emitter, target);
-    }
-    if (others_may_come_first(emitter, target)) {
-        LLVMValueRef earliest = ir_load(emitter, emitter->i32, WARP_FIELD(emitter, earliest), 4);
-        // Without phis to feed, both ways store the same registers.
-        bool stores_once = open_node(emitter, target, false)->phis.count == 0;
-        struct held_list held = emitter->held;
-        if (stores_once) registers_flush(emitter, &held, target);
-        if (stores_once) emitter->held.count = 0;
-        LLVMBasicBlockRef first =
-            ir_if(emitter, ir_compare(emitter, LLVMIntULE, earliest, target), EITHER_WAY);
-        registers_flush(emitter, &emitter->held, target);
-        edge_take_next(emitter, target, emitter->mask);
-        ir_continue_in(emitter, first);
-        jump_to(emitter, target);
-        emitter->held = held;
+    bool goes_back = target <= emitter->block;
+    if (goes_back && emitter->converged && emitter->takes_turns[target]) {
+        edge_stop_warp(emitter, target, WARP_FIELD(emitter, resume), ABI_STOP_TURN);
         return;
     }
-    jump_to(emitter, target);
+    if (goes_back && emitter_block(emitter, target)->polls) count_poll(emitter, target);
+    if (others_may_come_first(emitter, target))
+        jump_or_park(emitter, target);
+    else
+        jump_to(emitter, target);
 }
 
 static LLVMBasicBlockRef fall_back_block(struct emitter *emitter) {
