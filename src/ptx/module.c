@@ -175,7 +175,7 @@ static void read_function_directive(struct parser *parser, struct function_sourc
     } else if (token_is(&directive, ".reqntid")) {
         read_shape(lexer, function->required_threads);
     } else if (token_is(&directive, ".minnctapersm")) {
-        function->min_blocks = lexer_count(lexer, INT32_MAX, "a number of blocks");
+        lexer_count(lexer, INT32_MAX, "a number of blocks");
     } else if (token_is(&directive, ".maxnreg")) {
         function->max_registers = lexer_count(lexer, INT32_MAX, "a number of registers");
     } else if (token_is(&directive, ".pragma")) {

@@ -54,7 +54,7 @@ struct ptx_function {
     uint32_t argument_bytes;               // of a kernel
     uint32_t max_threads[3];               // .maxntid; zeros if absent
     uint32_t required_threads[3];          // .reqntid; zeros if absent
-    uint32_t min_blocks, max_registers;    // .minnctapersm, .maxnreg; zero if absent
+    uint32_t max_registers;                // .maxnreg; zero if absent
     struct ptx_body *body;                 // null until ptx_body_of
 };
 
