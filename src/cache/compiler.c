@@ -4,21 +4,20 @@
 
 #include "support/file.h"
 #include "support/process.h"
+#include "support/words.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 struct command_line {
     struct arena arena;
-    LIST_OF(const char *) words;
+    struct words words;
     LIST_OF(int) files;
 };
 
 static void add_word(struct command_line *line, const char *word) {
-    LIST_PUSH(&line->arena, &line->words, word);
+    words_add(&line->arena, &line->words, word);
 }
 
 static void add_variant(struct command_line *line, const struct abi_variant *variant) {
@@ -30,25 +29,16 @@ static void add_variant(struct command_line *line, const struct abi_variant *var
                                 variant->block[2]));
 }
 
-// Never a standard stream's number, to which a program that closed the stream may still write.
-static int create_memory_file(void) {
-    int file = memfd_create("heddle-ptx", MFD_CLOEXEC);
-    if (file < 0 || file > STDERR_FILENO) return file;
-    int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(file);
-    return moved;
-}
-
 // The compiler opens each file by its name in /proc, so no other child inherits it.
 static bool add_texts(struct command_line *line, const struct ptx_text *texts, size_t count) {
-    char self[32] = {0}; // in a container, /proc may not number processes as getpid does
-    if (readlink("/proc/self", self, sizeof self - 1) < 0) return false;
     for (size_t i = 0; i < count; i++) {
-        int file = create_memory_file();
+        int file = file_in_memory();
         if (file < 0) return false;
         LIST_PUSH(&line->arena, &line->files, file);
-        if (!file_write_all(file, texts[i].bytes, texts[i].length)) return false;
-        add_word(line, arena_format(&line->arena, "/proc/%s/fd/%d", self, file));
+        struct descriptor_path path;
+        if (!file_write_all(file, texts[i].bytes, texts[i].length) || !file_path_of(file, &path))
+            return false;
+        add_word(line, arena_format(&line->arena, "%s", path.text));
     }
     return true;
 }
@@ -77,7 +67,6 @@ static enum compiler_answer run(const struct compiler *compiler, struct command_
         compiler->cpu ? arena_format(&line->arena, "HEDDLE_CPU=%s", compiler->cpu) : "HEDDLE_CPU",
         NULL};
     struct text errors = {0};
-    add_word(line, NULL);
     struct process process = {.arguments = line->words.items,
                               .environment = environment,
                               .output = object,

@@ -1,7 +1,8 @@
 #include "cli/build.h"
 
 #include "cli/build_cache.h"
-#include "cli/sources.h"
+#include "cli/dependencies.h"
+#include "cli/staging.h"
 #include "report/source.h"
 #include "support/file.h"
 #include "support/process.h"
@@ -151,22 +152,16 @@ static bool prepare_arguments(struct build *build, struct words *arguments, stru
         words_add(arena, arguments, "-fatbin");
     else if (!build->request.machine_code && !has_flag(build, "-cudart --cudart"))
         words_add(arena, arguments, "-cudart=shared");
-    if (!sources_stage(&build->sources, build->folder, arguments, error)) return false;
+    if (!staging_write(&build->sources, build->folder, arguments, error)) return false;
     FOR_EACH_ITEM (flag, &build->flags) words_add(arena, arguments, *flag);
     return write_host_options(build, host_options, error);
 }
 
-static const char *dependency_file(const struct build *build) {
-    return arena_format(build->arena, "%s/dependencies", build->folder);
-}
-
 static bool run_nvcc(const struct build *build, const struct words *arguments,
                      struct text *messages, int *status, struct error *error) {
-    // The second variable makes GCC list every header that it reads, in each of nvcc's passes.
-    const char *environment[] = {
-        arena_format(build->arena, "TMPDIR=%s", build->folder),
-        arena_format(build->arena, "SUNPRO_DEPENDENCIES=%s product", dependency_file(build)),
-        "DEPENDENCIES_OUTPUT", NULL};
+    const char *environment[] = {arena_format(build->arena, "TMPDIR=%s", build->folder),
+                                 dependencies_variable(build->arena, build->folder),
+                                 "DEPENDENCIES_OUTPUT", NULL};
     text_release(messages);
     return process_run(&(struct process){.arguments = arguments->items,
                                          .environment = environment,
@@ -204,44 +199,11 @@ static bool compile(struct build *build, struct error *error) {
     }
     terminal_clear_status(log);
     const char *said =
-        sources_restore_names(&build->sources, build->folder, text_string(&messages));
+        staging_restore_names(&build->sources, build->folder, text_string(&messages));
     if (status != 0 || !log->quiet) terminal_print(log, "%s", said);
     bool built = ran && (status == 0 || explain_failure(build, said, error));
     text_release(&messages);
     return built;
-}
-
-// The next name in a makefile's rule, with make's escapes undone. Empty at the end.
-static const char *next_dependency(struct arena *arena, const char **rest) {
-    const char *at = *rest;
-    while (*at == ' ' || *at == '\n' || (at[0] == '\\' && at[1] == '\n')) at++;
-    struct text name = {0};
-    for (; *at && *at != ' ' && *at != '\n'; at++) {
-        if ((at[0] == '\\' && at[1] && strchr(" \t#", at[1])) || (at[0] == '$' && at[1] == '$'))
-            at++;
-        text_append(&name, at, 1);
-    }
-    *rest = at;
-    const char *result = arena_string(arena, text_string(&name), name.length);
-    text_release(&name);
-    return result;
-}
-
-// False if the host compiler keeps no such list.
-static bool read_headers(const struct build *build, struct words *headers) {
-    struct text rules = {0};
-    struct error ignored;
-    struct map seen = {0};
-    bool listed = file_read(dependency_file(build), SIZE_MAX, &rules, &ignored);
-    const char *rest = text_string(&rules);
-    for (const char *name; *(name = next_dependency(build->arena, &rest));) {
-        if (strcmp(name, "product:") == 0 || strstr(name, build->folder)) continue;
-        void **slot = map_slot(build->arena, &seen, name, strlen(name));
-        if (!*slot) words_add(build->arena, headers, name);
-        *slot = headers;
-    }
-    text_release(&rules);
-    return listed;
 }
 
 static const char *product_name(const struct build *build) {
@@ -270,7 +232,7 @@ static bool build_afresh(struct build *build, const struct build_cache *cache,
         .architecture = toolkit_nearest_architecture(build->nvcc, build->request.architecture)};
     struct words headers = {0};
     bool built = compile(build, error);
-    if (built && !(read_headers(build, &headers) &&
+    if (built && !(dependencies_read(build->arena, build->folder, &headers) &&
                    build_cache_store(cache, product_name(build), &headers, &build->built)))
         words_add(build->arena, &build->invocation->temporaries, build->folder);
     else

@@ -4,15 +4,7 @@
 #include "device/heddle.h"
 #include "report/terminal.h"
 #include "support/settings.h"
-
-// Null-terminated once parsed.
-struct words {
-    const char **items;
-    size_t count, capacity;
-};
-
-// Appends a word, and keeps the list null-terminated.
-void words_add(struct arena *arena, struct words *words, const char *word);
+#include "support/words.h"
 
 enum option_type {
     OPTION_FLAG,    // bool

@@ -23,6 +23,10 @@ struct span span_of_identifier(const char *text) {
     return span;
 }
 
+size_t macro_name_length(const char *text) {
+    return isdigit((unsigned char)*text) ? 0 : span_length(span_of_identifier(text));
+}
+
 // Past a backslash that joins two lines, if one is here.
 static const char *skip_splice(const char *at) {
     if (*at != '\\') return at;

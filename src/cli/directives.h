@@ -20,6 +20,8 @@ bool directive_next(struct span *rest, struct directive *directive);
 bool span_is(struct span span, const char *text);
 // The identifier that begins at `text`; may be empty.
 struct span span_of_identifier(const char *text);
+// The length of the macro's name that begins at `text`, or zero.
+size_t macro_name_length(const char *text);
 // How often `word` stands in the span as a whole identifier, outside comments and literals.
 size_t span_count_word(struct span span, struct span word);
 

@@ -38,22 +38,6 @@ void help_overview(struct terminal *terminal) {
                              "completion script.\n");
 }
 
-// An option's help starts on the next line if its name has run into the help's column.
-static void print_wrapped(struct terminal *terminal, const char *text, size_t column) {
-    for (const char *start = text; *text;) {
-        size_t length = strcspn(text, " ");
-        if (column >= OPTION_COLUMNS && (text == start || column + length >= HELP_COLUMNS)) {
-            terminal_print(terminal, "\n");
-            column = 0;
-        }
-        size_t gap = column < OPTION_COLUMNS ? OPTION_COLUMNS - column : 1;
-        terminal_print(terminal, "%*s%.*s", (int)gap, "", (int)length, text);
-        column += gap + length;
-        text += length + (text[length] == ' ');
-    }
-    terminal_print(terminal, "\n");
-}
-
 static const char *or_empty(const char *text) {
     return text ? text : "";
 }
@@ -70,8 +54,12 @@ void help_command(struct terminal *terminal, const struct command *command) {
     FOR_EACH_ITEM (taken, &options.list) {
         const char *form =
             arena_format(&arena, "  %s %s", taken->option->name, or_empty(taken->option->value));
-        terminal_print(terminal, "%s", form);
-        print_wrapped(terminal, taken->option->help, strlen(form));
+        if (strlen(form) >= OPTION_COLUMNS) {
+            terminal_print(terminal, "%s\n", form);
+            form = "";
+        }
+        terminal_print(terminal, "%-*s", OPTION_COLUMNS, form);
+        terminal_wrapped(terminal, OPTION_COLUMNS, HELP_COLUMNS, taken->option->help);
     }
     arena_release(&arena);
 }

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "cli/directives.h"
 #include "support/distance.h"
 
 #include <ctype.h>
@@ -41,12 +42,6 @@ struct parser {
     const char *const *next;
     struct error *error;
 };
-
-void words_add(struct arena *arena, struct words *words, const char *word) {
-    LIST_PUSH(arena, words, word);
-    LIST_PUSH(arena, words, NULL);
-    words->count--;
-}
 
 struct taken_options options_taken_by(struct arena *arena, const struct command *command) {
     struct taken_options taken = {0};
@@ -225,9 +220,8 @@ static bool parse_words(struct parser *parser) {
 }
 
 static bool check_define(const char *define, struct error *error) {
-    const char *end = define;
-    while (isalnum((unsigned char)*end) || *end == '_') end++;
-    if (end == define || isdigit((unsigned char)*define) || (*end && *end != '=' && *end != '('))
+    const char *end = define + macro_name_length(define);
+    if (end == define || (*end && *end != '=' && *end != '('))
         return error_set(error, "-D takes NAME or NAME=VALUE, not '%s'", define);
     if (strpbrk(define, "\r\n") || define[strlen(define) - 1] == '\\')
         return error_set(error, "the value of -D %.*s must be one line", (int)(end - define),

@@ -223,7 +223,7 @@ static bool start(struct supervisor *supervisor, struct error *error) {
     if (!session->program || !(session->on_gpu || program_can_be_entered(session->program, error)))
         return false;
     FOR_EACH_ITEM (argument, &options->arguments) words_add(&session->arena, &arguments, *argument);
-    char **environment = guest_environment(session, supervisor->channel.address, error);
+    char **environment = guest_environment(session, supervisor->channel.address.text, error);
     fflush(NULL);
     return environment && family_start(&supervisor->family, session->program, arguments.items,
                                        environment, session->discard_output, error);

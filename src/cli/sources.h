@@ -1,9 +1,4 @@
-// The user's sources and headers, and the private copies of them that nvcc builds.
-//
-// nvcc hands its arguments to a shell, so it is given only copies with plain names. A copy keeps
-// the original's name and line numbers through #line, and has the macros of -D in place of the
-// file's own definitions. Headers are copied only when one of them holds such a definition,
-// or has a name that nvcc cannot carry.
+// The user's sources, the headers of theirs that those include, and the macros of -D.
 #pragma once
 
 #include "cli/command.h"
@@ -33,13 +28,7 @@ bool sources_read(struct sources *sources, struct arena *arena, const struct opt
 // Whether any code names the macro, other than to define it.
 bool sources_use(const struct sources *sources, const char *macro);
 
-// Writes the copies into `folder`, and appends their names and any -D to nvcc's arguments.
-bool sources_stage(const struct sources *sources, const char *folder, struct words *arguments,
-                   struct error *error);
-
-// nvcc's messages, speaking of the user's files rather than the copies in `folder`.
-const char *sources_restore_names(const struct sources *sources, const char *folder,
-                                  const char *messages);
-
-// Whether a shell, and nvcc's splitting at commas, would leave the word alone.
-bool is_plain_word(const char *word);
+// The -D for this macro, or null.
+const char **sources_find_define(const struct sources *sources, struct span name);
+// Whether a directive is `#ifndef NAME`, straight before `#define NAME`.
+bool user_file_is_guard(const struct user_file *file, size_t index);

@@ -1,30 +1,24 @@
 // Runs the trials of `tune` and `compare`, and gathers what each found.
 #include "cli/trials.h"
 
+#include "cli/directives.h"
 #include "cli/session.h"
 #include "device/driver.h"
 #include "report/document.h"
 #include "support/demangle.h"
 #include "support/units.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { MAX_TRIALS = 1000 };
 
-static size_t name_length(const char *text) {
-    size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_') length++;
-    return isdigit((unsigned char)text[0]) ? 0 : length;
-}
-
 // Makes each trial so far into one for each of the sweep's values.
 static int add_sweep(struct trial_runner *runner, const char *sweep) {
     struct invocation *invocation = runner->invocation;
     struct arena *arena = &invocation->arena;
-    size_t length = name_length(sweep);
-    if (length == 0 || sweep[length] != '=')
+    size_t length = macro_name_length(sweep);
+    if (length == 0 || sweep[length] != '=' || strpbrk(sweep, "\r\n"))
         return command_misused(invocation, "--sweep takes NAME=V1,V2,..., not '%s'", sweep);
     const char *name = arena_string(arena, sweep, length);
     if (invocation->options.sources.count == 0)

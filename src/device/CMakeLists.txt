@@ -1,4 +1,4 @@
-heddle_room(device LIBRARIES ${CMAKE_DL_LIBS} m)
+heddle_room(device LIBRARIES heddle_support ${CMAKE_DL_LIBS} m)
 target_link_libraries(heddle_device PRIVATE cuda_headers)
 
 # libheddle is the public part of this room, which needs nothing but the C library.

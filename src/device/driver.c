@@ -1,36 +1,18 @@
 #include "device/driver.h"
 
-#include <cuda.h>
-#include <dlfcn.h>
+#include "device/driver_api.h"
 
 struct driver {
-    __typeof__(cuInit) *start;
-    __typeof__(cuDeviceGetCount) *count;
-    __typeof__(cuDeviceGet) *get;
-    __typeof__(cuDeviceGetName) *name;
-    __typeof__(cuDeviceTotalMem_v2) *memory;
-    __typeof__(cuDeviceGetAttribute) *attribute;
+    struct driver_api api;
     CUdevice device;
 };
-
-// The library stays loaded: once started, it has threads of its own.
-static bool open_driver(struct driver *driver) {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library) return false;
-    driver->start = dlsym(library, "cuInit");
-    driver->count = dlsym(library, "cuDeviceGetCount");
-    driver->get = dlsym(library, "cuDeviceGet");
-    driver->name = dlsym(library, "cuDeviceGetName");
-    driver->memory = dlsym(library, "cuDeviceTotalMem_v2");
-    driver->attribute = dlsym(library, "cuDeviceGetAttribute");
-    return driver->start && driver->count && driver->get && driver->name && driver->memory &&
-           driver->attribute && driver->start(0) == CUDA_SUCCESS;
-}
 
 // An older driver may not know the attribute, or may answer zero.
 static uint32_t ask(const struct driver *driver, CUdevice_attribute attribute, uint64_t otherwise) {
     int value = 0;
-    bool known = driver->attribute(&value, attribute, driver->device) == CUDA_SUCCESS && value > 0;
+    bool known =
+        driver->api.cuDeviceGetAttribute(&value, attribute, driver->device) == CUDA_SUCCESS &&
+        value > 0;
     return known ? (uint32_t)value : (uint32_t)otherwise;
 }
 
@@ -64,7 +46,8 @@ static void read_figures(const struct driver *driver, struct heddle_device *devi
     device->integrated = ask(driver, CU_DEVICE_ATTRIBUTE_INTEGRATED, 0);
     device->bandwidth = UINT64_C(2000) * device->memory_clock_khz * device->memory_bus_bits / 8;
     size_t bytes = 0;
-    if (driver->memory(&bytes, driver->device) == CUDA_SUCCESS) device->memory_bytes = bytes;
+    if (driver->api.cuDeviceTotalMem(&bytes, driver->device) == CUDA_SUCCESS)
+        device->memory_bytes = bytes;
 }
 
 static bool describe(const struct driver *driver, struct heddle_device *device) {
@@ -77,7 +60,7 @@ static bool describe(const struct driver *driver, struct heddle_device *device) 
     device->limits.minor = minor;
     read_limits(driver, &device->limits);
     read_figures(driver, device);
-    driver->name(device->title, sizeof device->title - 1, driver->device);
+    driver->api.cuDeviceGetName(device->title, sizeof device->title - 1, driver->device);
 
     struct heddle_device listed;
     device->name = heddle_device_find(device->title, &listed) ? listed.name : DRIVER_DEVICE_NAME;
@@ -89,10 +72,14 @@ static bool describe(const struct driver *driver, struct heddle_device *device) 
 size_t driver_devices(struct heddle_device *devices, size_t capacity) {
     struct driver driver;
     int present = 0;
-    if (!open_driver(&driver) || driver.count(&present) != CUDA_SUCCESS) return 0;
+    struct error ignored;
+    if (!api_open(&driver.api, DRIVER_FOR_LISTING, &ignored) ||
+        driver.api.cuInit(0) != CUDA_SUCCESS ||
+        driver.api.cuDeviceGetCount(&present) != CUDA_SUCCESS)
+        return 0;
     size_t count = 0;
     for (int i = 0; i < present && count < capacity; i++)
-        count +=
-            driver.get(&driver.device, i) == CUDA_SUCCESS && describe(&driver, &devices[count]);
+        count += driver.api.cuDeviceGet(&driver.device, i) == CUDA_SUCCESS &&
+                 describe(&driver, &devices[count]);
     return count;
 }

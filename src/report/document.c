@@ -1,7 +1,7 @@
 #include "report/document.h"
 
-#include "report/source.h"
 #include "support/file.h"
+#include "support/utf8.h"
 
 #include <errno.h>
 #include <math.h>
@@ -51,7 +51,7 @@ json_t *document_diagnostic(const struct diagnostic *diagnostic) {
     json_t *locations = json_array(), *notes = json_array();
     for (size_t i = 0; i < DIAGNOSTIC_MAX_LOCATIONS; i++) {
         const struct location *at = &diagnostic->locations[i];
-        if (!at->file || !*at->file) continue;
+        if (!location_has_line(at)) continue;
         json_array_append_new(locations, document_object((struct document_field[]){
                                              {"file", document_string(at->file)},
                                              {"line", document_count(at->line)},

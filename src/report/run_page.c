@@ -6,10 +6,10 @@
 static void draw_message(struct page *page, const struct diagnostic *message) {
     const struct location *place = &message->locations[0];
     struct text text = {0};
-    if (place->file && *place->file)
+    if (location_has_line(place))
         text_format(&text, "%s:%u: ", source_display_path(place->file), place->line);
     text_add(&text, message->message);
-    page_callout(page, message->severity == SEVERITY_ERROR ? TONE_BAD : TONE_WARNING,
+    page_callout(page, message->severity >= SEVERITY_ERROR ? TONE_BAD : TONE_WARNING,
                  severity_name(message->severity), text_string(&text), message->help);
     text_release(&text);
 }

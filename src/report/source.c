@@ -1,6 +1,7 @@
 #include "report/source.h"
 
 #include "support/file.h"
+#include "support/utf8.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -9,33 +10,6 @@
 #include <unistd.h>
 
 enum { SOURCE_MAX_BYTES = 64 << 20 };
-
-size_t utf8_length(const char *text) {
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80) return 1;
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4) return 0;
-    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t code = bytes[0] & (0x7f >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) return 0;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < smallest[length] || code > 0x10ffff || surrogate ? 0 : length;
-}
-
-char *utf8_repair(struct arena *arena, const char *text) {
-    struct text repaired = {0};
-    while (*text) {
-        size_t length = utf8_length(text);
-        text_append(&repaired, length ? text : "\xef\xbf\xbd", length ? length : 3);
-        text += length ? length : 1;
-    }
-    char *result = arena_string(arena, text_string(&repaired), repaired.length);
-    text_release(&repaired);
-    return result;
-}
 
 char *source_disguise_path(struct arena *arena, const char *path) {
     char *disguised = ARENA_NEW(arena, char, 3 * strlen(path) + 1), *out = disguised;
@@ -64,7 +38,7 @@ void source_reveal_paths(char *text) {
 // Lines end as the compiler counts them: at LF, CRLF or a lone CR.
 static void split_lines(struct arena *arena, struct text *contents, struct source_file *file) {
     char *at = contents->bytes, *end = at + contents->length;
-    if (strncmp(at, "\xef\xbb\xbf", 3) == 0) at += 3;
+    at += utf8_mark_length(at);
     while (at < end) {
         char *line = at;
         while (at < end && *at != '\n' && *at != '\r') at++;

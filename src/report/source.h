@@ -23,8 +23,3 @@ bool source_is_foreign(const char *path);
 // return.
 char *source_disguise_path(struct arena *arena, const char *path);
 void source_reveal_paths(char *text);
-
-// The length of the UTF-8 character at `text`, or zero if the bytes there are not one.
-size_t utf8_length(const char *text);
-// A copy with U+FFFD for each byte that is not UTF-8.
-char *utf8_repair(struct arena *arena, const char *text);

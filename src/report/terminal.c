@@ -1,6 +1,7 @@
 #include "report/terminal.h"
 
 #include "report/source.h"
+#include "support/utf8.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -78,6 +79,17 @@ void terminal_styled(struct terminal *terminal, enum style style, const char *fo
     va_end(arguments);
 }
 
+void terminal_wrapped(struct terminal *terminal, size_t indent, size_t columns, const char *text) {
+    for (size_t room = columns - indent; strlen(text) > room;) {
+        const char *space = memrchr(text, ' ', room + 1);
+        if (!space) space = strchr(text, ' ');
+        if (!space) break;
+        terminal_print(terminal, "%.*s\n%*s", (int)(space - text), text, (int)indent, "");
+        text = space + 1;
+    }
+    terminal_print(terminal, "%s\n", text);
+}
+
 // The longest prefix of whole characters within `limit` bytes.
 static int fitting_length(const char *text, size_t limit) {
     size_t length = strnlen(text, limit);
@@ -97,13 +109,9 @@ static void print_excerpt(struct terminal *terminal, const char *file, uint32_t 
     arena_release(&arena);
 }
 
-static bool has_place(const struct location *location) {
-    return location->file && *location->file;
-}
-
 static void print_heading(struct terminal *terminal, const struct location *location,
                           enum severity severity) {
-    if (!has_place(location))
+    if (!location_has_line(location))
         terminal_styled(terminal, STYLE_BOLD, "heddle: ");
     else if (location->line)
         terminal_styled(terminal, STYLE_BOLD, "%s:%" PRIu32 ": ",
@@ -124,7 +132,7 @@ static void print_remark(struct terminal *terminal, enum style style, const char
 }
 
 static void print_related(struct terminal *terminal, const struct location *location) {
-    if (!has_place(location)) return;
+    if (!location_has_line(location)) return;
     print_heading(terminal, location, SEVERITY_NOTE);
     terminal_print(terminal, "%s\n", location->note ? location->note : "and here");
     print_excerpt(terminal, location->file, location->line);
@@ -139,7 +147,7 @@ void terminal_diagnostic(struct terminal *terminal, const struct diagnostic *dia
     if (diagnostic->count > 1) terminal_print(terminal, " (%" PRIu64 " times)", diagnostic->count);
     if (diagnostic->kind) terminal_print(terminal, " [%s]", diagnostic->kind);
     terminal_print(terminal, "\n");
-    if (has_place(first)) print_excerpt(terminal, first->file, first->line);
+    if (location_has_line(first)) print_excerpt(terminal, first->file, first->line);
     for (size_t i = 1; i < DIAGNOSTIC_MAX_LOCATIONS; i++)
         print_related(terminal, &diagnostic->locations[i]);
     print_remark(terminal, STYLE_GREEN, "help", diagnostic->help);

@@ -34,6 +34,8 @@ unsigned terminal_columns(const struct terminal *terminal);
 PRINTF_LIKE(2) void terminal_print(struct terminal *terminal, const char *format, ...);
 PRINTF_LIKE(3)
 void terminal_styled(struct terminal *terminal, enum style style, const char *format, ...);
+// Ends the line with `text`, broken at spaces to fit `columns`. The cursor is at `indent` already.
+void terminal_wrapped(struct terminal *terminal, size_t indent, size_t columns, const char *text);
 
 // Like a compiler's: place, severity, message and [kind], then excerpts, help and notes.
 void terminal_diagnostic(struct terminal *terminal, const struct diagnostic *diagnostic);

@@ -8,14 +8,13 @@ const char *severity_name(enum severity severity) {
 }
 
 bool location_is_set(const struct location *location) {
-    return (location->file && *location->file) || location->note || location->stack ||
-           location->frames;
+    return location_has_line(location) || location->note || location->stack || location->frames;
 }
 
 // Each location begins with its line, and the fields that follow belong to it.
 static void write_location(struct text *line, const struct location *location) {
     record_add_number(line, "at", location->line);
-    record_add(line, "at.file", location->file && *location->file ? location->file : NULL);
+    record_add(line, "at.file", location_has_line(location) ? location->file : NULL);
     record_add(line, "at.note", location->note);
     if (location->stack)
         record_add_stack(line, "at.frames", location->stack);

@@ -36,6 +36,10 @@ struct diagnostic {
 const char *severity_name(enum severity severity);
 bool location_is_set(const struct location *location);
 
+static inline bool location_has_line(const struct location *location) {
+    return location->file && *location->file;
+}
+
 // Sends a record of type "diagnostic" and waits until the command has seen it.
 void diagnostic_send(struct sink *sink, const struct diagnostic *diagnostic);
 // Begins that record, for a sender that has more fields to add or does not want to wait.

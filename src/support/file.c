@@ -91,6 +91,13 @@ int file_in_memory(void) {
     return moved;
 }
 
+bool file_path_of(int descriptor, struct descriptor_path *path) {
+    char self[24] = ""; // in a container, /proc may not number processes as getpid does
+    if (readlink("/proc/self", self, sizeof self - 1) < 0) return false;
+    snprintf(path->text, sizeof path->text, "/proc/%s/fd/%d", self, descriptor);
+    return true;
+}
+
 bool folder_create(const char *path, struct error *error) {
     if (mkdir(path, 0700) == 0 || errno == EEXIST) return true;
     if (errno != ENOENT || !strchr(path, '/')) return fail(error, "create", path);

@@ -18,6 +18,13 @@ bool file_write_all(int descriptor, const void *bytes, size_t length);
 // failure.
 int file_in_memory(void);
 
+struct descriptor_path {
+    char text[64];
+};
+
+// The name under /proc by which other processes can open one of our descriptors.
+bool file_path_of(int descriptor, struct descriptor_path *path);
+
 // Makes the folder and its parents, for this user alone.
 bool folder_create(const char *path, struct error *error);
 // A new private folder under $TMPDIR or /tmp.

@@ -2,8 +2,6 @@
 // its name under /proc, so it needs no disk and leaves nothing behind.
 #include "support/sink.h"
 
-#include "support/file.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -138,15 +136,9 @@ bool channel_create(struct channel *channel, struct error *error) {
     if (!channel->header || channel->header == MAP_FAILED)
         return error_set(error, "cannot make a file in memory: %s", strerror(errno));
     channel->header->command = getpid();
-    // /proc may number processes differently from our own namespace.
-    char self[24] = "";
-    if (readlink("/proc/self", self, sizeof self - 1) < 0) {
-        error_set(error, "cannot read /proc/self: %s", strerror(errno));
-        return error_help(error, "Heddle needs /proc to be mounted");
-    }
-    snprintf(channel->address, sizeof channel->address, "/proc/%s/fd/%d", self,
-             channel->descriptor);
-    return true;
+    if (file_path_of(channel->descriptor, &channel->address)) return true;
+    error_set(error, "cannot read /proc/self: %s", strerror(errno));
+    return error_help(error, "Heddle needs /proc to be mounted");
 }
 
 void channel_drain(struct channel *channel,

@@ -5,7 +5,7 @@
 // chdir and a program that closes its descriptors.
 #pragma once
 
-#include "support/error.h"
+#include "support/file.h"
 #include "support/record.h"
 
 struct sink;
@@ -26,7 +26,7 @@ void sink_wait(struct sink *sink);
 struct channel {
     int descriptor;
     struct channel_header *header;
-    char address[64];
+    struct descriptor_path address;
     uint64_t consumed;
 };
 

@@ -7,7 +7,7 @@ struct region {
     uint64_t address, size;
     bool host_visible; // managed, pinned or registered
     bool foreign;      // belongs to another GPU
-    bool written;      // set by regions_mark: the launch may write here
+    bool written;      // set by footprint_mark_written: the launch may write here
 };
 
 struct regions {

@@ -6,6 +6,7 @@
 #include "support/demangle.h"
 #include "support/file.h"
 #include "support/map.h"
+#include "support/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -161,7 +162,7 @@ static bool search_file(struct search *search, const char *path) {
     bool done = file_read(path, LARGEST_FILE, &file, search->error);
     struct cubin cubin = {file.bytes, file.length};
     if (done && has_suffix(path, ".ptx")) {
-        size_t mark = strncmp(text_string(&file), "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+        size_t mark = utf8_mark_length(text_string(&file));
         done = search_unit(search,
                            (struct unit){.ptx = {text_string(&file) + mark, file.length - mark}});
     } else if (done) {

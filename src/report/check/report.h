@@ -44,7 +44,3 @@ void check_report_print(struct check_report *report, struct terminal *terminal);
 json_t *check_report_document(const struct check_report *report);
 json_t *check_report_sarif(const struct check_report *report);
 bool check_report_save_page(struct check_report *report, const char *path, struct error *error);
-
-static inline bool location_has_line(const struct location *location) {
-    return location->file && *location->file;
-}

@@ -1,6 +1,6 @@
 #include "report/html/escape.h"
 
-#include "report/source.h"
+#include "support/utf8.h"
 
 #include <assert.h>
 #include <string.h>

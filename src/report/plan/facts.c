@@ -1,4 +1,5 @@
 // The rows of a plan's tables, and its advice.
+#include "report/limiters.h"
 #include "report/plan/words.h"
 
 #include <inttypes.h>
@@ -60,7 +61,7 @@ static void add_occupancy(struct plan_rows *rows, const struct plan_report *repo
                                report->device->limits.threads_per_sm / HEDDLE_WARP_SIZE)});
     ADD_ROW(arena, rows,
             .cells = {"occupancy", arena_format(arena, "%.3g%%", 100 * occupancy->fraction),
-                      arena_format(arena, "limited by %s", plan_limiters_text(arena, occupancy))},
+                      arena_format(arena, "limited by %s", limiters_text(arena, occupancy))},
             .marked = occupancy->fraction <= 0.5);
 }
 

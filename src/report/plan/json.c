@@ -1,5 +1,6 @@
 // A plan as JSON. docs/plan.md lists the fields.
 #include "report/document.h"
+#include "report/limiters.h"
 #include "report/plan/words.h"
 
 static json_t *shape_of(struct heddle_shape shape) {
@@ -8,17 +9,13 @@ static json_t *shape_of(struct heddle_shape shape) {
 }
 
 static json_t *launch_of(const struct heddle_plan *plan) {
-    json_t *limiters = json_array();
-    for (unsigned resource = 0; resource < HEDDLE_RESOURCE_COUNT; resource++)
-        if (plan->occupancy.limiters >> resource & 1)
-            json_array_append_new(limiters, json_string(heddle_resource_name(resource)));
     return document_object((struct document_field[]){
         {"valid", json_boolean(plan->valid)},
         {"grid", shape_of(plan->grid)},
         {"block", shape_of(plan->block)},
         {"blocks_per_sm", document_count(plan->occupancy.blocks_per_sm)},
         {"occupancy", document_real(plan->occupancy.fraction)},
-        {"limiters", limiters},
+        {"limiters", limiters_json(&plan->occupancy)},
         {"waves", document_real(plan->waves.count)},
         {"covers", json_boolean(plan->covers)},
         {0},

@@ -1,4 +1,5 @@
 // A plan in the terminal.
+#include "report/limiters.h"
 #include "report/plan/words.h"
 
 #include <string.h>
@@ -14,18 +15,9 @@ static void print_labelled(struct terminal *terminal, const char *label, const c
     enum style style = strcmp(label, "error") == 0     ? STYLE_RED
                        : strcmp(label, "warning") == 0 ? STYLE_YELLOW
                                                        : STYLE_CYAN;
-    terminal_styled(terminal, style, "  %s:", label);
-    int indent = (int)strlen(label) + 3, column = indent;
-    for (int length; *sentence; sentence += length + (sentence[length] == ' ')) {
-        length = (int)strcspn(sentence, " ");
-        if (style != STYLE_RED && column + 1 + length > WRAP_COLUMN && column > indent) {
-            terminal_print(terminal, "\n%*s", indent, "");
-            column = indent;
-        }
-        terminal_print(terminal, " %.*s", length, sentence);
-        column += 1 + length;
-    }
-    terminal_print(terminal, "\n");
+    terminal_styled(terminal, style, "  %s: ", label);
+    terminal_wrapped(terminal, strlen(label) + 4, style == STYLE_RED ? SIZE_MAX : WRAP_COLUMN,
+                     sentence);
 }
 
 static void print_facts(struct terminal *terminal, struct plan_rows facts) {
@@ -143,8 +135,7 @@ static void print_summary(struct terminal *terminal, const struct plan_report *r
     if (!plan->valid) return;
     terminal_print(terminal, "  %u block%s per SM, %.3g%% occupancy, limited by %s",
                    plan->occupancy.blocks_per_sm, plural(plan->occupancy.blocks_per_sm),
-                   100 * plan->occupancy.fraction,
-                   plan_limiters_text(report->arena, &plan->occupancy));
+                   100 * plan->occupancy.fraction, limiters_text(report->arena, &plan->occupancy));
     if (report->sized) terminal_print(terminal, "; %.2f waves", plan->waves.count);
     terminal_print(terminal, "\n");
     struct plan_rows advice = plan_advice(report);

@@ -1,5 +1,6 @@
 // Names the parts of a plan, and gives the reasons for a ranking.
 #include "report/plan/words.h"
+#include "report/limiters.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -69,18 +70,6 @@ const char *plan_kernel_text(const struct plan_report *report) {
     return text;
 }
 
-const char *plan_limiters_text(struct arena *arena, const struct heddle_occupancy *occupancy) {
-    const char *text = "";
-    for (unsigned resource = 0; resource < HEDDLE_RESOURCE_COUNT; resource++) {
-        uint32_t left = occupancy->limiters >> resource;
-        if (!(left & 1)) continue;
-        const char *name =
-            resource == HEDDLE_SHARED_MEMORY ? "shared memory" : heddle_resource_name(resource);
-        text = arena_format(arena, "%s%s%s", text, !*text ? "" : left == 1 ? " and " : ", ", name);
-    }
-    return text;
-}
-
 const char *plan_violation_text(struct arena *arena, const struct heddle_violation *violation) {
     char text[256];
     heddle_violation_text(violation, text, sizeof text);
@@ -140,7 +129,7 @@ static const char *concern_text(const struct plan_report *report, const struct h
         return arena_format(arena, "a warp touches %.3g cache lines", plan->layout.lines);
     case HEDDLE_LOW_OCCUPANCY:
         return arena_format(arena, "occupancy is limited by %s",
-                            plan_limiters_text(arena, &plan->occupancy));
+                            limiters_text(arena, &plan->occupancy));
     case HEDDLE_UNEVEN_WAVES:
         if (blocks < report->device->sm_count)
             return arena_format(arena, "only %" PRIu64 " of %u SMs get a block", blocks,

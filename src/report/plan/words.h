@@ -14,8 +14,6 @@ const char *plan_launch_text(const struct plan_report *report, const struct hedd
 const char *plan_device_text(const struct plan_report *report);
 // "32 registers a thread, 4096 bytes of shared memory, 1 barrier (from ptxas for sm_90)".
 const char *plan_kernel_text(const struct plan_report *report);
-// "threads and registers".
-const char *plan_limiters_text(struct arena *arena, const struct heddle_occupancy *occupancy);
 const char *plan_violation_text(struct arena *arena, const struct heddle_violation *violation);
 // What to do about a launch that is not valid.
 const char *plan_remedy_text(const struct plan_report *report);

@@ -1,5 +1,6 @@
 // The profile as a JSON document. docs/profile.md lists its fields.
 #include "report/document.h"
+#include "report/limiters.h"
 #include "report/profile/report.h"
 
 static void set_count(json_t *object, const char *key, uint64_t value) {
@@ -85,10 +86,7 @@ static void set_occupancy(json_t *object, const struct assessment *assessment) {
     set_count(object, "local_bytes", resources->local_bytes);
     set_real(object, "occupancy", assessment->occupancy.fraction);
     set_count(object, "blocks_per_sm", assessment->occupancy.blocks_per_sm);
-    json_t *limiters = add_member(object, "limiters", json_array());
-    for (enum heddle_resource resource = 0; resource < HEDDLE_RESOURCE_COUNT; resource++)
-        if (assessment->occupancy.limiters >> resource & 1)
-            json_array_append_new(limiters, json_string(heddle_resource_name(resource)));
+    json_object_set_new(object, "limiters", limiters_json(&assessment->occupancy));
     set_real(object, "waves", assessment->waves.count);
     set_real(object, "last_wave_fill", assessment->waves.last_fill);
 }

@@ -1,4 +1,5 @@
 // The profile as a page: a section for each launch, then the program as a whole.
+#include "report/limiters.h"
 #include "report/profile/pictures.h"
 
 enum { MOST_SHAPES = 4, MOST_SECTIONS = 100, MOST_ROWS = 200, MOST_LINE_ROWS = 16 };
@@ -28,9 +29,8 @@ static void draw_stats(struct page *page, struct arena *arena,
         draw_metric(page, launch, METRIC_BANKS, "Shared-memory banks",
                     against_ideal(arena, &shared, "wavefronts"));
     draw_metric(page, launch, METRIC_LANES, "Active lanes", describe_branches(arena, &total->work));
-    draw_metric(
-        page, launch, METRIC_OCCUPANCY, "Occupancy",
-        arena_format(arena, "limited by %s", describe_limiters(arena, &assessment->occupancy)));
+    draw_metric(page, launch, METRIC_OCCUPANCY, "Occupancy",
+                arena_format(arena, "limited by %s", limiters_text(arena, &assessment->occupancy)));
     page_stat(
         page, "Waves", TONE_PLAIN,
         arena_format(arena, "of %s blocks", units_count(assessment->waves.blocks_per_wave).text),

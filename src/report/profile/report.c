@@ -106,18 +106,6 @@ const char *copy_direction_title(enum copy_direction direction) {
     return titles[direction];
 }
 
-const char *describe_limiters(struct arena *arena, const struct heddle_occupancy *occupancy) {
-    const char *names = "";
-    for (enum heddle_resource resource = 0; resource < HEDDLE_RESOURCE_COUNT; resource++) {
-        if (!(occupancy->limiters >> resource & 1)) continue;
-        const char *joint = occupancy->limiters >> resource == 1 ? " and " : ", ";
-        names = arena_format(arena, "%s%s%s", names, *names ? joint : "",
-                             resource == HEDDLE_SHARED_MEMORY ? "shared memory"
-                                                              : heddle_resource_name(resource));
-    }
-    return names;
-}
-
 const char *describe_resources(struct arena *arena, const struct kernel_resources *resources) {
     uint64_t shared = resources->kernel.static_shared + resources->kernel.dynamic_shared;
     return arena_format(

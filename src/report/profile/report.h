@@ -53,8 +53,6 @@ enum tone metric_tone(enum metric metric, double value);
 const char *traffic_title(enum traffic traffic);
 const char *traffic_unit(enum traffic traffic);
 const char *copy_direction_title(enum copy_direction direction);
-// "threads and registers"
-const char *describe_limiters(struct arena *arena, const struct heddle_occupancy *occupancy);
 // "32 registers, 2 KiB shared"
 const char *describe_resources(struct arena *arena, const struct kernel_resources *resources);
 const char *describe_branches(struct arena *arena, const struct work_counts *work);

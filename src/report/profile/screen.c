@@ -1,7 +1,9 @@
 // The profile on a terminal: a screen for each kernel, then the program's copies.
+#include "report/limiters.h"
 #include "report/profile/report.h"
 #include "report/source.h"
 #include "support/file.h"
+#include "support/utf8.h"
 
 #include <string.h>
 
@@ -20,23 +22,11 @@ static enum style metric_style(enum metric metric, double value) {
     return tone == TONE_GOOD ? STYLE_GREEN : tone == TONE_WARNING ? STYLE_YELLOW : STYLE_RED;
 }
 
-// Breaks at spaces. The cursor is at `indent` already.
-static void print_wrapped(struct screen *screen, int indent, const char *text) {
-    size_t room = screen->columns - (size_t)indent;
-    while (strlen(text) > room) {
-        const char *space = memrchr(text, ' ', room + 1);
-        if (!space) break;
-        terminal_print(screen->terminal, "%.*s\n%*s", (int)(space - text), text, indent, "");
-        text = space + 1;
-    }
-    terminal_print(screen->terminal, "%s\n", text);
-}
-
 static void print_row(struct screen *screen, const char *label, enum style style,
                       const char *figure, const char *detail) {
     terminal_print(screen->terminal, "  %-14s", label);
     terminal_styled(screen->terminal, style, "%5s  ", figure);
-    print_wrapped(screen, 23, detail);
+    terminal_wrapped(screen->terminal, 23, screen->columns, detail);
 }
 
 static void print_metric(struct screen *screen, const char *label, enum metric metric, double value,
@@ -82,7 +72,7 @@ static void print_counts(struct screen *screen, const struct reviewed_launch *la
     print_metric(screen, "occupancy", METRIC_OCCUPANCY, assessment->occupancy.fraction,
                  SAY("%s an SM, limited by %s",
                      units_of(assessment->occupancy.blocks_per_sm, "block").text,
-                     describe_limiters(&screen->arena, &assessment->occupancy)));
+                     limiters_text(&screen->arena, &assessment->occupancy)));
     print_row(screen, "waves", STYLE_PLAIN,
               SAY(assessment->waves.count < 100 ? "%.2f" : "%.0f", assessment->waves.count),
               SAY("the last has %s of %s blocks", units_count(assessment->waves.last_blocks).text,
@@ -153,9 +143,9 @@ static bool lacks_line_information(const struct profile_report *report) {
 
 static void print_advice(struct screen *screen, const struct advice *advice) {
     terminal_styled(screen->terminal, STYLE_MAGENTA, "  %4s×  ", units_gain(advice->gain).text);
-    print_wrapped(screen, 9, advice->message);
+    terminal_wrapped(screen->terminal, 9, screen->columns, advice->message);
     terminal_styled(screen->terminal, STYLE_CYAN, "         help: ");
-    print_wrapped(screen, 15, advice->help);
+    terminal_wrapped(screen->terminal, 15, screen->columns, advice->help);
 }
 
 static void print_launch(struct screen *screen, const struct reviewed_launch *launch) {
@@ -229,7 +219,8 @@ static void print_program(struct screen *screen, const struct profile_report *re
     }
     FOR_EACH_ITEM (advice, &report->advice) {
         terminal_styled(screen->terminal, STYLE_MAGENTA, "  note:  ");
-        print_wrapped(screen, 9, SAY("%s; %s", advice->message, advice->help));
+        terminal_wrapped(screen->terminal, 9, screen->columns,
+                         SAY("%s; %s", advice->message, advice->help));
     }
     terminal_print(screen->terminal, "\n");
 }

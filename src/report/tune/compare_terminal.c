@@ -1,5 +1,6 @@
 // compare's table and plot for a terminal.
 #include "report/tune/compare.h"
+#include "support/utf8.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,7 +9,7 @@ enum { TIME_WIDTH = 10, PLOT_WIDTH = 56 };
 
 static void print_time(struct terminal *terminal, double time_us) {
     struct quantity time = time_us > 0 ? units_microseconds(time_us) : (struct quantity){"none"};
-    terminal_print(terminal, "%*s%s", padding_for(time.text, TIME_WIDTH), "", time.text);
+    terminal_print(terminal, "%*s%s", utf8_padding(time.text, TIME_WIDTH), "", time.text);
 }
 
 static void print_table(struct terminal *terminal, struct arena *arena,
@@ -73,7 +74,7 @@ static void print_plot(struct terminal *terminal, struct arena *arena,
         int column = column_of(decades, pow(10, power));
         if (written > 0 && column <= written) continue;
         terminal_styled(terminal, STYLE_DIM, "%*s%s", column - written, "", label.text);
-        written = column + TIME_WIDTH - padding_for(label.text, TIME_WIDTH);
+        written = column + TIME_WIDTH - utf8_padding(label.text, TIME_WIDTH);
     }
     terminal_styled(terminal, STYLE_DIM,
                     "\n  %*s  C: CPU   k: GPU, kernels only   G: GPU, with copies\n", width, "");

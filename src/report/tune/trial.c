@@ -89,8 +89,3 @@ json_t *trials_document(const struct trials *trials, const char *command) {
     arena_release(&scratch);
     return document;
 }
-
-int padding_for(const char *text, int width) {
-    for (; *text; text++) width -= ((unsigned char)*text & 0xc0) != 0x80;
-    return width > 0 ? width : 0;
-}

@@ -54,6 +54,3 @@ bool trial_is_fully_timed(const struct trial *trial);
 const char *trials_basis(struct arena *arena, const struct trials *trials);
 // {"format", "command", "device", "measured"}, and of a real GPU "card" and "driver".
 json_t *trials_document(const struct trials *trials, const char *command);
-
-// Spaces that bring UTF-8 text up to `width` characters.
-int padding_for(const char *text, int width);

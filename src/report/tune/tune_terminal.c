@@ -1,6 +1,7 @@
 // tune's report for a terminal.
 #include "report/tune/findings.h"
 #include "report/tune/tune.h"
+#include "support/utf8.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,7 +17,7 @@ struct printer {
 };
 
 static void print_column(struct terminal *terminal, enum style style, const char *text, int width) {
-    terminal_styled(terminal, style, "%s%*s  ", text, padding_for(text, width), "");
+    terminal_styled(terminal, style, "%s%*s  ", text, utf8_padding(text, width), "");
 }
 
 static void print_heading(struct printer *printer, const struct finding *finding) {

@@ -1,8 +1,8 @@
 // A real GPU behind tune/gpu.h, for one context.
 #pragma once
 
+#include "device/driver_api.h"
 #include "tune/gpu.h"
-#include "tune/gpu/api.h"
 
 // A launch as the program gave it to the driver.
 struct driver_launch {

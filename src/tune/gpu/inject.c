@@ -142,7 +142,7 @@ int InitializeInjection(void) {
     if (guest.tuner.sink || !settings_from_environment(&guest.arena, &guest.settings)) return 1;
     tuner_start(&guest.tuner, &guest.settings, sink_open(guest.settings.channel));
     struct error error = {0};
-    if (!api_open(&guest.api, &error) ||
+    if (!api_open(&guest.api, DRIVER_FOR_TUNING, &error) ||
         !subscribe(record_get(&guest.settings.record, "cupti"), &error))
         failure_send(guest.tuner.sink, &error, NULL, NULL);
     return 1;

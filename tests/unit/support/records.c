@@ -92,7 +92,7 @@ static void long_records_from_many_processes_stay_whole(void **state) {
     struct error error;
     assert_true(channel_create(&channel, &error));
     for (int i = 0; i < SENDERS; i++)
-        if (fork() == 0) send_and_crash(channel.address);
+        if (fork() == 0) send_and_crash(channel.address.text);
     int count = 0;
     while (waitpid(-1, NULL, WNOHANG) >= 0) {
         channel_drain(&channel, count_whole, &count);

@@ -1,23 +1,22 @@
-// Looks the driver's functions up in the copy that the program has loaded.
-#include "tune/gpu/api.h"
+#include "device/driver_api.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
 #define SPELL(name) #name
+#define LISTING_ROW(name)                                                                          \
+    {SPELL(name), #name, offsetof(struct driver_api, name), DRIVER_FOR_LISTING},
+#define TUNING_ROW(name) {SPELL(name), #name, offsetof(struct driver_api, name), DRIVER_FOR_TUNING},
 
-bool api_open(struct driver_api *api, struct error *error) {
+bool api_open(struct driver_api *api, enum driver_purpose purpose, struct error *error) {
     static const struct {
         const char *current, *first;
         size_t offset;
-    } functions[] = {
-#define ROW(name) {SPELL(name), #name, offsetof(struct driver_api, name)},
-        DRIVER_FUNCTIONS(ROW)
-#undef ROW
-    };
+        enum driver_purpose purpose;
+    } functions[] = {DRIVER_LISTING_FUNCTIONS(LISTING_ROW) DRIVER_TUNING_FUNCTIONS(TUNING_ROW)};
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
     if (!library) return error_set(error, "cannot open NVIDIA's driver: %s", dlerror());
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+    for (size_t i = 0; i < COUNT_OF(functions) && functions[i].purpose <= purpose; i++) {
         void *function = dlsym(library, functions[i].current);
         // Only cuEventElapsedTime has gained a version since CUDA 12.0, with the same parameters.
         if (!function) function = dlsym(library, functions[i].first);

@@ -1,11 +1,21 @@
-// The functions of NVIDIA's driver that tuning calls, found at run time.
+// The functions of NVIDIA's driver that Heddle calls, found at run time. Not part of libheddle.
 #pragma once
 
 #include "support/error.h"
 
 #include <cuda.h>
 
-#define DRIVER_FUNCTIONS(FUNCTION)                                                                 \
+// Every driver has these.
+#define DRIVER_LISTING_FUNCTIONS(FUNCTION)                                                         \
+    FUNCTION(cuDeviceGet)                                                                          \
+    FUNCTION(cuDeviceGetAttribute)                                                                 \
+    FUNCTION(cuDeviceGetCount)                                                                     \
+    FUNCTION(cuDeviceGetName)                                                                      \
+    FUNCTION(cuDeviceTotalMem)                                                                     \
+    FUNCTION(cuInit)
+
+// These need a driver for CUDA 12.
+#define DRIVER_TUNING_FUNCTIONS(FUNCTION)                                                          \
     FUNCTION(cuCtxGetDevice)                                                                       \
     FUNCTION(cuCtxGetId)                                                                           \
     FUNCTION(cuCtxSynchronize)                                                                     \
@@ -37,11 +47,15 @@
 struct driver_api {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is a declared name.
 #define DECLARE(name) __typeof__(name) *name;
-    DRIVER_FUNCTIONS(DECLARE)
+    DRIVER_LISTING_FUNCTIONS(DECLARE)
+    DRIVER_TUNING_FUNCTIONS(DECLARE)
 #undef DECLARE
 };
 
-bool api_open(struct driver_api *api, struct error *error);
+enum driver_purpose { DRIVER_FOR_LISTING, DRIVER_FOR_TUNING };
+
+// The library stays loaded: once started, it has threads of its own.
+bool api_open(struct driver_api *api, enum driver_purpose purpose, struct error *error);
 const char *api_error_text(const struct driver_api *api, CUresult result);
 // A number that no other context has had. Zero if none is current.
 uint64_t api_context(const struct driver_api *api);
