@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(heddle VERSION 0.1.0 LANGUAGES C CXX
+project(heddle VERSION 0.1.0 LANGUAGES C CXX ASM
         DESCRIPTION "Run, check, profile, plan and tune CUDA programs")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -13,7 +13,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 
-option(HEDDLE_WERROR "Treat warnings as errors" ON)
+# Off for users, whose newer compiler may have new warnings. .ci/run turns it on.
+option(HEDDLE_WERROR "Treat warnings as errors" OFF)
 set(HEDDLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 add_compile_definitions(_GNU_SOURCE)
@@ -33,12 +34,10 @@ find_package(Threads REQUIRED)
 include(cmake/Rooms.cmake)
 include(cmake/Toolkit.cmake)
 heddle_add_rooms()
-include(cmake/Install.cmake OPTIONAL)
+include(cmake/Install.cmake)
 
 include(CTest)
 if(BUILD_TESTING)
     add_subdirectory(tests)
 endif()
-if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
-    add_subdirectory(bench EXCLUDE_FROM_ALL)
-endif()
+add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -8,7 +8,7 @@ configure_file(scripts/install-toolkit ${HEDDLE_PRIVATE_DIR}/install-toolkit COP
 configure_file(${templates}/heddle.pc.in ${tree}/lib/pkgconfig/heddle.pc @ONLY)
 configure_file(${templates}/heddle-config.cmake ${tree}/lib/cmake/heddle/heddle-config.cmake COPYONLY)
 write_basic_package_version_file(${tree}/lib/cmake/heddle/heddle-config-version.cmake
-                                 COMPATIBILITY AnyNewerVersion)
+                                 COMPATIBILITY SameMajorVersion)
 
 # The command writes its own manual page and completions.
 set(manuals "")
@@ -27,16 +27,16 @@ add_custom_target(manuals ALL DEPENDS ${manuals})
 install(TARGETS heddle DESTINATION bin)
 install(FILES $<TARGET_FILE:heddle_library> DESTINATION lib)
 install(FILES src/device/heddle.h DESTINATION include)
-install(TARGETS heddle_door heddle_guest heddle-compile DESTINATION lib/heddle)
+install(TARGETS heddle_door heddle_driver heddle_outsider heddle_guest heddle-compile
+        DESTINATION lib/heddle)
 if(TARGET heddle_gpu)
     install(TARGETS heddle_gpu DESTINATION lib/heddle)
 endif()
-install(FILES ${HEDDLE_PRIVATE_DIR}/libcudart.so.12 ${HEDDLE_PRIVATE_DIR}/libcuda.so.1
-        DESTINATION lib/heddle)
+install(FILES ${HEDDLE_PRIVATE_DIR}/libcudart.so.12 DESTINATION lib/heddle)
 install(PROGRAMS scripts/install-toolkit DESTINATION lib/heddle)
 install(DIRECTORY ${tree}/lib/cmake ${tree}/lib/pkgconfig DESTINATION lib)
 install(DIRECTORY docs examples DESTINATION share/doc/heddle)
-install(FILES README.md DESTINATION share/doc/heddle OPTIONAL)
+install(FILES README.md DESTINATION share/doc/heddle)
 install(FILES LICENSE DESTINATION share/doc/heddle RENAME copyright)
 
 set(CPACK_GENERATOR TGZ DEB)

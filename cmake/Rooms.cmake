@@ -17,9 +17,7 @@ endfunction()
 function(heddle_add_rooms)
     string(REPLACE "+" ";" rooms "${HEDDLE_LAYERS}")
     foreach(room IN LISTS rooms)
-        if(EXISTS ${PROJECT_SOURCE_DIR}/src/${room}/CMakeLists.txt)
-            add_subdirectory(src/${room})
-        endif()
+        add_subdirectory(src/${room})
     endforeach()
     add_custom_target(layering ALL VERBATIM
         COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/src "-DLAYERS=${HEDDLE_LAYERS}"

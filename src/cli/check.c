@@ -93,12 +93,12 @@ static int run(struct invocation *invocation) {
         .version = HEDDLE_VERSION,
     };
     struct error error = {0};
-    if (!command_check_report_path(invocation, options->sarif, &error))
-        return command_failed(invocation, &error);
+    int status = command_check_report_path(invocation, options->sarif);
+    if (status) return status;
     if (options->suppressions &&
         !suppressions_read(&invocation->arena, options->suppressions, &report.suppressions, &error))
         return command_refused(invocation, &error);
-    int status = check(invocation, &report);
+    status = check(invocation, &report);
     arena_release(&report.arena);
     return status;
 }

@@ -1,12 +1,16 @@
 #include "cli/command.h"
 
+#include "cli/options.h"
 #include "report/document.h"
 #include "support/file.h"
 
+#include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int command_misused(struct invocation *invocation, const char *format, ...) {
@@ -31,16 +35,46 @@ int command_failed(struct invocation *invocation, const struct error *error) {
     return STATUS_HEDDLE_FAILED;
 }
 
-bool command_check_report_path(struct invocation *invocation, const char *path,
-                               struct error *error) {
-    if (!path || strcmp(path, "-") == 0) return true;
-    path = document_path(&invocation->arena, path);
+static bool is_same_file(const char *path, const struct stat *file) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_ino == file->st_ino &&
+           status.st_dev == file->st_dev;
+}
+
+static bool is_compiled(const char *path) {
+    char start[SELFMAG];
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    bool is_elf = read(file, start, SELFMAG) == SELFMAG && memcmp(start, ELFMAG, SELFMAG) == 0;
+    close(file);
+    return is_elf;
+}
+
+// In `--json main.cu kernels.cu`, the report's own name was left out.
+static bool holds_work(const struct invocation *invocation, const char *path,
+                       const struct stat *file) {
+    if (!S_ISREG(file->st_mode)) return false;
     FOR_EACH_ITEM (source, &invocation->options.sources)
-        if (strcmp(*source, path) == 0)
-            return error_set(error, "the report would overwrite the source file %s", path);
-    if (access(path, W_OK) == 0 || access(path_folder(&invocation->arena, path), W_OK) == 0)
-        return true;
-    return error_set(error, "cannot write %s: %s", path, strerror(errno));
+        if (is_same_file(*source, file)) return true;
+    return options_name_source(path) || is_compiled(path);
+}
+
+int command_check_report_path(struct invocation *invocation, const char *path) {
+    if (!path || strcmp(path, "-") == 0) return 0;
+    path = document_path(&invocation->arena, path);
+    struct stat file;
+    bool exists = stat(path, &file) == 0;
+    if (exists && holds_work(invocation, path, &file))
+        return command_misused(invocation, "the report would overwrite %s: name a file for it",
+                               path);
+    if (exists && S_ISDIR(file.st_mode))
+        errno = EISDIR;
+    else if ((exists && access(path, W_OK) == 0) ||
+             access(path_folder(&invocation->arena, path), W_OK) == 0)
+        return 0;
+    struct error error;
+    error_set(&error, "cannot write %s: %s", path, strerror(errno));
+    return command_failed(invocation, &error);
 }
 
 static bool names_stdout(const char *path) {

@@ -87,9 +87,9 @@ int command_failed(struct invocation *invocation, const struct error *error);
 
 // Whether --json or --html goes to stdout, where it replaces the text.
 bool command_report_takes_stdout(const struct invocation *invocation);
-// Better to learn of a mistyped folder now than after a long run. `path` may be null.
-bool command_check_report_path(struct invocation *invocation, const char *path,
-                               struct error *error);
+// Better to learn of a mistyped folder now than after a long run. `path` may be null. Returns zero,
+// or the status after saying what is wrong.
+int command_check_report_path(struct invocation *invocation, const char *path);
 
 // Writes the document to --json's file, if one was named. False after printing why it could not.
 struct json_t;

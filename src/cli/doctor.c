@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/toolkit.h"
 #include "device/driver.h"
+#include "preload/guest.h"
 #include "report/document.h"
 #include "support/cache_folder.h"
 #include "support/file.h"
@@ -81,7 +82,7 @@ static struct verdict examine_host_compiler(struct arena *arena) {
 }
 
 static struct verdict examine_runtime(struct arena *arena) {
-    static const char *const parts[] = {"libcudart.so.13", "libheddle-guest.so"};
+    static const char *const parts[] = {DOOR_LIBRARY, DRIVER_LIBRARY, GUEST_LIBRARY};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         const char *path = command_private_file(arena, parts[i]);
         if (access(path, R_OK) != 0) return missing(arena_format(arena, "no %s", path), REINSTALL);

@@ -1,14 +1,13 @@
 #include "cli/guest_environment.h"
 
 #include "device/driver.h"
+#include "preload/guest.h"
 #include "support/file.h"
 #include "support/process.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define PRELOAD_NAME "libcudart.so.13"
 
 // A guest cannot ask the driver, so it gets the nearest thing in the table to a GPU that is
 // present.
@@ -68,16 +67,17 @@ static const char *loadable_folder(struct session *session, const char *folder,
 
 static bool add_preload(struct session *session, struct words *changes, struct error *error) {
     struct arena *arena = &session->arena;
-    const char *library = command_private_file(arena, PRELOAD_NAME);
+    const char *library = command_private_file(arena, DOOR_LIBRARY);
     if (access(library, R_OK) != 0) {
         error_set(error, "a part of Heddle is missing: %s", library);
         return error_help(error, "install it again, and keep bin/ and lib/ side by side");
     }
     const char *folder = loadable_folder(session, path_folder(arena, library), error);
     if (!folder) return false;
-    const char *preload = arena_format(arena, "%s/" PRELOAD_NAME, folder);
+    const char *preload =
+        arena_format(arena, "%s/" DOOR_LIBRARY ":%s/" DRIVER_LIBRARY, folder, folder);
     words_add(arena, changes, extend_variable(arena, "LD_PRELOAD", preload, true));
-    // For the names that are not preloaded: CUDA 12's runtime, and the driver.
+    // For CUDA 12's runtime, and for the driver of a process that goes without the preload.
     words_add(arena, changes, extend_variable(arena, "LD_LIBRARY_PATH", folder, true));
     // AddressSanitizer would refuse to start behind any preloaded library.
     words_add(arena, changes,

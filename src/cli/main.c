@@ -56,12 +56,8 @@ static bool find_device(const char *name, struct heddle_device *device, struct e
     return false;
 }
 
-static bool open_outputs(struct invocation *invocation, struct error *error) {
+static bool open_log(struct invocation *invocation, struct error *error) {
     const struct options *options = &invocation->options;
-    if (!command_check_report_path(invocation, options->json, error) ||
-        !command_check_report_path(invocation, options->html, error) ||
-        !command_check_report_path(invocation, options->log_file, error))
-        return false;
     if (options->log_file) {
         const char *path = document_path(&invocation->arena, options->log_file);
         FILE *stream = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
@@ -94,7 +90,13 @@ static int invoke(struct invocation *invocation, const char *const *words) {
     if (!find_device(invocation->options.device, device, &error))
         return command_refused(invocation, &error);
     invocation->device = device;
-    if (!open_outputs(invocation, &error)) return command_failed(invocation, &error);
+    const struct options *options = &invocation->options;
+    const char *reports[] = {options->json, options->html, options->log_file};
+    for (size_t i = 0; i < COUNT_OF(reports); i++) {
+        int status = command_check_report_path(invocation, reports[i]);
+        if (status) return status;
+    }
+    if (!open_log(invocation, &error)) return command_failed(invocation, &error);
     return invocation->command->run(invocation);
 }
 

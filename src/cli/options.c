@@ -158,7 +158,7 @@ static bool parse_option(struct parser *parser, const char *word) {
     return refuse_option(parser, word);
 }
 
-static bool is_source(const char *word) {
+bool options_name_source(const char *word) {
     static const char *const suffixes[] = {".cu", ".c", ".cpp", ".cc", ".cxx"};
     const char *suffix = strrchr(word, '.');
     for (size_t i = 0; suffix && i < COUNT_OF(suffixes); i++)
@@ -169,7 +169,7 @@ static bool is_source(const char *word) {
 // A file's name may begin with a dash.
 static bool is_option(const char *word) {
     if (word[0] != '-' || !word[1]) return false;
-    return !is_source(word) || strchr("-DI", word[1]);
+    return !options_name_source(word) || strchr("-DI", word[1]);
 }
 
 static bool take_arguments(struct parser *parser) {
@@ -189,7 +189,7 @@ static bool parse_operand(struct parser *parser, const char *word) {
     struct invocation *invocation = parser->invocation;
     struct words *sources = &invocation->options.sources;
     unsigned takes = invocation->command->takes;
-    if ((takes & TAKES_FILES) || ((takes & TAKES_TARGET) && is_source(word))) {
+    if ((takes & TAKES_FILES) || ((takes & TAKES_TARGET) && options_name_source(word))) {
         words_add(&invocation->arena, sources, word);
         return true;
     }

@@ -18,3 +18,6 @@ struct taken_options options_taken_by(struct arena *arena, const struct command 
 
 // Fills the invocation's `options` and `own` from the words after the command's name.
 bool options_parse(struct invocation *invocation, const char *const *words, struct error *error);
+
+// Whether the word ends as the name of a file that Heddle builds.
+bool options_name_source(const char *word);

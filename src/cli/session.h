@@ -44,6 +44,8 @@ struct session {
 
 // Builds the target if it is source, runs it, and prints whatever goes wrong. Returns `started`.
 bool session_run(struct session *session);
+// Prints the diagnostic and lists it. Its strings must last as long as the session.
+void session_keep(struct session *session, const struct diagnostic *diagnostic);
 // Prints the error and marks the session failed.
 void session_fail(struct session *session, const struct error *error);
 // 125 if the session failed, otherwise the program's.

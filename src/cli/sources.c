@@ -1,5 +1,6 @@
 #include "cli/sources.h"
 
+#include "report/source.h"
 #include "support/file.h"
 #include "support/utf8.h"
 
@@ -82,13 +83,6 @@ static void add_defines(struct sources *sources, const struct words *defines) {
     }
 }
 
-static bool check_encoding(const struct user_file *file, struct error *error) {
-    const char *text = file->text.start;
-    if (strncmp(text, "\xff\xfe", 2) != 0 && strncmp(text, "\xfe\xff", 2) != 0) return true;
-    error_set(error, "%s is saved as UTF-16, which nvcc cannot read", file->path);
-    return error_help(error, "save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`");
-}
-
 bool sources_read(struct sources *sources, struct arena *arena, const struct options *options,
                   const struct words *more_defines, struct error *error) {
     *sources = (struct sources){.arena = arena, .named_count = options->sources.count};
@@ -100,7 +94,7 @@ bool sources_read(struct sources *sources, struct arena *arena, const struct opt
             words_add(arena, &sources->include_folders, arena_format(arena, "%s", resolved));
     FOR_EACH_ITEM (path, &options->sources) {
         const struct user_file *file = load_file(sources, *path, error);
-        if (!file || !check_encoding(file, error)) return false;
+        if (!file || !source_check_encoding(*path, file->text.start, error)) return false;
     }
     for (size_t next = 0; next < sources->files.count; next++) {
         struct user_file *file = sources->files.items[next];

@@ -21,7 +21,8 @@ void cudart_start(const struct settings *settings, struct sink *sink,
 int cudart_refuse(const char *name, const struct error *error);
 
 // Ends the running launches, of which one sends a diagnostic of kind "interrupted" and then raises
-// `signal` again, with its default action. False if none is running. Safe in a signal handler.
+// `signal` again, with its default action. If none is running, names the last to the command and
+// returns false. Safe in a signal handler.
 bool cudart_interrupt(int signal);
 
 // As cudart_interrupt(SIGKILL), but also for a launch that starts within a moment: a program that

@@ -61,6 +61,8 @@ static void learn_nature(struct kernel *kernel, const struct launch *launch) {
     struct error error;
     const struct abi_kernel *code = launch_prepare(runtime.workers, launch, &error);
     if (!code) return;
+    struct abi_location start = ABI_TABLE(code, struct abi_basic_block, basic_blocks)->start;
+    kernel->last_words = last_kernel_line(launch->kernel, abi_string(code, start.file), start.line);
     bool repeats = code->has_loops || code->has_stack;
     kernel->nature = code->polls ? KERNEL_POLLS : repeats ? KERNEL_LOOPS : KERNEL_STRAIGHT;
 }
@@ -116,6 +118,7 @@ static void end_launch(const struct launch_operation *operation, enum launch_out
     }
     // A launch that finished first has no line to name. SIGKILL comes from cudart_stop_kernel, and
     // can wait for the next.
+    if (signal && outcome == LAUNCH_DONE) tell_last_kernel();
     if (signal && (outcome != LAUNCH_DONE || signal != SIGKILL)) die_of(signal);
 }
 
@@ -129,6 +132,7 @@ static void run_launch(struct operation *base, const struct work_order *order) {
     struct allocation *workspace = operation->cooperative ? give_workspace(launch) : NULL;
     if (observer->launching) observer->launching(observer->context, &described);
     learn_nature(operation->kernel, launch);
+    atomic_store_explicit(&runtime.last_words, operation->kernel->last_words, memory_order_release);
 
     bool polls = operation->kernel->nature == KERNEL_POLLS;
     struct launch_fault fault;

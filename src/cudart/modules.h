@@ -34,8 +34,9 @@ struct kernel {
 
     // What earlier launches taught.
     _Atomic enum kernel_nature nature;
-    _Atomic uint64_t quick_launch; // the fingerprint of the last launch, if it was quick
-    _Atomic uint64_t last_refusal; // a hash of the shape, so that a loop's mistake is told once
+    const char *_Atomic last_words; // see last_kernel_line; never freed, for a signal may need it
+    _Atomic uint64_t quick_launch;  // the fingerprint of the last launch, if it was quick
+    _Atomic uint64_t last_refusal;  // a hash of the shape, so that a loop's mistake is told once
     _Atomic uint64_t refusals;
 };
 

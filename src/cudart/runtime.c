@@ -80,8 +80,19 @@ struct memory *cudart_memory(void) {
     return runtime.memory;
 }
 
+void tell_last_kernel(void) {
+    const char *words = runtime.last_words;
+    if (words) sink_send_ready(runtime.sink, words);
+}
+
 bool cudart_interrupt(int signal) {
-    if (forked || !runtime.launches_running) return false;
+    if (forked) return false;
+    // Set first, so that a launch which is just ending either sees it or is not counted below.
+    if (signal != SIGKILL) runtime.interrupting_signal = signal;
+    if (!runtime.launches_running) {
+        tell_last_kernel();
+        return false;
+    }
     runtime.interrupting_signal = signal;
     workers_interrupt(runtime.workers);
     return true;

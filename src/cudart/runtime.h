@@ -34,6 +34,7 @@ struct runtime {
     _Atomic uint32_t stack_bytes;
     _Atomic unsigned launches_running, launches_polling;
     _Atomic int interrupting_signal;
+    const char *_Atomic last_words; // those of the kernel that was launched last
     _Atomic uint64_t stop_launches_until_ns;
 };
 
@@ -81,6 +82,9 @@ cudaError_t fail_as_heddle(cudaError_t code, const struct error *error, const ch
 #define REQUIRE_POINTER(pointer) REQUIRE(pointer, "the argument for the %s is null", #pointer)
 cudaError_t check_device(int device);
 uint64_t device_memory_bytes(void);
+
+// Names the latest kernel to the command. Safe in a signal handler.
+void tell_last_kernel(void);
 
 // Ends a call that waited or queried: prints kernels' output and returns any kernel's fault.
 cudaError_t notice_progress(void);

@@ -1,4 +1,3 @@
-enable_language(ASM)
 include(door/Names.cmake)
 
 add_library(heddle_door SHARED door/door.c door/entries.S door/image.c door/takeover.c)
@@ -11,10 +10,23 @@ set_target_properties(heddle_door PROPERTIES OUTPUT_NAME cudart SUFFIX .so.13
 # The door runs before a sanitizer has started, and in programs that have none.
 target_compile_options(heddle_door PRIVATE -fno-sanitize=all)
 
-# The loader sees that these names lead to a file that it has loaded already.
+# The loader sees that this name leads to a file that it has loaded already.
 file(MAKE_DIRECTORY ${HEDDLE_PRIVATE_DIR})
-foreach(alias libcudart.so.12 libcuda.so.1)
-    file(CREATE_LINK libcudart.so.13 ${HEDDLE_PRIVATE_DIR}/${alias} SYMBOLIC)
+file(CREATE_LINK libcudart.so.13 ${HEDDLE_PRIVATE_DIR}/libcudart.so.12 SYMBOLIC)
+
+add_library(heddle_driver MODULE door/driver.c)
+target_link_libraries(heddle_driver PRIVATE heddle_door)
+target_link_options(heddle_driver PRIVATE -Wl,--no-as-needed,-soname,libcuda.so.1)
+set_target_properties(heddle_driver PROPERTIES OUTPUT_NAME heddle-driver SKIP_BUILD_RPATH ON)
+
+add_library(heddle_outsider MODULE outsider.c)
+target_include_directories(heddle_outsider PRIVATE ${PROJECT_SOURCE_DIR}/src)
+set_target_properties(heddle_outsider PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+
+foreach(bare heddle_driver heddle_outsider)
+    target_compile_options(${bare} PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all)
+    target_link_options(${bare} PRIVATE -nostdlib -fno-sanitize=all -Wl,--no-undefined)
+    set_target_properties(${bare} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_PRIVATE_DIR})
 endforeach()
 
 add_library(heddle_guest MODULE guest.c signals.c)

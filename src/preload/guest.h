@@ -8,6 +8,8 @@
 
 #include "support/error.h"
 
+#define DOOR_LIBRARY "libcudart.so.13"
+#define DRIVER_LIBRARY "libheddle-driver.so"
 #define GUEST_LIBRARY "libheddle-guest.so"
 #define GUEST_SYMBOL "heddle_guest"
 

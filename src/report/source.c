@@ -35,6 +35,12 @@ void source_reveal_paths(char *text) {
     *out = '\0';
 }
 
+bool source_check_encoding(const char *path, const char *text, struct error *error) {
+    if (strncmp(text, "\xff\xfe", 2) != 0 && strncmp(text, "\xfe\xff", 2) != 0) return true;
+    error_set(error, "cannot read %s: it is saved as UTF-16", path);
+    return error_help(error, "save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`");
+}
+
 // Lines end as the compiler counts them: at LF, CRLF or a lone CR.
 static void split_lines(struct arena *arena, struct text *contents, struct source_file *file) {
     char *at = contents->bytes, *end = at + contents->length;
@@ -49,16 +55,23 @@ static void split_lines(struct arena *arena, struct text *contents, struct sourc
     }
 }
 
-bool source_read(struct arena *arena, const char *path, struct source_file *file) {
+bool source_read_any(struct arena *arena, const char *path, struct source_file *file,
+                     struct error *error) {
     *file = (struct source_file){0};
     struct text contents = {0};
-    struct error ignored;
-    struct stat status;
-    bool readable = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-                    file_read(path, SOURCE_MAX_BYTES, &contents, &ignored);
+    bool readable = file_read(path, SOURCE_MAX_BYTES, &contents, error) &&
+                    source_check_encoding(path, contents.bytes, error);
     if (readable) split_lines(arena, &contents, file);
     text_release(&contents);
     return readable;
+}
+
+bool source_read(struct arena *arena, const char *path, struct source_file *file) {
+    *file = (struct source_file){0};
+    struct error ignored;
+    struct stat status;
+    return path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           source_read_any(arena, path, file, &ignored);
 }
 
 const char *source_line(struct arena *arena, const char *path, uint32_t line) {

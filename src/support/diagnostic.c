@@ -79,6 +79,16 @@ void failure_send(struct sink *sink, const struct error *error, const char *kern
                                                .locations = {{.stack = stack}}});
 }
 
+char *last_kernel_line(const char *kernel, const char *file, uint32_t line) {
+    struct text record = {0};
+    record_begin(&record, "last-kernel");
+    record_add(&record, "kernel", kernel);
+    record_add(&record, "file", file);
+    record_add_number(&record, "line", line);
+    text_add(&record, "\n");
+    return record.bytes;
+}
+
 void progress_send(struct sink *sink, const char *kernel, uint64_t blocks_done, uint64_t blocks,
                    uint64_t elapsed_ns) {
     struct text line = {0};

@@ -51,6 +51,10 @@ void diagnostic_read(const struct record *record, struct diagnostic *diagnostic)
 void failure_send(struct sink *sink, const struct error *error, const char *kernel,
                   const struct host_stack *stack);
 
+// The line by which a process that is stopped outside any kernel names the one that it ran last.
+// It is made beforehand, for sink_send_ready, and the caller frees it.
+char *last_kernel_line(const char *kernel, const char *file, uint32_t line);
+
 // A long launch is under way. Once it has sent one, a launch must end with progress_end, which
 // waits until the terminal's line is clear again.
 void progress_send(struct sink *sink, const char *kernel, uint64_t blocks_done, uint64_t blocks,

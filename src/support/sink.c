@@ -107,6 +107,13 @@ void sink_send(struct sink *sink, struct text *line) {
     errno = saved_errno;
 }
 
+void sink_send_ready(struct sink *sink, const char *line) {
+    int saved_errno = errno;
+    struct stat status;
+    file_write_all(current_descriptor(sink, &status), line, strlen(line));
+    errno = saved_errno;
+}
+
 void sink_wait(struct sink *sink) {
     struct stat status;
     if (sink->lines || current_descriptor(sink, &status) < 0) return;

@@ -18,6 +18,8 @@ void sink_close(struct sink *sink);
 
 // Adds the field `pid`, sends the line and releases it. Costs a few microseconds.
 void sink_send(struct sink *sink, struct text *line);
+// Sends a whole line, newline included, as it is. Safe in a signal handler.
+void sink_send_ready(struct sink *sink, const char *line);
 // Returns once the command has dealt with all that was sent, so that what it prints comes before
 // the program's next output. Gives up if the command is gone or stuck.
 void sink_wait(struct sink *sink);

@@ -155,7 +155,8 @@ static bool is_ours(const struct dl_phdr_info *loaded) {
         uintptr_t offset = (uintptr_t)entries - loaded->dlpi_addr - segment->p_vaddr;
         if (segment->p_type == PT_LOAD && offset < segment->p_memsz) return true;
     }
-    return strstr(loaded->dlpi_name, "/" GUEST_LIBRARY);
+    return strstr(loaded->dlpi_name, "/" GUEST_LIBRARY) ||
+           strstr(loaded->dlpi_name, "/" DRIVER_LIBRARY);
 }
 
 static void visit(const struct dl_phdr_info *loaded) {

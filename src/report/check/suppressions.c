@@ -3,7 +3,6 @@
 #include "report/source.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -32,8 +31,7 @@ static bool names_a_kind(const char *glob) {
 bool suppressions_read(struct arena *arena, const char *path, struct suppressions *suppressions,
                        struct error *error) {
     struct source_file file;
-    if (!source_read(arena, path, &file))
-        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (!source_read_any(arena, path, &file, error)) return false;
     suppressions->path = path;
     for (uint32_t i = 0; i < file.lines.count; i++) {
         const char *line = trimmed(arena, file.lines.items[i], strcspn(file.lines.items[i], "#"));

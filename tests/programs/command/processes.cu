@@ -13,6 +13,10 @@
 // RUN: exits 124 heddle run --timeout 0.1 sh -c 'sleep 100 & echo $! > pid; wait' 2> %t/log
 // RUN: not kill -0 $(cat pid) && grep 'still running after 0.1 s' %t/log
 
+// A program that is stopped between launches is told which came last.
+// RUN: exits 124 heddle run --timeout 1 ./program wait 2>&1 | FileCheck %s --check-prefix LAST
+// RUN: exits 143 heddle run ./program terminate 2>&1 | FileCheck %s --check-prefix LAST
+
 // On a terminal there is progress, and Ctrl-C says where the kernel was.
 // RUN: (for i in $(seq 200); do grep -qs 'of 3' screen || sleep 0.1; done; printf '\003') \
 // RUN:   | exits 130 env TERM=xterm NO_COLOR=1 SHELL=/bin/sh script -qefc \
@@ -25,6 +29,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// LAST: processes.cu:{{[0-9]+}}: note: {{.*}}its last kernel was store
 // LOOP: processes.cu:{{[0-9]+}}: error: store<<<1, 1>>>{{.*}}[interrupted]
 __global__ void store(int *value) {
     *value = 42;
@@ -76,5 +81,9 @@ int main(int, char **words) {
     if (!strcmp(mode, "spin")) spin<<<3, 1>>>(allocate());
     if (!strcmp(mode, "loop"))
         for (int *value = allocate();; usleep(1000)) store<<<1, 1>>>(value);
-    return launch();
+    int status = launch();
+    if (!strcmp(mode, "terminate")) kill(getppid(), SIGTERM); // as a user would signal heddle
+    if (!strcmp(mode, "terminate") || !strcmp(mode, "wait"))
+        for (;;) pause();
+    return status;
 }
