@@ -98,5 +98,6 @@ static inline bool abi_kernel_is_serial(const struct abi_kernel *kernel) {
 
 struct abi_block;
 struct abi_warp;
-// Runs each warp from `first` up to `end` until it stops. Returns a set of enum abi_stop.
+// Runs each warp from `first` up to `end` until it stops, in rounds, until one needs the engine.
+// Returns the last round's set of enum abi_stop.
 typedef uint32_t abi_code(struct abi_block *block, struct abi_warp *first, struct abi_warp *end);

@@ -30,14 +30,17 @@ static inline bool abi_entry_is_converged(uint32_t entry) {
     return (entry - 1) % 2;
 }
 
-// Why warps stopped. One that exits sets nothing.
+// Fast form: added to the entry of a warp that stops at a barrier.
+enum { ABI_AT_BARRIER = 1 << 30 };
+
+// Why warps stopped. Each goes on at its `resume`. One that exits sets nothing.
 enum abi_stop {
-    ABI_STOP_BARRIER = 1,    // fast form: it goes on at `after_barrier`
+    ABI_STOP_BARRIER = 1,    // fast form only
     ABI_STOP_TALLY = 2,      // ... and the barrier counts votes
-    ABI_STOP_POLL = 4,       // it has polled for a while, and goes on at `resume`
+    ABI_STOP_POLL = 4,       // it has polled for a while
     ABI_STOP_TURN = 8,       // it lets its neighbours take the same turn of a loop
-    ABI_STOP_FALL_BACK = 16, // the general form must go on at `resume`; no later warp ran
-    ABI_STOP_INTERRUPT = 32, // at `resume`; no later warp ran
+    ABI_STOP_FALL_BACK = 16, // the general form must go on; no later warp ran
+    ABI_STOP_INTERRUPT = 32, // no later warp ran
 };
 
 // How often a loop that polls goes round before its warp stops.
@@ -56,7 +59,6 @@ struct abi_warp {
     uint32_t earliest;            // the first block at which lanes are parked, or ABI_NO_BLOCK
     uint32_t earliest_mask;       // those lanes, or zero
     uint32_t parked_behind;       // how many later groups the engine holds
-    uint32_t after_barrier;       // an entry
     uint32_t first_thread;
     uint32_t polls; // turns of polling loops since it last stopped for that
     char *local;
@@ -92,6 +94,9 @@ struct abi_block {
     uint32_t row_thread[3]; // where blocks merge: threadIdx.y and threadIdx.z, at 1 and 2
     uint32_t multiprocessor;
     uint32_t true_votes; // fast form: at the barrier that warps are reaching
+    // Fast form: otherwise the code passes a barrier by itself once every warp has stopped there.
+    bool barrier_needs_engine;
+    struct abi_warp *stopped; // the warp that fell back or was interrupted
 
     // The same for a whole launch.
     uint32_t grid[3], size[3];
@@ -99,6 +104,7 @@ struct abi_block {
     uint64_t launch_number;
     uint64_t warp_bytes; // from one warp's header to the next
     struct abi_global_range global;
+    uint64_t minus_global_start; // x86 adds without a copy, but cannot subtract so
     char *shared;
     uint64_t shared_bytes, local_bytes;
     const char *arguments;

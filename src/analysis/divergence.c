@@ -15,7 +15,7 @@ struct analysis {
 };
 
 struct shape shape_of_register_operand(struct shape held, const struct ptx_operand *operand) {
-    if (operand->negated) held.zeros = held.ones = 0;
+    if (operand->negated) held.zeros = held.ones = held.limit = 0;
     return shape_plus_offset(held, operand->value, operand->bits);
 }
 
@@ -51,12 +51,12 @@ static void read_instruction(struct analysis *analysis, const struct ptx_instruc
 static void widen_home(struct analysis *analysis, uint32_t home, struct shape shape) {
     struct shape old = analysis->homes[home], joined = shape_join(old, shape);
     if (shapes_are_stored_alike(old, joined) && old.zeros == joined.zeros &&
-        old.ones == joined.ones)
+        old.ones == joined.ones && shape_largest(old) == shape_largest(joined))
         return;
     // A counter would lose its known bits one a pass: keep only its alignment.
     if (old.kind != SHAPE_UNSEEN && joined.kind != SHAPE_VARYING) {
         joined.zeros &= ~(joined.zeros + 1);
-        joined.ones = 0;
+        joined.ones = joined.limit = 0;
     }
     analysis->homes[home] = joined;
     analysis->changed = true;

@@ -43,6 +43,7 @@ struct basic_block {
     uint32_t loop;     // the header of the innermost loop that holds it, or NO_BLOCK
     uint32_t loop_end; // of a header: its loop's last block; otherwise NO_BLOCK
     bool polls;        // of a header: the loop may be waiting for another thread
+    bool synchronises; // of a header: every turn passes a plain barrier
 
     // Filled by kernel_find_liveness: sets of the registers' `home` numbers.
     struct bitset live_in;
@@ -111,6 +112,28 @@ static inline bool ending_is_plain_barrier(const struct basic_block *block) {
            barrier->source_count == 1U + ptx_has(&barrier->form, PTX_MOD_RED) &&
            !ptx_has(&barrier->form, PTX_MOD_ARRIVE) && barrier->sources[0].kind == PTX_IMMEDIATE &&
            barrier->sources[0].value == 0;
+}
+
+static inline bool block_follows_barrier(const struct kernel *kernel, uint32_t block) {
+    FOR_EACH_ITEM (before, &kernel->blocks.items[block]->predecessors)
+        if (kernel->blocks.items[*before]->ending == END_BARRIER) return true;
+    return false;
+}
+
+// A loop with no barrier and no other loop in it.
+static inline bool block_heads_plain_loop(const struct kernel *kernel, uint32_t header) {
+    uint32_t end = kernel->blocks.items[header]->loop_end;
+    for (uint32_t b = header; end != NO_BLOCK && b <= end; b++)
+        if (kernel->blocks.items[b]->loop != header ||
+            kernel->blocks.items[b]->ending == END_BARRIER)
+            return false;
+    return end != NO_BLOCK;
+}
+
+static inline bool operands_name(const struct ptx_operand *operands, uint32_t count, uint32_t reg) {
+    for (uint32_t i = 0; i < count; i++)
+        if (operands[i].kind == PTX_REGISTER && operands[i].index == reg) return true;
+    return false;
 }
 
 static inline bool block_needs(const struct kernel *kernel, uint32_t block, uint32_t reg) {

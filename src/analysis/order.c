@@ -171,7 +171,7 @@ static bool waits_on_every_turn(const struct kernel *kernel, uint32_t header) {
 
 // At a barrier the block's other threads have their turn anyway.
 static bool loop_polls(const struct kernel *kernel, uint32_t header) {
-    bool counting_shared = !waits_on_every_turn(kernel, header);
+    bool counting_shared = !kernel->blocks.items[header]->synchronises;
     for (uint32_t b = header; b <= kernel->blocks.items[header]->loop_end; b++)
         if (block_polls(kernel->blocks.items[b], counting_shared)) return true;
     return false;
@@ -184,6 +184,7 @@ static void describe_loops(struct kernel *kernel) {
         while (nest.count && blocks[nest.items[nest.count - 1]]->loop_end < b) nest.count--;
         if (blocks[b]->loop_end != NO_BLOCK) LIST_PUSH(NULL, &nest, b);
         blocks[b]->loop = nest.count ? nest.items[nest.count - 1] : NO_BLOCK;
+        blocks[b]->synchronises = blocks[b]->loop_end != NO_BLOCK && waits_on_every_turn(kernel, b);
         blocks[b]->polls = blocks[b]->loop_end != NO_BLOCK && loop_polls(kernel, b);
     }
     free(nest.items);

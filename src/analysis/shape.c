@@ -29,14 +29,20 @@ static unsigned alignment(struct shape shape) {
 
 static struct shape constant(uint64_t value, unsigned bits) {
     value = low_bits(value, bits);
-    return (struct shape){SHAPE_ONE_BASE, 0, ~value, value};
+    return (struct shape){SHAPE_ONE_BASE, 0, ~value, value, 0};
 }
 
 // Bases that are multiples of 2^aligned and less than 2^length.
 static struct shape bounded(enum shape_kind kind, uint64_t stride, unsigned aligned,
                             unsigned length, unsigned bits) {
     return (struct shape){kind, sign_extend(stride, bits),
-                          ~above(aligned) | above(length < bits ? length : bits), 0};
+                          ~above(aligned) | above(length < bits ? length : bits), 0, 0};
+}
+
+// The same bases, known to be at most `largest`.
+static struct shape at_most(struct shape shape, uint64_t largest) {
+    if (largest < UINT32_MAX) shape.limit = (uint32_t)largest + 1;
+    return shape;
 }
 
 static struct shape thread_index(const struct warp_layout *layout, unsigned axis) {
@@ -50,11 +56,13 @@ static struct shape thread_index(const struct warp_layout *layout, unsigned axis
     if (axis == 0) {
         if (!whole_rows && block[1] * block[2] > 1) return VARYING_SHAPE;
         bool one_base = layout->rows == 1 || block[0] == layout->row_lanes;
-        return bounded(one_base ? SHAPE_ONE_BASE : SHAPE_ROW_BASES, 1, row, length, 32);
+        return at_most(bounded(one_base ? SHAPE_ONE_BASE : SHAPE_ROW_BASES, 1, row, length, 32),
+                       (block[0] - 1) / layout->row_lanes * layout->row_lanes);
     }
     uint32_t run = axis == 1 ? block[0] : block[0] * block[1];
     if (run % layout->row_lanes) return VARYING_SHAPE;
-    return bounded(run % LANES ? SHAPE_ROW_BASES : SHAPE_ONE_BASE, 0, 0, length, 32);
+    return at_most(bounded(run % LANES ? SHAPE_ROW_BASES : SHAPE_ONE_BASE, 0, 0, length, 32),
+                   block[axis] - 1);
 }
 
 static struct shape special_shape(const struct warp_layout *layout,
@@ -65,6 +73,12 @@ static struct shape special_shape(const struct warp_layout *layout,
         return known_block ? thread_index(layout, special - PTX_SPECIAL_TID_X) : VARYING_SHAPE;
     if (special <= PTX_SPECIAL_NTID_Z && known_block)
         return constant(layout->block[special - PTX_SPECIAL_NTID_X], 32);
+    if (special == PTX_SPECIAL_CTAID_X && layout->merged) {
+        // Rows start at whole warps, if blocks of this width can fill some.
+        uint32_t blocks = merged_blocks_for_whole_warps(layout->block[0]);
+        bool aligned = blocks * layout->block[0] <= MOST_THREADS;
+        return bounded(SHAPE_ONE_BASE, 0, aligned ? bit_length(blocks - 1) : 0, 32, 32);
+    }
     if (special == PTX_SPECIAL_LANEID)
         return known_block ? bounded(layout->rows == 1 ? SHAPE_ONE_BASE : SHAPE_ROW_BASES, 1,
                                      bit_length(layout->row_lanes - 1), 5, 32)
@@ -92,8 +106,9 @@ struct shape shape_join(struct shape a, struct shape b) {
     if (b.kind == SHAPE_UNSEEN) return a;
     if (a.kind == SHAPE_VARYING || b.kind == SHAPE_VARYING || a.stride != b.stride)
         return VARYING_SHAPE;
-    return (struct shape){a.kind > b.kind ? a.kind : b.kind, a.stride, a.zeros & b.zeros,
-                          a.ones & b.ones};
+    return at_most((struct shape){a.kind > b.kind ? a.kind : b.kind, a.stride, a.zeros & b.zeros,
+                                  a.ones & b.ones, 0},
+                   max_u64(shape_largest(a), shape_largest(b)));
 }
 
 static enum shape_kind wider_kind(struct shape a, struct shape b) {
@@ -104,10 +119,11 @@ static struct shape sum(struct shape a, struct shape b, unsigned bits) {
     if (wider_kind(a, b) == SHAPE_VARYING) return VARYING_SHAPE;
     if (shape_is_constant(a) && shape_is_constant(b)) return constant(a.ones + b.ones, bits);
     uint64_t largest;
-    unsigned length =
-        __builtin_add_overflow(~a.zeros, ~b.zeros, &largest) ? 64 : bit_length(largest);
-    return bounded(wider_kind(a, b), (uint64_t)a.stride + (uint64_t)b.stride,
-                   (unsigned)min_u64(alignment(a), alignment(b)), length, bits);
+    if (__builtin_add_overflow(shape_largest(a), shape_largest(b), &largest)) largest = UINT64_MAX;
+    return at_most(bounded(wider_kind(a, b), (uint64_t)a.stride + (uint64_t)b.stride,
+                           (unsigned)min_u64(alignment(a), alignment(b)), bit_length(largest),
+                           bits),
+                   largest);
 }
 
 struct shape shape_plus_offset(struct shape shape, int64_t offset, unsigned bits) {
@@ -119,8 +135,12 @@ static struct shape product(struct shape a, struct shape b, unsigned bits) {
     if (shape_is_constant(a) && shape_is_constant(b)) return constant(a.ones * b.ones, bits);
     if ((a.stride && !shape_is_constant(b)) || (b.stride && !shape_is_constant(a)))
         return VARYING_SHAPE;
-    return bounded(wider_kind(a, b), (uint64_t)a.stride * b.ones + (uint64_t)b.stride * a.ones,
-                   alignment(a) + alignment(b), bit_length(~a.zeros) + bit_length(~b.zeros), bits);
+    uint64_t largest;
+    if (__builtin_mul_overflow(shape_largest(a), shape_largest(b), &largest)) largest = UINT64_MAX;
+    return at_most(bounded(wider_kind(a, b),
+                           (uint64_t)a.stride * b.ones + (uint64_t)b.stride * a.ones,
+                           alignment(a) + alignment(b), bit_length(largest), bits),
+                   largest);
 }
 
 static struct shape negation(struct shape a, unsigned bits) {
@@ -169,7 +189,7 @@ static struct shape widened(const struct rule *rule, unsigned source, unsigned f
             is_signed ? (uint64_t)sign_extend(shape.ones, from) : low_bits(shape.ones, from), to);
     if (to <= from)
         return (struct shape){shape.kind, sign_extend((uint64_t)shape.stride, to),
-                              shape.zeros | above(to), low_bits(shape.ones, to)};
+                              shape.zeros | above(to), low_bits(shape.ones, to), shape.limit};
     if (!require_no_wrap(rule, source, from, is_signed)) return VARYING_SHAPE;
     uint64_t largest = low_bits(~shape.zeros, from);
     bool may_be_negative =
@@ -199,7 +219,7 @@ static struct shape shifted_right(const struct rule *rule) {
     unsigned by = (unsigned)count.ones;
     uint64_t lanes = lane_bits(rule->layout, a);
     bool may_be_negative = rule->is_signed && !(a.zeros >> (rule->bits - 1) & 1);
-    struct shape result = {a.kind, a.stride >> by, ~(~a.zeros >> by), a.ones >> by};
+    struct shape result = {a.kind, a.stride >> by, ~(~a.zeros >> by), a.ones >> by, 0};
     if (a.stride && !(lanes && lanes >> (rule->bits - 1) == 0 &&
                       (lanes >> by == 0 || low_bits(lanes, by) == 0))) {
         // Only the pair of shifts that sign-extends a 32-bit index is worth a guard.
@@ -215,7 +235,7 @@ static struct shape bitwise(const struct rule *rule) {
     struct shape a = rule->sources[rule->sources[1].stride != 0];
     struct shape b = rule->sources[rule->sources[1].stride == 0];
     enum ptx_opcode opcode = rule->form->opcode;
-    struct shape result = {wider_kind(a, b), a.stride, a.zeros & b.zeros, 0};
+    struct shape result = {wider_kind(a, b), a.stride, a.zeros & b.zeros, 0, 0};
     if (opcode == PTX_OP_AND) result.zeros = a.zeros | b.zeros, result.ones = a.ones & b.ones;
     if (opcode == PTX_OP_OR) result.ones = a.ones | b.ones;
     if (!a.stride) return result;

@@ -19,6 +19,7 @@ struct shape {
     enum shape_kind kind;
     int64_t stride;
     uint64_t zeros, ones;
+    uint32_t limit; // unless zero, each base is less
 };
 
 #define VARYING_SHAPE ((struct shape){.kind = SHAPE_VARYING})
@@ -36,6 +37,11 @@ struct wrap_guard {
 };
 
 struct warp_layout warp_layout_of(const uint32_t block[3], bool merged);
+
+// A merged row holds a multiple of this many blocks, unless that would make it too long.
+static inline uint32_t merged_blocks_for_whole_warps(uint32_t block_width) {
+    return 32 / (uint32_t)min_u64(block_width & -block_width, 32);
+}
 
 static inline bool layout_has_whole_warps(const struct warp_layout *layout) {
     return layout->merged || layout->block[0] * layout->block[1] * layout->block[2] >= 32;
@@ -63,6 +69,10 @@ bool shape_may_need_guard(const struct ptx_instruction *instruction);
 // Whether the generated code makes this load or store itself, rather than ask the engine.
 bool shape_allows_inline_access(const struct kernel *kernel, const struct warp_layout *layout,
                                 const struct ptx_instruction *access, struct shape address);
+
+static inline uint64_t shape_largest(struct shape shape) {
+    return min_u64(~shape.zeros, (uint64_t)shape.limit - 1);
+}
 
 static inline bool shape_is_uniform(struct shape shape) {
     return shape.kind == SHAPE_ONE_BASE && shape.stride == 0;

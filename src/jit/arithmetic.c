@@ -83,25 +83,6 @@ static bool compute_parts(struct emitter *emitter, const struct operation *opera
     return true;
 }
 
-// Logic on predicates that are masks already is one scalar instruction.
-static LLVMValueRef combine_masks(const struct emitter *emitter,
-                                  const struct operation *operation) {
-    const struct ptx_instruction *instruction = operation->instruction;
-    const struct value *a = operation->sources[0];
-    const struct value *b = operation->sources[instruction->source_count - 1];
-    if (instruction->form.types[0] != PTX_PRED ||
-        (a->parts[0] && !a->mask && b->parts[0] && !b->mask))
-        return NULL;
-    LLVMValueRef left = value_mask(emitter, a), right = value_mask(emitter, b);
-    switch (instruction->form.opcode) {
-    case PTX_OP_AND: return LLVMBuildAnd(emitter->builder, left, right, "");
-    case PTX_OP_OR: return LLVMBuildOr(emitter->builder, left, right, "");
-    case PTX_OP_XOR: return LLVMBuildXor(emitter->builder, left, right, "");
-    case PTX_OP_NOT: return LLVMBuildNot(emitter->builder, left, "");
-    default: return NULL;
-    }
-}
-
 static bool is_small_scale(const struct value *value, uint64_t limit) {
     return shape_is_constant(value->shape) && value->shape.ones > 0 && value->shape.ones <= limit;
 }
@@ -188,8 +169,7 @@ bool emit_arithmetic(struct emitter *emitter, const struct operation *operation)
     bool varying = operation->shape.kind == SHAPE_VARYING;
     if (!(varying ? compute_parts : compute_bases)(emitter, operation, results)) return false;
     if (varying && instruction->result_count == 1) {
-        results[0]->mask = compare_counter(emitter, operation);
-        if (!results[0]->mask) results[0]->mask = combine_masks(emitter, operation);
+        predicate_summarise(emitter, operation, results[0]);
         follow_index(emitter, operation, results[0]);
     }
     for (uint32_t i = 0; i < instruction->result_count; i++)

@@ -1,8 +1,8 @@
 // The ways from one basic block to another.
 //
 // A block with one way in takes its predecessor's values as they are. Any other starts with phis
-// for its loop's registers, and finds the rest at home. A warp that was stopped or parked comes
-// back through the dispatch, a switch on its entry, and a stub that loads those registers.
+// for the registers that it carries, and finds the rest at home. A warp that was stopped or parked
+// comes back through a stub that loads those registers.
 #include "jit/emitter.h"
 
 #include <assert.h>
@@ -14,19 +14,9 @@ static struct node *node_of(const struct emitter *emitter, uint32_t block, bool 
     return &emitter->nodes[abi_entry(block, converged)];
 }
 
-static LLVMValueRef load_word(const struct emitter *emitter, LLVMValueRef field) {
-    return ir_load(emitter, emitter->i32, field, 4);
-}
-
-static bool follows_barrier(const struct emitter *emitter, uint32_t block) {
-    FOR_EACH_ITEM (before, &emitter_block(emitter, block)->predecessors)
-        if (emitter_block(emitter, *before)->ending == END_BARRIER) return true;
-    return false;
-}
-
 static bool is_join(const struct emitter *emitter, uint32_t block) {
     return emitter_block(emitter, block)->predecessors.count != 1 ||
-           follows_barrier(emitter, block);
+           block_follows_barrier(emitter->kernel, block);
 }
 
 // LLVM copies a float around a loop needlessly if its phi is an integer.
@@ -80,8 +70,10 @@ static struct node *open_node(struct emitter *emitter, uint32_t block, bool conv
     ir_continue_in(emitter, node->head);
     if (!converged) node->mask = LLVMBuildPhi(emitter->builder, emitter->i32, "");
     const struct basic_block *target = emitter_block(emitter, block);
-    if (target->loop != NO_BLOCK)
-        FOR_EACH_BIT (home, emitter->loop_registers[target->loop])
+    // Lanes that have parted come to a join at different times, and meet at home.
+    if (converged ||
+        (target->loop != NO_BLOCK && block_heads_plain_loop(emitter->kernel, target->loop)))
+        FOR_EACH_BIT (home, emitter->carried[block])
             if (bitset_has(target->live_in, home))
                 add_phis(emitter, node, emitter->kernel->homed.items[home], converged);
     take_from_phis(emitter, node);
@@ -149,8 +141,7 @@ LLVMBasicBlockRef edge_entry(struct emitter *emitter, uint32_t block, bool conve
     if (node->stub) return node->stub;
     node->stub = ir_new_block(emitter);
     bitset_add(emitter->unfinished, abi_entry(block, converged));
-    LLVMAddCase(emitter->dispatch_switch, ir_constant(emitter, 32, abi_entry(block, converged)),
-                node->stub);
+
     return node->stub;
 }
 
@@ -174,137 +165,55 @@ static void try_to_converge(struct emitter *emitter, uint32_t block) {
 
 void edge_emit_stub(struct emitter *emitter, uint32_t block, bool converged) {
     ir_continue_in(emitter, node_of(emitter, block, converged)->stub);
-    if (!converged) emitter->mask = load_word(emitter, WARP_FIELD(emitter, mask));
+    rounds_find_warp(emitter);
+    if (!converged) emitter->mask = WARP_WORD(emitter, mask);
     if (!converged && layout_has_whole_warps(&emitter->layout) && block && is_join(emitter, block))
         try_to_converge(emitter, block);
     jump_to(emitter, block);
 }
 
-static LLVMValueRef add_stop(const struct emitter *emitter, enum abi_stop why) {
-    LLVMValueRef stops = ir_binary(emitter, LLVMOr, load_word(emitter, emitter->stops), why);
-    ir_store(emitter, stops, emitter->stops, 4);
-    return stops;
-}
-
-static void note_entry(const struct emitter *emitter, uint32_t target, LLVMValueRef field) {
-    ir_store(emitter, ir_constant(emitter, 32, abi_entry(target, emitter->converged)), field, 4);
-    if (!emitter->converged) ir_store(emitter, emitter->mask, WARP_FIELD(emitter, mask), 4);
-}
-
-void edge_stop_warp(struct emitter *emitter, uint32_t target, LLVMValueRef field,
-                    enum abi_stop why) {
+void edge_stop_warp(struct emitter *emitter, uint32_t target, enum abi_stop why) {
     registers_flush(emitter, &emitter->held, target);
-    edge_entry(emitter, target, emitter->converged);
-    note_entry(emitter, target, field);
-    add_stop(emitter, why);
-    LLVMBuildBr(emitter->builder, emitter->next_warp);
-}
-
-static void dispatch(const struct emitter *emitter, LLVMValueRef entry) {
-    ir_add_incoming(emitter, emitter->dispatch_entry, entry);
-    LLVMBuildBr(emitter->builder, emitter->dispatch);
-}
-
-// With one group of lanes parked, the leaving ones join it or take its place, and need no call.
-static void emit_take_next(struct emitter *emitter) {
-    LLVMBuilderRef builder = emitter->builder;
-    LLVMBasicBlockRef here = LLVMGetInsertBlock(builder);
-    emitter->take_next = ir_new_block(emitter);
-    ir_continue_in(emitter, emitter->take_next);
-    LLVMValueRef target = emitter->leaving_for = LLVMBuildPhi(builder, emitter->i32, "");
-    LLVMValueRef lanes = emitter->leaving_lanes = LLVMBuildPhi(builder, emitter->i32, "");
-    LLVMValueRef behind = load_word(emitter, WARP_FIELD(emitter, parked_behind));
-    LLVMBasicBlockRef several = ir_if(emitter, ir_compare(emitter, LLVMIntEQ, behind, 0), USUALLY);
-    LLVMValueRef earliest = load_word(emitter, WARP_FIELD(emitter, earliest));
-    LLVMValueRef joins = LLVMBuildICmp(builder, LLVMIntEQ, earliest, target, "");
-    LLVMValueRef staying = LLVMBuildSelect(builder, joins, LLVMConstNull(emitter->i32), lanes, "");
-    LLVMValueRef running =
-        LLVMBuildOr(builder, load_word(emitter, WARP_FIELD(emitter, earliest_mask)),
-                    LLVMBuildXor(builder, lanes, staying, ""), "");
-    ir_store(emitter, running, WARP_FIELD(emitter, mask), 4);
-    ir_store(emitter,
-             LLVMBuildSelect(builder, joins, ir_constant(emitter, 32, ABI_NO_BLOCK), target, ""),
-             WARP_FIELD(emitter, earliest), 4);
-    ir_store(emitter, staying, WARP_FIELD(emitter, earliest_mask), 4);
-    // The entry of ABI_NO_BLOCK is none that the dispatch knows.
-    dispatch(emitter, ir_binary(emitter, LLVMAdd, ir_binary(emitter, LLVMMul, earliest, 2),
-                                abi_entry(0, false)));
-    ir_continue_in(emitter, several);
-    dispatch(emitter, CALL_HELPER(emitter, emitter->i32, take_next, target, lanes));
-    ir_continue_in(emitter, here);
-}
-
-void edge_take_next(struct emitter *emitter, uint32_t target, LLVMValueRef mask) {
-    if (!emitter->take_next) emit_take_next(emitter);
-    if (mask) edge_entry(emitter, target, false);
-    ir_add_incoming(emitter, emitter->leaving_for,
-                    ir_constant(emitter, 32, mask ? target : ABI_NO_BLOCK));
-    ir_add_incoming(emitter, emitter->leaving_lanes, mask ? mask : LLVMConstNull(emitter->i32));
-    LLVMBuildBr(emitter->builder, emitter->take_next);
-}
-
-// In the fast form no lane is waiting for these.
-static void retire(struct emitter *emitter, LLVMValueRef mask) {
-    if (!emitter_is_fast(emitter)) {
-        CALL_HELPER(emitter, NULL, retire, mask);
-        return;
-    }
-    LLVMValueRef live = WARP_FIELD(emitter, live);
-    ir_store(emitter, LLVMBuildXor(emitter->builder, load_word(emitter, live), mask, ""), live, 4);
-}
-
-// Whether no lanes can be parked other than at `target`.
-static bool parks_alone(const struct emitter *emitter, uint32_t target) {
-    if (!emitter_is_fast(emitter)) return false;
-    if (emitter->converged) return true;
-    FOR_EACH_BIT (other, emitter->divergence.frontiers[emitter->block])
-        if (other != target) return false;
-    return true;
-}
-
-void edge_set_aside(struct emitter *emitter, uint32_t target, LLVMValueRef mask) {
-    if (block_only_exits(emitter_block(emitter, target))) {
-        retire(emitter, mask);
-        return;
-    }
-    edge_entry(emitter, target, false);
-    if (!parks_alone(emitter, target)) {
-        CALL_HELPER(emitter, NULL, park, ir_constant(emitter, 32, target), mask);
-        return;
-    }
-    LLVMValueRef parked = WARP_FIELD(emitter, earliest_mask);
-    ir_store(emitter, LLVMBuildOr(emitter->builder, load_word(emitter, parked), mask, ""), parked,
-             4);
-    ir_store(emitter, ir_constant(emitter, 32, target), WARP_FIELD(emitter, earliest), 4);
+    rounds_stop_warp(emitter, target, why);
 }
 
 void edge_exit(struct emitter *emitter) {
     if (emitter->converged) {
-        LLVMBuildBr(emitter->builder, emitter->next_warp);
+        rounds_finish_warp(emitter);
         return;
     }
-    retire(emitter, emitter->mask);
-    edge_take_next(emitter, 0, NULL);
+    park_retire(emitter, emitter->mask);
+    park_and_take_next(emitter, 0, NULL);
 }
 
+// The fast form tests between rounds, which is enough for a loop that keeps ending them.
 void edge_test_for_interrupt(struct emitter *emitter) {
-    LLVMValueRef flag = ir_load(emitter, ir_integer(emitter, 8),
-                                LAUNCH_VALUE(emitter, emitter->pointer, interrupted, 0), 1);
-    LLVMSetVolatile(flag, true);
-    LLVMBasicBlockRef go_on = ir_if(emitter, ir_compare(emitter, LLVMIntNE, flag, 0), UNLIKELY);
-    note_entry(emitter, emitter->block, WARP_FIELD(emitter, resume));
-    LLVMBuildRet(emitter->builder, ir_constant(emitter, 32, ABI_STOP_INTERRUPT));
+    if ((emitter_is_fast(emitter) && emitter_block(emitter, emitter->block)->synchronises) ||
+        (emitter->converged && emitter->turn_costs[emitter->block]))
+        return;
+    LLVMBasicBlockRef go_on =
+        ir_if(emitter, ir_compare(emitter, LLVMIntNE, ir_interrupt_flag(emitter), 0), UNLIKELY);
+    rounds_break(emitter, ABI_STOP_INTERRUPT);
+    ir_continue_in(emitter, go_on);
+}
+
+static void count_turn(struct emitter *emitter, uint32_t header) {
+    LLVMValueRef place = emitter->rounds.patience;
+    LLVMValueRef left = ir_binary(emitter, LLVMSub, ir_load(emitter, emitter->i32, place, 4),
+                                  emitter->turn_costs[header]);
+    ir_store(emitter, left, place, 4);
+    LLVMBasicBlockRef go_on = ir_if(emitter, ir_compare(emitter, LLVMIntSLT, left, 0), SELDOM);
+    edge_stop_warp(emitter, header, ABI_STOP_TURN);
     ir_continue_in(emitter, go_on);
 }
 
 // The count is the warp's, because a loop may have a barrier in it.
 static void count_poll(struct emitter *emitter, uint32_t header) {
-    LLVMValueRef polls =
-        ir_binary(emitter, LLVMAdd, load_word(emitter, WARP_FIELD(emitter, polls)), 1);
+    LLVMValueRef polls = ir_binary(emitter, LLVMAdd, WARP_WORD(emitter, polls), 1);
     polls = ir_binary(emitter, LLVMURem, polls, ABI_POLL_TURNS);
-    ir_store(emitter, polls, WARP_FIELD(emitter, polls), 4);
+    SET_WARP_WORD(emitter, polls, polls);
     LLVMBasicBlockRef go_on = ir_if(emitter, ir_compare(emitter, LLVMIntEQ, polls, 0), SELDOM);
-    edge_stop_warp(emitter, header, WARP_FIELD(emitter, resume), ABI_STOP_POLL);
+    edge_stop_warp(emitter, header, ABI_STOP_POLL);
     ir_continue_in(emitter, go_on);
 }
 
@@ -316,7 +225,7 @@ static bool others_may_come_first(const struct emitter *emitter, uint32_t target
 
 // Goes on at the target, unless lanes are parked there or earlier: those run first.
 static void jump_or_park(struct emitter *emitter, uint32_t target) {
-    LLVMValueRef earliest = load_word(emitter, WARP_FIELD(emitter, earliest));
+    LLVMValueRef earliest = WARP_WORD(emitter, earliest);
     struct held_list held = emitter->held;
     // Without phis to feed, both ways store the same registers.
     if (open_node(emitter, target, false)->phis.count == 0) {
@@ -326,7 +235,7 @@ static void jump_or_park(struct emitter *emitter, uint32_t target) {
     LLVMBasicBlockRef first =
         ir_if(emitter, ir_compare(emitter, LLVMIntULE, earliest, target), EITHER_WAY);
     registers_flush(emitter, &emitter->held, target);
-    edge_take_next(emitter, target, emitter->mask);
+    park_and_take_next(emitter, target, emitter->mask);
     ir_continue_in(emitter, first);
     jump_to(emitter, target);
     emitter->held = held;
@@ -338,10 +247,12 @@ void edge_follow(struct emitter *emitter, uint32_t target) {
         return;
     }
     bool goes_back = target <= emitter->block;
-    if (goes_back && emitter->converged && emitter->takes_turns[target]) {
-        edge_stop_warp(emitter, target, WARP_FIELD(emitter, resume), ABI_STOP_TURN);
+    uint32_t turn_cost = goes_back && emitter->converged ? emitter->turn_costs[target] : 0;
+    if (turn_cost >= PATIENCE) {
+        edge_stop_warp(emitter, target, ABI_STOP_TURN);
         return;
     }
+    if (turn_cost) count_turn(emitter, target);
     if (goes_back && emitter_block(emitter, target)->polls) count_poll(emitter, target);
     if (others_may_come_first(emitter, target))
         jump_or_park(emitter, target);
@@ -356,8 +267,7 @@ static LLVMBasicBlockRef fall_back_block(struct emitter *emitter) {
     ir_continue_in(emitter, emitter->fall_back);
     registers_flush(emitter, &node_of(emitter, emitter->block, emitter->converged)->incoming,
                     emitter->block);
-    note_entry(emitter, emitter->block, WARP_FIELD(emitter, resume));
-    LLVMBuildRet(emitter->builder, add_stop(emitter, ABI_STOP_FALL_BACK));
+    rounds_break(emitter, ABI_STOP_FALL_BACK);
     ir_continue_in(emitter, here);
     return emitter->fall_back;
 }

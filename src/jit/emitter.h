@@ -15,6 +15,8 @@
 #include "support/text.h"
 
 enum { MAX_PARTS = 4, MAX_ROWS = 8 };
+// How many instructions a warp runs in a loop that takes turns before the next warp has its own.
+enum { PATIENCE = 512 };
 
 // What one register holds across a warp. Values never change once made.
 struct value {
@@ -23,6 +25,8 @@ struct value {
     LLVMValueRef bases[MAX_ROWS];  // unless varying: one, or one a row
     LLVMValueRef parts[MAX_PARTS]; // if varying: the lanes, a vector register at a time
     LLVMValueRef mask;             // a varying predicate has this, or parts, or both
+    // Unless null, cheap tests that are true only if the predicate holds in every lane, or in none.
+    LLVMValueRef all, none;
 
     // A varying address is often `start + scale * index` with a 32-bit index, which is all that a
     // gather needs. The 64-bit parts are then dead code.
@@ -50,6 +54,7 @@ struct node {
     LLVMBasicBlockRef head; // null until something leads here
     LLVMBasicBlockRef stub; // takes a warp up here from its homes; null until needed
     bool has_phis, emitted, stub_emitted;
+    bool dispatched[2]; // the dispatch knows its entry: as it is, and after a barrier
     LLVMValueRef mask;
     struct held_list phis, incoming;
 };
@@ -83,6 +88,16 @@ struct outline {
     LIST_OF(uint32_t) free_slots;
 };
 
+// The loop over a block's warps: see rounds.c.
+struct rounds {
+    LLVMValueRef warp, stops, patience; // on the stack
+    LLVMBasicBlockRef start, dispatch, end;
+    LLVMValueRef entry, cases;     // the dispatch's phi and its switch
+    uint32_t *likely_starts;       // by block: where the warps that come there were taken up
+    LLVMBasicBlockRef *next_warps; // by such a start; null until needed
+    bool has_barriers;
+};
+
 struct emitter {
     struct kernel *kernel;
     enum abi_form form;
@@ -99,8 +114,8 @@ struct emitter {
     LLVMBuilderRef builder, prologue;
     LLVMTypeRef i1, i32, i64, pointer;
     LLVMValueRef function, block_state, warp_state;
-    LLVMValueRef operands, stops; // on the stack
-    struct map launch_values;     // loaded once, in the prologue
+    LLVMValueRef operands;    // on the stack
+    struct map launch_values; // loaded once, in the prologue
 
     struct outline outline;
     struct home *homes;
@@ -108,12 +123,11 @@ struct emitter {
 
     struct node *nodes; // by entry
     struct bitset unfinished;
-    struct bitset *loop_registers; // by header: the homes that stay in registers around the loop
+    struct bitset *carried;        // by block: the homes that come to it in phis
     struct bitset float_registers; // those of them that hold floats
-    bool *takes_turns;             // by header
-    bool strides_by_grid;
-    LLVMBasicBlockRef next_warp, dispatch;
-    LLVMValueRef dispatch_entry, dispatch_switch;
+    uint32_t *turn_costs; // by header: what a turn takes of a warp's patience; zero if nothing
+    bool takes_turns, strides_by_grid;
+    struct rounds rounds;
     LLVMBasicBlockRef take_next;             // null until needed
     LLVMValueRef leaving_for, leaving_lanes; // its phis
 
@@ -194,6 +208,10 @@ void ir_set_weights(const struct emitter *emitter, LLVMValueRef branch, const ui
                     unsigned count);
 void ir_add_incoming(const struct emitter *emitter, LLVMValueRef phi, LLVMValueRef value);
 
+#define BLOCK_FIELD(emitter, field)                                                                \
+    ir_at(emitter, (emitter)->block_state, offsetof(struct abi_block, field))
+#define WARP_WORD(emitter, field) ir_load(emitter, (emitter)->i32, WARP_FIELD(emitter, field), 4)
+#define SET_WARP_WORD(emitter, field, value) ir_store(emitter, value, WARP_FIELD(emitter, field), 4)
 #define WARP_FIELD(emitter, field)                                                                 \
     ir_at(emitter, (emitter)->warp_state, offsetof(struct abi_warp, field))
 // A field of struct abi_block, shifted right, loaded once for the whole function.
@@ -201,6 +219,7 @@ void ir_add_incoming(const struct emitter *emitter, LLVMValueRef phi, LLVMValueR
     ir_launch_value(emitter, type, offsetof(struct abi_block, field), shift)
 LLVMValueRef ir_launch_value(struct emitter *emitter, LLVMTypeRef type, size_t offset,
                              unsigned shift);
+LLVMValueRef ir_interrupt_flag(struct emitter *emitter);
 // Calls a helper with the warp, then the arguments. `returns` is null for void.
 #define CALL_HELPER(emitter, returns, helper, ...)                                                 \
     ir_call_helper(emitter, returns, offsetof(struct abi_block, helpers.helper),                   \
@@ -270,8 +289,9 @@ bool emit_meeting(struct emitter *emitter, const struct operation *operation);
 void access_write_result(struct emitter *emitter, const struct ptx_instruction *access,
                          unsigned index, const struct value *element);
 
-// compare.c: the mask of a comparison that scalar code can make, or null.
-LLVMValueRef compare_counter(struct emitter *emitter, const struct operation *operation);
+// predicate.c: adds to a varying predicate what scalar code can tell of it.
+void predicate_summarise(struct emitter *emitter, const struct operation *operation,
+                         struct value *result);
 
 // tested.c
 struct tested_base tested_describe(struct emitter *emitter, const struct operation *operation,
@@ -309,21 +329,37 @@ LLVMValueRef site_open(struct emitter *emitter, const struct operation *operatio
 void site_take_results(struct emitter *emitter, const struct operation *operation);
 bool emit_engine_call(struct emitter *emitter, const struct operation *operation);
 
-// loops.c: which registers stay out of memory around each loop, and where warps take turns.
-void loops_plan(struct emitter *emitter);
+// carrying.c, turns.c
+void carrying_plan(struct emitter *emitter);
+void turns_plan(struct emitter *emitter);
+
+// rounds.c: the loop over warps.
+void rounds_open(struct emitter *emitter);
+void rounds_close(struct emitter *emitter);
+// Sets `warp_state`, at the start of code that many ways lead to.
+void rounds_find_warp(struct emitter *emitter);
+// Makes a basic block's entry known to the dispatch.
+void rounds_add_entry(struct emitter *emitter, uint32_t block, bool converged, bool after_barrier);
+void rounds_dispatch(const struct emitter *emitter, LLVMValueRef entry);
+// Stops the warp, to go on at `target` with its registers from their homes.
+void rounds_stop_warp(struct emitter *emitter, uint32_t target, enum abi_stop why);
+void rounds_finish_warp(struct emitter *emitter);
+// Returns to the engine at once. The warp goes on at the start of this basic block.
+void rounds_break(struct emitter *emitter, enum abi_stop why);
+
+// parking.c: lanes that wait while others of their warp run. Their registers are at home already.
+void park_lanes(struct emitter *emitter, uint32_t target, LLVMValueRef mask);
+// Goes on with the earliest parked lanes. Unless null, `mask` is parked at `target` first, and some
+// lanes must be parked there or earlier.
+void park_and_take_next(struct emitter *emitter, uint32_t target, LLVMValueRef mask);
+void park_retire(struct emitter *emitter, LLVMValueRef mask);
 
 // edges.c: the ways from one basic block to another.
-// Makes the entry known to the dispatch, and returns the code that takes a warp up there.
+// The code that takes a warp up at a block, with its registers at home and its mask in its state.
 LLVMBasicBlockRef edge_entry(struct emitter *emitter, uint32_t block, bool converged);
 void edge_emit_stub(struct emitter *emitter, uint32_t block, bool converged);
 void edge_follow(struct emitter *emitter, uint32_t target);
-// Stops the warp, to go on at `target`; `field` is where the entry goes.
-void edge_stop_warp(struct emitter *emitter, uint32_t target, LLVMValueRef field,
-                    enum abi_stop why);
-// Parks `mask` at `target` unless it is null, and goes on with the warp's earliest lanes.
-void edge_take_next(struct emitter *emitter, uint32_t target, LLVMValueRef mask);
-// Leaves lanes at `target`, whose registers are at home already.
-void edge_set_aside(struct emitter *emitter, uint32_t target, LLVMValueRef mask);
+void edge_stop_warp(struct emitter *emitter, uint32_t target, enum abi_stop why);
 void edge_test_for_interrupt(struct emitter *emitter);
 void edge_exit(struct emitter *emitter);
 // Falls back to the general form unless the condition holds. The block must have no effect yet.

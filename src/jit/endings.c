@@ -10,15 +10,14 @@ static void emit_fast_barrier(struct emitter *emitter, const struct basic_block 
             operand_value(emitter, &block->barrier.sources[block->barrier.source_count - 1]);
         LLVMValueRef ballot =
             LLVMBuildAnd(emitter->builder, value_mask(emitter, vote), emitter->mask, "");
-        LLVMValueRef place =
-            ir_at(emitter, emitter->block_state, offsetof(struct abi_block, true_votes));
+        LLVMValueRef place = BLOCK_FIELD(emitter, true_votes);
         LLVMValueRef count = ir_intrinsic(emitter, "llvm.ctpop", &emitter->i32, 1, &ballot, 1);
         ir_store(
             emitter,
             LLVMBuildAdd(emitter->builder, ir_load(emitter, emitter->i32, place, 4), count, ""),
             place, 4);
     }
-    edge_stop_warp(emitter, block->successors[0], WARP_FIELD(emitter, after_barrier), why);
+    edge_stop_warp(emitter, block->successors[0], why);
 }
 
 static bool emit_general_barrier(struct emitter *emitter, const struct basic_block *block) {
@@ -29,7 +28,7 @@ static bool emit_general_barrier(struct emitter *emitter, const struct basic_blo
     registers_flush(emitter, &emitter->held, block->successors[0]);
     CALL_HELPER(emitter, NULL, arrive, site, emitter->mask, emitter->operands,
                 ir_constant(emitter, 32, block->successors[0]));
-    edge_take_next(emitter, 0, NULL);
+    park_and_take_next(emitter, 0, NULL);
     return true;
 }
 
@@ -65,22 +64,37 @@ static enum likelihood likelihood_of(const struct emitter *emitter, unsigned sid
     return leaves[0] == leaves[1] ? EITHER_WAY : leaves[side] ? SELDOM : USUALLY;
 }
 
-static void emit_converged_split(struct emitter *emitter, const struct basic_block *block,
-                                 const LLVMValueRef *masks) {
+// Goes to `ways[side]` if every lane takes that side, by the cheap tests or else the exact ones.
+static void sort_whole_warps(struct emitter *emitter, const struct value *condition,
+                             LLVMValueRef taken, const LLVMBasicBlockRef *ways) {
     unsigned first = likelihood_of(emitter, 1) == USUALLY;
-    for (unsigned i = 0; i < 2; i++) {
-        unsigned side = first ^ i;
-        LLVMBasicBlockRef otherwise =
-            ir_if(emitter, ir_compare(emitter, LLVMIntEQ, masks[0], side ? 0 : ALL_LANES),
-                  i ? USUALLY : likelihood_of(emitter, side));
-        edge_follow(emitter, block->successors[side]);
+    LLVMValueRef tests[][2] = {{condition->all, condition->none},
+                               {ir_compare(emitter, LLVMIntEQ, taken, ALL_LANES),
+                                ir_compare(emitter, LLVMIntEQ, taken, 0)}};
+    for (unsigned i = 0; i < 4; i++) {
+        unsigned side = first ^ i % 2;
+        if (!tests[i / 2][side]) continue;
+        LLVMBasicBlockRef otherwise = ir_new_block(emitter);
+        enum likelihood likelihood = i % 2 ? USUALLY : likelihood_of(emitter, side);
+        ir_branch(emitter, tests[i / 2][side], ways[side], otherwise,
+                  i >= 2 && tests[0][side] ? SELDOM : likelihood);
         ir_continue_in(emitter, otherwise);
     }
+}
+
+static void emit_converged_split(struct emitter *emitter, const struct basic_block *block,
+                                 const struct value *condition, const LLVMValueRef *masks) {
+    LLVMBasicBlockRef ways[] = {ir_new_block(emitter), ir_new_block(emitter)};
+    sort_whole_warps(emitter, condition, masks[0], ways);
     unsigned earlier = earlier_side(emitter, block);
     store_for_diverged_copy(emitter, block);
-    edge_set_aside(emitter, block->successors[!earlier], masks[!earlier]);
-    ir_store(emitter, masks[earlier], WARP_FIELD(emitter, mask), 4);
+    park_lanes(emitter, block->successors[!earlier], masks[!earlier]);
+    SET_WARP_WORD(emitter, mask, masks[earlier]);
     LLVMBuildBr(emitter->builder, edge_entry(emitter, block->successors[earlier], false));
+    for (unsigned side = 0; side < 2; side++) {
+        ir_continue_in(emitter, ways[side]);
+        edge_follow(emitter, block->successors[side]);
+    }
 }
 
 static void emit_diverged_split(struct emitter *emitter, const struct basic_block *block,
@@ -105,7 +119,7 @@ static void emit_diverged_split(struct emitter *emitter, const struct basic_bloc
     edge_follow(emitter, later);
     ir_continue_in(emitter, part);
     registers_flush(emitter, &emitter->held, later);
-    edge_set_aside(emitter, later, masks[!earlier]);
+    park_lanes(emitter, later, masks[!earlier]);
     LLVMBuildBr(emitter->builder, go_on);
     ir_continue_in(emitter, go_on);
     emitter->mask = masks[earlier];
@@ -130,7 +144,10 @@ static void emit_branch(struct emitter *emitter, const struct basic_block *block
     LLVMValueRef masks[2] = {value_mask(emitter, condition)};
     if (!emitter->converged) masks[0] = LLVMBuildAnd(emitter->builder, masks[0], emitter->mask, "");
     masks[1] = LLVMBuildXor(emitter->builder, masks[0], emitter->mask, "");
-    (emitter->converged ? emit_converged_split : emit_diverged_split)(emitter, block, masks);
+    if (emitter->converged)
+        emit_converged_split(emitter, block, condition, masks);
+    else
+        emit_diverged_split(emitter, block, masks);
 }
 
 bool emit_ending(struct emitter *emitter) {

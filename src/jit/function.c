@@ -1,9 +1,7 @@
-// The kernel's function: a loop over warps around every basic block that something leads to.
+// The kernel's function: every basic block that something leads to, inside the loop over warps.
 #include "jit/emitter.h"
 
 #include "analysis/effects.h"
-
-enum { CONVERGED_ENTRY_WEIGHT = 20 };
 
 bool emit_operation(struct emitter *emitter, const struct ptx_instruction *instruction,
                     const struct value **sources) {
@@ -30,7 +28,7 @@ static bool emit_instruction(struct emitter *emitter, const struct ptx_instructi
     // All the lanes may be waiting for others.
     LLVMBasicBlockRef go_on =
         ir_if(emitter, ir_compare(emitter, LLVMIntEQ, emitter->mask, 0), UNLIKELY);
-    edge_take_next(emitter, 0, NULL);
+    park_and_take_next(emitter, 0, NULL);
     ir_continue_in(emitter, go_on);
     return true;
 }
@@ -42,9 +40,7 @@ static void guard_barrier(struct emitter *emitter, const struct basic_block *blo
     else if (!emitter->converged &&
              bitset_next(emitter->divergence.frontiers[emitter->block], 0) != BITSET_END)
         emit_guard(emitter,
-                   ir_compare(emitter, LLVMIntEQ,
-                              ir_load(emitter, emitter->i32, WARP_FIELD(emitter, earliest), 4),
-                              ABI_NO_BLOCK));
+                   ir_compare(emitter, LLVMIntEQ, WARP_WORD(emitter, earliest), ABI_NO_BLOCK));
 }
 
 static bool name_position(struct emitter *emitter, struct ptx_position position) {
@@ -61,6 +57,7 @@ static bool name_position(struct emitter *emitter, struct ptx_position position)
 static bool emit_block(struct emitter *emitter, const struct node *node) {
     const struct basic_block *block = emitter_block(emitter, emitter->block);
     ir_continue_in(emitter, node->head);
+    rounds_find_warp(emitter);
     registers_start(emitter, &node->incoming);
     emitter->mask = node->mask;
     emitter->has_effect = false;
@@ -113,65 +110,15 @@ static void declare_function(struct emitter *emitter) {
         ir_add_attribute(emitter, emitter->function, LLVMAttributeFunctionIndex, "optnone", 0);
 }
 
-static void emit_warp_loop(struct emitter *emitter) {
-    LLVMBuilderRef builder = emitter->builder;
-    LLVMBasicBlockRef prologue = ir_new_block(emitter), take_warp = ir_new_block(emitter);
-    emitter->dispatch = ir_new_block(emitter);
-    emitter->next_warp = ir_new_block(emitter);
-    ir_continue_in(emitter, prologue);
-    emitter->operands = ir_stack_bytes(emitter, 0);
-    emitter->outline.temporaries = ir_stack_bytes(emitter, 0);
-    emitter->stops = LLVMBuildAlloca(builder, emitter->i32, "stops");
-
-    ir_store(emitter, LLVMConstNull(emitter->i32), emitter->stops, 4);
-    LLVMPositionBuilderBefore(emitter->prologue, LLVMBuildBr(builder, take_warp));
-
-    ir_continue_in(emitter, take_warp);
-    LLVMValueRef first = LLVMGetParam(emitter->function, 1);
-    emitter->warp_state = LLVMBuildPhi(builder, emitter->pointer, "warp");
-    LLVMAddIncoming(emitter->warp_state, &first, &prologue, 1);
-    LLVMValueRef resume = ir_load(emitter, emitter->i32, WARP_FIELD(emitter, resume), 4);
-    ir_store(emitter, ir_constant(emitter, 32, ABI_NO_ENTRY), WARP_FIELD(emitter, resume), 4);
-
-    LLVMBuildBr(builder, emitter->dispatch);
-
-    ir_continue_in(emitter, emitter->dispatch);
-    emitter->dispatch_entry = LLVMBuildPhi(builder, emitter->i32, "entry");
-    LLVMAddIncoming(emitter->dispatch_entry, &resume, &take_warp, 1);
-    emitter->dispatch_switch =
-        LLVMBuildSwitch(builder, emitter->dispatch_entry, emitter->next_warp, 0);
-
-    ir_continue_in(emitter, emitter->next_warp);
-    LLVMValueRef next =
-        ir_index(emitter, emitter->warp_state, LAUNCH_VALUE(emitter, emitter->i64, warp_bytes, 0));
-    ir_add_incoming(emitter, emitter->warp_state, next);
-    LLVMBasicBlockRef done = ir_new_block(emitter);
-    ir_branch(emitter,
-              LLVMBuildICmp(builder, LLVMIntEQ, next, LLVMGetParam(emitter->function, 2), ""), done,
-              take_warp, SELDOM);
-    ir_continue_in(emitter, done);
-    LLVMBuildRet(builder, ir_load(emitter, emitter->i32, emitter->stops, 4));
-}
-
 static void open_entries(struct emitter *emitter) {
     if (!emitter_is_fast(emitter)) {
         // A block may fall back anywhere.
-        for (uint32_t b = 0; b < emitter->kernel->blocks.count; b++) edge_entry(emitter, b, false);
+        for (uint32_t b = 0; b < emitter->kernel->blocks.count; b++)
+            rounds_add_entry(emitter, b, false, false);
         return;
     }
-    if (layout_has_whole_warps(&emitter->layout)) edge_entry(emitter, 0, true);
-    if (layout_has_partial_warp(&emitter->layout)) edge_entry(emitter, 0, false);
-}
-
-static void weigh_entries(struct emitter *emitter) {
-    unsigned count = LLVMGetNumSuccessors(emitter->dispatch_switch);
-    uint32_t *weights = ARENA_NEW(&emitter->arena, uint32_t, count);
-    weights[0] = 1;
-    for (unsigned i = 1; i < count; i++) {
-        uint64_t entry = LLVMConstIntGetZExtValue(LLVMGetOperand(emitter->dispatch_switch, 2 * i));
-        weights[i] = abi_entry_is_converged((uint32_t)entry) ? CONVERGED_ENTRY_WEIGHT : 1;
-    }
-    ir_set_weights(emitter, emitter->dispatch_switch, weights, count);
+    if (layout_has_whole_warps(&emitter->layout)) rounds_add_entry(emitter, 0, true, false);
+    if (layout_has_partial_warp(&emitter->layout)) rounds_add_entry(emitter, 0, false, false);
 }
 
 bool emit_function(struct emitter *emitter) {
@@ -180,12 +127,16 @@ bool emit_function(struct emitter *emitter) {
     emitter->unfinished = bitset_create(&emitter->arena, entries);
     if (emitter->outline.on) outline_open(emitter);
     homes_lay_out(emitter);
-    loops_plan(emitter);
+    carrying_plan(emitter);
+    turns_plan(emitter);
     declare_function(emitter);
-    emit_warp_loop(emitter);
+    ir_continue_in(emitter, ir_new_block(emitter));
+    emitter->operands = ir_stack_bytes(emitter, 0);
+    emitter->outline.temporaries = ir_stack_bytes(emitter, 0);
+    rounds_open(emitter);
     open_entries(emitter);
     if (!emit_blocks(emitter)) return false;
-    weigh_entries(emitter);
+    rounds_close(emitter);
     uint64_t operand_bytes = max_u64(emitter->most_operands, 1) * sizeof(union abi_lanes);
     LLVMSetOperand(emitter->operands, 0, ir_constant(emitter, 32, operand_bytes));
     LLVMSetOperand(emitter->outline.temporaries, 0,

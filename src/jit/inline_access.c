@@ -46,8 +46,8 @@ static bool surely_within(const struct access *access) {
                      : access->space == PTX_LOCAL ? kernel->local_bytes
                      : access->space == PTX_PARAM ? kernel->function->argument_bytes
                                                   : 0;
-    uint64_t largest = low_bits(~shape.zeros, 32);
-    return largest % access->size == 0 && largest + access->size <= limit;
+    return ~shape.zeros % access->size == 0 && limit >= access->size &&
+           shape_largest(shape) <= limit - access->size;
 }
 
 static LLVMValueRef find_host(const struct access *access, LLVMValueRef base,
@@ -74,8 +74,8 @@ static LLVMValueRef find_host(const struct access *access, LLVMValueRef base,
     } else {
         host = LLVMBuildOr(builder, ir_resize(emitter, base, 64, false),
                            LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), "");
-        offset =
-            LLVMBuildSub(builder, host, LAUNCH_VALUE(emitter, emitter->i64, global.start, 0), "");
+        offset = LLVMBuildAdd(builder, host,
+                              LAUNCH_VALUE(emitter, emitter->i64, minus_global_start, 0), "");
         host = LLVMBuildIntToPtr(builder, host, emitter->pointer, "");
         limit = LAUNCH_VALUE(emitter, emitter->i64, global.length, shift);
     }

@@ -234,3 +234,11 @@ LLVMValueRef ir_call_helper(const struct emitter *emitter, LLVMTypeRef returns, 
     return LLVMBuildCall2(emitter->builder, LLVMFunctionType(returns, types, count, false), helper,
                           arguments, count, "");
 }
+
+LLVMValueRef ir_interrupt_flag(struct emitter *emitter) {
+    LLVMValueRef place =
+        ir_load_fixed(emitter, emitter->pointer, BLOCK_FIELD(emitter, interrupted));
+    LLVMValueRef flag = ir_load(emitter, ir_integer(emitter, 8), place, 1);
+    LLVMSetVolatile(flag, true);
+    return flag;
+}

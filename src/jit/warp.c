@@ -23,7 +23,7 @@ static LLVMValueRef members_named(const struct emitter *emitter,
 
 static void require_all_here(struct emitter *emitter, const struct operation *operation) {
     LLVMBuilderRef builder = emitter->builder;
-    LLVMValueRef live = ir_load(emitter, emitter->i32, WARP_FIELD(emitter, live), 4);
+    LLVMValueRef live = WARP_WORD(emitter, live);
     LLVMValueRef elsewhere = LLVMBuildXor(builder, live, emitter->mask, "");
     LLVMValueRef missing = LLVMBuildAnd(builder, members_named(emitter, operation), elsewhere, "");
     emit_guard(emitter, ir_compare(emitter, LLVMIntEQ, missing, 0));

@@ -179,7 +179,7 @@ static void flush_sum(struct pending_sum *sum) {
 void pending_sums_flush(struct pending_sums *sums) {
     for (size_t i = 0; sums->in_use && i < COUNT_OF(sums->entries); i++)
         flush_sum(&sums->entries[i]);
-    sums->in_use = sums->of_this_block = false;
+    sums->in_use = false;
 }
 
 static void add_later(struct pending_sums *sums, uint32_t *place, uint32_t amount) {
@@ -194,7 +194,7 @@ static void add_later(struct pending_sums *sums, uint32_t *place, uint32_t amoun
 
 static void add_all_later(const struct warp_call *call, uint32_t mask, char *const *places) {
     struct pending_sums *sums = &call->warp->block->sums;
-    sums->in_use = sums->of_this_block = true;
+    sums->in_use = call->warp->block->abi.barrier_needs_engine = true;
     FOR_EACH_LANE (lane, mask)
         add_later(sums, (uint32_t *)places[lane], call->sources[1].narrow[lane]);
 }

@@ -64,6 +64,7 @@ static void describe_launch(struct block *block, const struct abi_kernel *kernel
     abi->global = memory_range(launch->memory);
     abi->global.start -= GLOBAL_LEAD;
     abi->global.length += GLOBAL_LEAD;
+    abi->minus_global_start = -abi->global.start;
     abi->shared_bytes = (uint64_t)kernel->dynamic_shared_address + launch->dynamic_shared_bytes;
     abi->local_bytes = kernel->local_bytes;
     if (kernel->has_stack)
@@ -128,6 +129,14 @@ static enum abi_form begin_watching(struct block *block) {
     return form;
 }
 
+static void start_warp(struct abi_warp *state, uint32_t lanes, bool fast) {
+    state->mask = state->live = lanes;
+    if (fast)
+        state->resume = abi_entry(0, lanes == ALL_LANES);
+    else
+        warp_park(state, 0, lanes);
+}
+
 void block_start(struct block *block, uint64_t index) {
     const struct job *job = block->job;
     uint32_t threads = placement_place(block, index);
@@ -140,20 +149,16 @@ void block_start(struct block *block, uint64_t index) {
     }
     if (block->prepared != block->running) prepare(block, block->running);
 
-    block->sums.of_this_block = false;
+    block->abi.barrier_needs_engine = false;
     block->live_threads = threads;
     block->warp_count = (uint32_t)divide_up(threads, WARP_SIZE);
     char *next = block->states.start;
-    for (uint32_t left = threads; left; next += block->abi.warp_bytes) {
-        struct abi_warp *state = (struct abi_warp *)next;
-        uint32_t lanes = left < WARP_SIZE ? (1U << left) - 1 : ALL_LANES;
-        state->mask = state->live = lanes;
-        if (block->fast)
-            state->resume = abi_entry(0, lanes == ALL_LANES);
-        else
-            warp_park(state, 0, lanes);
-        left -= (uint32_t)min_u64(left, WARP_SIZE);
-    }
+    size_t stride = block->abi.warp_bytes;
+    bool fast = block->fast;
+    for (uint32_t whole = threads / WARP_SIZE; whole; whole--, next += stride)
+        start_warp((struct abi_warp *)next, ALL_LANES, fast);
+    if (threads % WARP_SIZE)
+        start_warp((struct abi_warp *)next, (1U << threads % WARP_SIZE) - 1, fast);
 }
 
 void block_finish(struct block *block) {
@@ -168,5 +173,5 @@ void block_abandon(struct block *block) {
     block_finish(block);
     block->stops = block->abi.true_votes = 0;
     for (struct warp *warp = block->warps; warp < block->warps + ABI_MAX_WARPS; warp++)
-        warp->at_barrier = warp->at_meeting = warp->polling = warp->answered = 0;
+        warp->at_barrier = warp->at_meeting = warp->polling = warp->answered = warp->held_entry = 0;
 }

@@ -24,6 +24,7 @@ struct warp {
     uint32_t at_barrier, at_meeting, polling;
     uint32_t answered; // parked at a meeting whose results are in `stash`
     uint32_t members;  // of the meeting being held: the lanes that its mask names and that are here
+    uint32_t held_entry; // fast form: past the barrier at which it waits while others take turns
     uint32_t true_votes, votes; // at the barrier that it last passed
     uint32_t blocking_lanes,
         blocking_polls;                    // fast form: lanes that keep polling with others parked
@@ -43,7 +44,7 @@ struct barrier {
 // Atomic sums that may wait gather here, so that workers do not fight over their cache lines.
 struct pending_sums {
     bool in_use;
-    bool of_this_block; // some were made since it began
+
     struct pending_sum {
         uint32_t *place;
         uint32_t amount;

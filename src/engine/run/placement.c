@@ -2,6 +2,7 @@
 //
 // Usually those of one block of the launch. Where blocks merge (analysis/merge.h) it is one row of
 // several neighbours: blockIdx.x is the first one's, and threadIdx.x runs on past blockDim.x.
+#include "analysis/shape.h"
 #include "engine/run/block.h"
 #include "engine/run/job.h"
 
@@ -13,7 +14,7 @@ void placement_plan_rows(struct job *job, unsigned workers) {
     uint64_t rows = (uint64_t)grid[1] * size[1] * grid[2] * size[2];
     uint64_t most = min_u64(ABI_MAX_THREADS / size[0], grid[0]);
     uint64_t wanted = min_u64(rows, UINT32_MAX) * grid[0] / (workers * ROWS_A_WORKER);
-    uint64_t whole_warps = WARP_SIZE / min_u64(size[0] & -size[0], WARP_SIZE);
+    uint64_t whole_warps = merged_blocks_for_whole_warps(size[0]);
     uint64_t count = max_u64(min_u64(wanted, most) / whole_warps * whole_warps, whole_warps);
     job->merged_blocks = (uint32_t)min_u64(count, most);
     job->rows_across = (uint32_t)divide_up(grid[0], job->merged_blocks);

@@ -9,13 +9,20 @@ static const struct abi_basic_block *basic_block_of(const struct block *block, u
     return &ABI_TABLE(block->running->description, struct abi_basic_block, basic_blocks)[index];
 }
 
-static _Noreturn void report_interrupt(struct block *block) {
-    uint32_t where = 0;
-    for (uint32_t i = block->warp_count; i-- > 0;)
-        if (block->warps[i].state->resume) where = abi_entry_block(block->warps[i].state->resume);
+// `stopped` is the warp that noticed, if one did.
+static _Noreturn void report_interrupt(struct block *block, const struct abi_warp *stopped) {
+    uint32_t entry = stopped ? stopped->resume : ABI_NO_ENTRY;
+    for (uint32_t i = 0; !entry && i < block->warp_count; i++)
+        entry = block->warps[i].state->resume & ~ABI_AT_BARRIER;
     struct error error;
     error_set(&error, "was interrupted");
-    block_fail(block, LAUNCH_INTERRUPTED, &basic_block_of(block, where)->start, &error);
+    block_fail(block, LAUNCH_INTERRUPTED,
+               &basic_block_of(block, entry ? abi_entry_block(entry) : 0)->start, &error);
+}
+
+static void test_for_interrupt(struct block *block) {
+    if (atomic_load_explicit(block->abi.interrupted, memory_order_relaxed))
+        report_interrupt(block, NULL);
 }
 
 static void run_warp(struct block *block, struct warp *warp) {
@@ -23,7 +30,7 @@ static void run_warp(struct block *block, struct warp *warp) {
     struct abi_warp *end = (struct abi_warp *)((char *)state + block->abi.warp_bytes);
     while ((state->resume = warp_take_next(state, 0, 0)) != ABI_NO_ENTRY) {
         uint32_t stops = block->running->code(&block->abi, state, end);
-        if (stops & ABI_STOP_INTERRUPT) report_interrupt(block);
+        if (stops & ABI_STOP_INTERRUPT) report_interrupt(block, state);
         if (!(stops & ABI_STOP_POLL)) continue;
         warp->polling |= state->mask;
         warp_wait(warp, state->mask, abi_entry_block(state->resume), NULL);
@@ -66,9 +73,19 @@ static void spread_register(char *registers, const struct abi_transfer *transfer
     if (transfer->bits == 1) memcpy(registers + transfer->to, &predicate, sizeof predicate);
 }
 
+// Keeps the warps before `end` that have reached the barrier out of the rounds to come.
+static void hold_at_barrier(struct block *block, const struct warp *end) {
+    for (struct warp *warp = block->warps; warp < end; warp++) {
+        if (!(warp->state->resume & ABI_AT_BARRIER)) continue;
+        warp->held_entry = warp->state->resume;
+        warp->state->resume = ABI_NO_ENTRY;
+        block->abi.barrier_needs_engine = true;
+    }
+}
+
 static void make_warp_general(struct warp *warp, const struct abi_kernel *fast) {
     struct abi_warp *state = warp->state;
-    uint32_t entry = state->resume ? state->resume : state->after_barrier;
+    uint32_t entry = (state->resume | warp->held_entry) & ~ABI_AT_BARRIER;
     if (!entry) {
         state->live = 0; // the converged copy does not trouble to say so
         return;
@@ -85,21 +102,18 @@ static void make_warp_general(struct warp *warp, const struct abi_kernel *fast) 
         warp_wait(warp, mask, abi_entry_block(entry), NULL);
         barrier_add_lanes(warp, 0, mask, true);
     }
-    state->resume = state->after_barrier = ABI_NO_ENTRY;
+    state->resume = warp->held_entry = ABI_NO_ENTRY;
     warp->block->live_threads += lane_count(state->live);
 }
 
-// Threads that pass a barrier may read the sums of those that left without coming to it.
-static void publish_sums(struct block *block) {
-    if (block->sums.of_this_block) pending_sums_flush(&block->sums);
-}
-
-static enum block_status fall_back(struct block *block) {
+// The warps from `released` on have not run since they last passed a barrier.
+static enum block_status fall_back(struct block *block, const struct warp *released) {
     struct error error;
     const struct compiled_kernel *general = job_compile(block->job, ABI_FORM_GENERAL, &error);
     if (!general) block_fail(block, LAUNCH_UNSUPPORTED, NULL, &error);
     placement_prepare_general(block);
-    publish_sums(block);
+    hold_at_barrier(block, released);
+    if (block->abi.barrier_needs_engine) pending_sums_flush(&block->sums);
     block->live_threads = 0;
     for (uint32_t i = 0; i < block->warp_count; i++)
         make_warp_general(&block->warps[i], block->running->description);
@@ -130,7 +144,7 @@ static bool polls_block_other_lanes(struct block *block) {
 static void publish_tally(struct block *block) {
     uint32_t votes = 0;
     for (uint32_t i = 0; i < block->warp_count; i++)
-        if (block->warps[i].state->after_barrier) votes += lane_count(block->warps[i].state->live);
+        if (block->warps[i].state->resume) votes += lane_count(block->warps[i].state->live);
     for (uint32_t i = 0; i < block->warp_count; i++) {
         block->warps[i].true_votes = block->abi.true_votes;
         block->warps[i].votes = votes;
@@ -138,34 +152,42 @@ static void publish_tally(struct block *block) {
     block->abi.true_votes = 0;
 }
 
+static void pass_barrier(struct block *block) {
+    if (block->abi.barrier_needs_engine) {
+        for (struct warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
+            warp->state->resume |= warp->held_entry;
+            warp->held_entry = ABI_NO_ENTRY;
+        }
+        // Threads that pass may read the sums of those that left without coming.
+        pending_sums_flush(&block->sums);
+        block->abi.barrier_needs_engine = false;
+    }
+    if (block->stops & ABI_STOP_TALLY) publish_tally(block);
+    block->stops = 0;
+}
+
 static enum block_status run_fast(struct block *block) {
-    size_t stride = block->abi.warp_bytes;
-    char *first = block->states.start, *end = first + block->warp_count * stride;
-    abi_code *code = block->running->code;
-    for (;;) {
-        uint32_t stops = code(&block->abi, (struct abi_warp *)first, (struct abi_warp *)end);
+    char *first = block->states.start, *end = first + block->warp_count * block->abi.warp_bytes;
+    const struct warp *none = block->warps + block->warp_count;
+    for (;; test_for_interrupt(block)) {
+        uint32_t stops =
+            block->running->code(&block->abi, (struct abi_warp *)first, (struct abi_warp *)end);
+        if (!(stops | block->stops)) return BLOCK_DONE;
+        if (stops & ABI_STOP_INTERRUPT) report_interrupt(block, block->abi.stopped);
+        if (stops & ABI_STOP_FALL_BACK) return fall_back(block, block->abi.stopped->owner);
         block->stops |= stops & (ABI_STOP_BARRIER | ABI_STOP_TALLY);
-        if (stops > (ABI_STOP_BARRIER | ABI_STOP_TALLY)) {
-            if (stops & ABI_STOP_INTERRUPT) report_interrupt(block);
-            if (stops & ABI_STOP_FALL_BACK) return fall_back(block);
-            if (stops & ABI_STOP_POLL)
-                return polls_block_other_lanes(block) ? fall_back(block) : BLOCK_POLLING;
-            if (block->running->description->strides_by_grid) return BLOCK_TAKING_TURNS;
+        if (!(stops & (ABI_STOP_POLL | ABI_STOP_TURN))) {
+            pass_barrier(block);
             continue;
         }
-        if (!block->stops) return BLOCK_DONE;
-        if (block->stops & ABI_STOP_TALLY) publish_tally(block);
-        publish_sums(block);
-        block->stops = 0;
-        for (char *warp = first; warp < end; warp += stride) {
-            struct abi_warp *state = (struct abi_warp *)warp;
-            state->resume = state->after_barrier;
-            state->after_barrier = ABI_NO_ENTRY;
-        }
+        if (stops & ABI_STOP_BARRIER) hold_at_barrier(block, none);
+        if (stops & ABI_STOP_POLL)
+            return polls_block_other_lanes(block) ? fall_back(block, none) : BLOCK_POLLING;
+        if (block->running->description->strides_by_grid) return BLOCK_TAKING_TURNS;
     }
 }
 
 enum block_status block_run(struct block *block) {
-    if (atomic_load_explicit(block->abi.interrupted, memory_order_relaxed)) report_interrupt(block);
+    test_for_interrupt(block);
     return block->fast ? run_fast(block) : run_general(block);
 }
