@@ -68,6 +68,9 @@ static struct cost_work work_of(const struct assessment *assessment) {
     double first_reads = fmin(loads.units, (double)assessment->profile->footprint / SECTOR_BYTES);
     double fetched = (first_reads + (loads.units - first_reads) / 4) / fmax(loads.units, 1);
     double warps = divide_up(assessment->block_threads, WARP_SIZE);
+    // Compilers issue several loads before waiting, but a block that loads waits at least once.
+    double loads_a_path = loads.requests / warps;
+    double waits = fmax(loads_a_path / 4, fmin(loads_a_path, (double)assessment->profile->blocks));
     return (struct cost_work){
         .instructions = total->work.instructions,
         .lane_instructions = total->work.lanes,
@@ -82,7 +85,7 @@ static struct cost_work work_of(const struct assessment *assessment) {
         .shared_wavefronts = counters_shared(total).units + total->traffic[SHARED_ATOMIC].units,
         .barriers = total->work.barriers / warps,
         .path_instructions = total->work.instructions / warps,
-        .path_loads = loads.requests / warps / 4, // compilers issue several before waiting
+        .path_loads = waits,
     };
 }
 

@@ -124,7 +124,8 @@ struct launch_profile {
     uint64_t count, failed; // launches, and those of them that ended early
     uint64_t blocks, watched_blocks;
     bool sampled; // the counts are scaled up from the watched blocks
-    // Bytes of global memory that the launch spans; an upper bound on those that it touches.
+    // Bytes of global memory that the launch spans in reading, plus those in writing: an upper
+    // bound on what perfect caches would move.
     uint64_t footprint;
     uint64_t atomic_queue; // at least so many global atomics take turns at one address
     struct counters total;

@@ -14,7 +14,7 @@ struct sum {
     const struct tally *tally;
     struct arena *arena;
     struct launch_profile *profile;
-    LIST_OF(struct span) spans;
+    LIST_OF(struct span) read, written;
 };
 
 static struct line_profile *line_at(struct sum *sum, struct abi_location location) {
@@ -109,6 +109,7 @@ static void add_tensor_work(struct sum *sum, const struct abi_site *site) {
 
 static void add_accesses(struct sum *sum, uint32_t index, struct abi_location location) {
     struct span span = {.low = UINT64_MAX};
+    bool reads = false, writes = false;
     FOR_EACH_WORKER(sum) {
         for (struct site_tally *site = worker->sites[index]; site; site = site->next) {
             site_settle(site);
@@ -118,10 +119,14 @@ static void add_accesses(struct sum *sum, uint32_t index, struct abi_location lo
             if (!traffic_is_global(site->traffic)) continue;
             span.low = min_u64(span.low, site->low - site->low % SECTOR_BYTES);
             span.high = max_u64(span.high, round_up(site->high, SECTOR_BYTES));
+            reads |= site->traffic != GLOBAL_STORE;
+            writes |= site->traffic != GLOBAL_LOAD;
             span.bytes += (double)site->counts.units * SECTOR_BYTES;
         }
     }
-    if (span.low < span.high) LIST_PUSH(sum->arena, &sum->spans, span);
+    if (span.low >= span.high) return;
+    if (reads) LIST_PUSH(sum->arena, &sum->read, span);
+    if (writes) LIST_PUSH(sum->arena, &sum->written, span);
 }
 
 static int compare_spans(const void *left, const void *right) {
@@ -184,7 +189,8 @@ void tally_sum(const struct tally *tally, struct arena *arena, struct launch_pro
     add_kernel(&sum, tally->kernel);
     // By the size of the sample that was planned, so that a launch that ends early is not made up.
     double scale = (double)profile->blocks / divide_up(profile->blocks, tally->stride);
-    profile->footprint = footprint_of(sum.spans.items, sum.spans.count, scale);
+    profile->footprint = footprint_of(sum.read.items, sum.read.count, scale) +
+                         footprint_of(sum.written.items, sum.written.count, scale);
     profile->atomic_queue = (uint64_t)(profile->atomic_queue * scale);
     FOR_EACH_ITEM (line, &profile->lines) {
         if (tally->stride > 1) counters_scale(&line->counters, scale);
