@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-gpu test-sanitized bench lint format package install clean help
+.PHONY: all demo test test-gpu test-sanitized test-races bench lint format package install clean help
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGET)
 define build
@@ -35,6 +35,11 @@ test-sanitized: ## run the unit tests under AddressSanitizer and UndefinedBehavi
 	       -DCMAKE_BUILD_TYPE=Debug,unit_tests)
 	$(CTEST) --test-dir $(BUILD)-sanitized --label-regex unit
 comma := ,
+
+test-races: all ## run programs with many threads under ThreadSanitizer
+	@scripts/install-packages test
+	$(call build,$(BUILD),,races)
+	$(BUILD)/lit --param races=1 --workers $(JOBS) tests/programs/races
 
 bench: all ## measure Heddle beside PoCL and plain C
 	@scripts/install-packages bench

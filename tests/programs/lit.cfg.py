@@ -23,6 +23,14 @@ config.test_source_root = str(here)
 config.test_exec_root = str(build / "tests" / "programs")
 
 tools = [build / "bin", root / "tests" / "tools", cuda / "bin", parameters["llvm"]]
+if parameters.get("races"):
+    # Heddle as tests/races builds it, in programs that bring ThreadSanitizer with them.
+    tools.insert(0, build / "races" / "bin")
+    config.available_features.add("races")
+    config.environment["NVCC_APPEND_FLAGS"] = "-Xcompiler -fsanitize=thread"
+    suppressions = root / "tests" / "races" / "suppressions"
+    options = f"halt_on_error=1 suppressions='{suppressions}' {os.environ.get('TSAN_OPTIONS', '')}"
+    config.environment["TSAN_OPTIONS"] = options
 config.environment["PATH"] = os.pathsep.join([*map(str, tools), os.environ["PATH"]])
 config.environment["XDG_CACHE_HOME"] = str(build / "tests" / "cache")
 config.environment["XDG_DATA_HOME"] = str(build / "tests" / "data")
