@@ -48,6 +48,19 @@ static void reap(struct family *family) {
     }
 }
 
+// The file is known to exist, and to be executable.
+static const char *remedy_for(int failure) {
+    switch (failure) {
+    case ENOENT:
+        return "its interpreter is missing: check a script's #! line, and save it with LF line "
+               "endings";
+    case ENOEXEC:
+        return "a script needs a first line such as #!/bin/sh, and a program must be for x86-64";
+    case EACCES: return "if its folder is mounted noexec, set TMPDIR to one that is not";
+    default: return "";
+    }
+}
+
 bool family_start(struct family *family, const char *path, const char *const *arguments,
                   char *const *environment, bool discard_output, struct error *error) {
     // The pipe closes on exec, or else brings back the reason.
@@ -71,7 +84,8 @@ bool family_start(struct family *family, const char *path, const char *const *ar
     close(ends[0]);
     if (!failure) return true;
     family_release(family);
-    return error_set(error, "cannot run %s: %s", path, strerror(failure));
+    error_set(error, "cannot run %s: %s", path, strerror(failure));
+    return error_help(error, "%s", remedy_for(failure));
 }
 
 struct family_signal family_wait(struct family *family, uint64_t nanoseconds) {

@@ -113,6 +113,8 @@ static int dispatch(struct invocation *invocation, const char *const *words) {
         help_manual_page(stdout);
         return 0;
     }
+    if (strcmp(name, "help") == 0 && *topic && *topic != '-' && !find_command(topic))
+        return refuse_command(invocation, topic);
     if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
         return print_help(invocation, find_command(topic));
     if (strcmp(name, "--version") == 0) return print_version(invocation);

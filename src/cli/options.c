@@ -2,6 +2,7 @@
 
 #include "cli/directives.h"
 #include "support/distance.h"
+#include "support/file.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -160,9 +161,8 @@ static bool parse_option(struct parser *parser, const char *word) {
 
 bool options_name_source(const char *word) {
     static const char *const suffixes[] = {".cu", ".c", ".cpp", ".cc", ".cxx"};
-    const char *suffix = strrchr(word, '.');
-    for (size_t i = 0; suffix && i < COUNT_OF(suffixes); i++)
-        if (strcasecmp(suffix, suffixes[i]) == 0) return true;
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if (path_has_suffix(word, suffixes[i])) return true;
     return false;
 }
 

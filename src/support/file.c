@@ -35,7 +35,13 @@ bool file_read_all(int descriptor, size_t limit, struct text *contents) {
 bool file_read(const char *path, size_t limit, struct text *contents, struct error *error) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return fail(error, "read", path);
-    bool done = file_read_all(descriptor, limit, contents) || fail(error, "read", path);
+    struct stat status;
+    bool too_large = fstat(descriptor, &status) == 0 && (uint64_t)status.st_size > limit;
+    bool done = !too_large && file_read_all(descriptor, limit, contents);
+    if (too_large || (!done && errno == EFBIG))
+        error_set(error, "cannot read %s: it has more than %zu bytes", path, limit);
+    else if (!done)
+        fail(error, "read", path);
     close(descriptor);
     return done;
 }
@@ -139,6 +145,11 @@ char *path_folder(struct arena *arena, const char *path) {
 const char *path_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+bool path_has_suffix(const char *path, const char *suffix) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, suffix) == 0;
 }
 
 char *folder_of_user(struct arena *arena, const char *variable, const char *under_home) {

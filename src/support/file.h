@@ -34,6 +34,8 @@ void path_remove(const char *path);
 // The part before the last slash, or "."; and the part after it.
 char *path_folder(struct arena *arena, const char *path);
 const char *path_name(const char *path);
+// Whether it ends in a suffix such as ".cu", in either case.
+bool path_has_suffix(const char *path, const char *suffix);
 
 // "heddle" under an XDG variable's folder, or else under ~/`under_home`. Null without a home.
 char *folder_of_user(struct arena *arena, const char *variable, const char *under_home);

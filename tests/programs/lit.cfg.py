@@ -42,8 +42,7 @@ folders = {"root": root, "examples": root / "examples", "build": build, "cuda": 
 for name, folder in folders.items():
     config.substitutions.append(("%{" + name + "}", shlex.quote(str(folder))))
 
-if shutil.which("chromium"):
-    config.available_features.add("chromium")
+config.available_features.update(filter(shutil.which, ["chromium", "fish", "zsh"]))
 if parameters.get("gpu"):
     config.available_features.add("gpu")
     config.limit_to_features.add("gpu")

@@ -1,6 +1,7 @@
 #include "cli/plan/kernels.h"
 
 #include "cli/build.h"
+#include "ptx/bounds.h"
 #include "ptx/fatbin.h"
 #include "ptx/resources.h"
 #include "support/demangle.h"
@@ -147,21 +148,17 @@ static bool search_fatbins(struct search *search, struct text file) {
     return true;
 }
 
-static bool has_suffix(const char *path, const char *suffix) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcmp(dot, suffix) == 0;
-}
-
 static bool search_file(struct search *search, const char *path) {
-    if (has_suffix(path, ".cu")) {
+    if (path_has_suffix(path, ".cu")) {
         path = build_sources(search->invocation, &(struct build_request){.product = BUILD_FATBIN},
                              search->error);
         if (!path) return false;
     }
     struct text file = {0};
-    bool done = file_read(path, LARGEST_FILE, &file, search->error);
+    bool is_ptx = path_has_suffix(path, ".ptx");
+    bool done = file_read(path, is_ptx ? PTX_MAX_TEXT_BYTES : LARGEST_FILE, &file, search->error);
     struct cubin cubin = {file.bytes, file.length};
-    if (done && has_suffix(path, ".ptx")) {
+    if (done && is_ptx) {
         size_t mark = utf8_mark_length(text_string(&file));
         done = search_unit(search,
                            (struct unit){.ptx = {text_string(&file) + mark, file.length - mark}});
@@ -195,7 +192,7 @@ bool kernels_find(struct invocation *invocation, const char *path, const struct 
     if (found->list.count || found->passed_over.count) return true;
     error_set(error, "%s holds no CUDA kernels", path);
     return error_help(error, "%s",
-                      has_suffix(path, ".cu")
+                      path_has_suffix(path, ".cu")
                           ? "a template kernel exists only where it is launched or instantiated"
                           : "name a .cu, .ptx or .cubin file, or a program that nvcc built");
 }

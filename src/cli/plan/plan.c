@@ -5,8 +5,7 @@
 #include "cli/plan/shapes.h"
 #include "report/document.h"
 #include "report/plan/words.h"
-
-#include <string.h>
+#include "support/file.h"
 
 #define NOT_GIVEN UINT64_MAX
 
@@ -78,9 +77,8 @@ static bool read_question(const struct invocation *invocation, struct question *
         return error_set(error, "`heddle plan` takes one file at a time");
     if (own->kernels.count && !common->sources.count)
         return error_set(error, "--kernel needs a file to look in");
-    const char *suffix = common->sources.count ? strrchr(common->sources.items[0], '.') : NULL;
-    if ((common->defines.count || common->includes.count || common->nvcc_flags.count) &&
-        (!suffix || strcmp(suffix, ".cu") != 0))
+    bool builds = common->sources.count && path_has_suffix(common->sources.items[0], ".cu");
+    if ((common->defines.count || common->includes.count || common->nvcc_flags.count) && !builds)
         return error_set(error, "-D, -I and --nvcc-flag apply to a .cu file");
     return read_place(own, question, error);
 }

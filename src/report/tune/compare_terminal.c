@@ -81,6 +81,7 @@ static void print_plot(struct terminal *terminal, struct arena *arena,
 }
 
 void compare_print(struct terminal *terminal, const struct trials *trials) {
+    if (trials_are_blank(trials)) return;
     struct arena arena = {0};
     struct comparison comparison = comparison_of(&arena, trials);
     int width = 0;

@@ -58,6 +58,11 @@ bool trial_is_fully_timed(const struct trial *trial) {
     return trial->results.totals[TOTAL_GRAPH_LAUNCHES] == 0;
 }
 
+bool trials_are_blank(const struct trials *trials) {
+    const struct trial *first = trials->items;
+    return first->defines.count == 0 && first->results.launches.count == 0;
+}
+
 static const struct tune_results *results_with_card(const struct trials *trials) {
     FOR_EACH_ITEM (trial, trials)
         if (trial->results.card) return &trial->results;

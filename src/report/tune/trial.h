@@ -50,6 +50,8 @@ double trial_best_us(const struct trial *trial);
 // Whether those are of all its launches.
 bool trial_is_fully_timed(const struct trial *trial);
 
+// With no sweep and no launch, there is nothing to show.
+bool trials_are_blank(const struct trials *trials);
 // "measured on NVIDIA H100 with a CUDA 13.0 driver", or "estimated for ...".
 const char *trials_basis(struct arena *arena, const struct trials *trials);
 // {"format", "command", "device", "measured"}, and of a real GPU "card" and "driver".

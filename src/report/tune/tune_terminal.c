@@ -154,7 +154,7 @@ void tune_print(struct terminal *terminal, const struct trials *trials) {
     struct printer printer = {terminal, {0}, trials, trials_fastest(trials)};
     const struct trial *trial = printer.trial;
     bool sweeps = trials->items[0].defines.count > 0;
-    if (!sweeps && trial->results.launches.count == 0) return;
+    if (trials_are_blank(trials)) return;
     terminal_styled(terminal, STYLE_BOLD, "heddle tune: ");
     terminal_print(terminal, "%s\n", trials_basis(&printer.arena, trials));
     if (sweeps) print_sweep(&printer);
