@@ -108,7 +108,11 @@ bool source_is_foreign(const char *path) {
     static const char *const system_folders[] = {"/usr/include/", "/usr/lib/", "/usr/local/cuda"};
     for (size_t i = 0; i < COUNT_OF(system_folders); i++)
         if (strncmp(path, system_folders[i], strlen(system_folders[i])) == 0) return true;
+    static const char *const compilers_folders[] = {"/include/c++/", "/libsanitizer/",
+                                                    "/compiler-rt/"};
+    for (size_t i = 0; i < COUNT_OF(compilers_folders); i++)
+        if (strstr(path, compilers_folders[i])) return true;
     const char *name = path_name(path);
-    return strstr(path, "/include/c++/") || strstr(name, ".cudafe1.") ||
-           strncmp(name, "tmpxft_", 7) == 0 || *name == '<' || is_in_toolkit(path);
+    return strstr(name, ".cudafe1.") || strncmp(name, "tmpxft_", 7) == 0 || *name == '<' ||
+           is_in_toolkit(path);
 }

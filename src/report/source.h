@@ -21,7 +21,7 @@ const char *source_line(struct arena *arena, const char *path, uint32_t line);
 
 // The path as a person would type it: relative if it is under the current folder.
 const char *source_display_path(const char *path);
-// Whether the file belongs to the CUDA toolkit, the system or nvcc's generated code.
+// Whether the file belongs to the CUDA toolkit, the system, a sanitizer or nvcc's generated code.
 bool source_is_foreign(const char *path);
 
 // nvcc cannot carry a double quote, or a byte that is not UTF-8, in a file's name. Heddle's builds
