@@ -89,7 +89,7 @@ void kernel_split(struct kernel *kernel, bool restartable);
 // edge, from its last block to its first.
 void kernel_order(struct kernel *kernel);
 void kernel_find_liveness(struct kernel *kernel);
-// Marks a loop as polling if it loads, stores nothing, and carries no register round.
+// Marks a loop as polling if only a change in memory can end it.
 void kernel_find_spins(struct kernel *kernel);
 // Zeroes the registers that some path reads before writing, so that every run is the same.
 void kernel_define_registers(struct kernel *kernel);

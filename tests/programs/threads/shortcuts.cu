@@ -221,11 +221,23 @@ __global__ void wait_on_plain_loads(int *flag, int *seen) {
     if (X == 191) atomicAdd(flag, 1);
 }
 
+// The store might change the flag, so nvcc repeats the load.
+__global__ void count_while_waiting(int *flag, int *turns, int *seen) {
+    int own_turns = 0;
+    if (X == 0)
+        while (!*flag) turns[++own_turns % 2]++;
+    if (X == 191) atomicAdd(flag, 5);
+    if (X == 0) *seen = *flag;
+}
+
 static void test_plain_polling() {
     int *seen = managed<int>(3 * 64);
     wait_on_plain_loads<<<3, 64>>>(managed<int>(1), seen);
     FINISH_LAUNCHES();
     EXPECT_EACH(i, 3 * 64, seen[i], 4);
+    count_while_waiting<<<3, 64>>>(managed<int>(1), managed<int>(2), seen);
+    FINISH_LAUNCHES();
+    EXPECT_EQUAL(*seen, 5, 0);
 }
 
 template <typename T> __host__ __device__ T juggle(const T *table, int thread) {
