@@ -102,12 +102,11 @@ static void store(struct initialiser *initialiser, uint64_t offset, uint64_t bit
     initialiser->size = max_u64(initialiser->size, end);
 }
 
-// name, generic(name), and either with an offset.
+// name or generic(name), which are the same address here, with an optional offset.
 static struct ptx_relocation read_address(struct parser *parser, uint64_t offset) {
     struct lexer *lexer = &parser->lexer;
     struct token name = lexer_expect(lexer, TOKEN_WORD);
-    bool generic = token_is(&name, "generic") && lexer_take(lexer, '(');
-    if (generic) {
+    if (token_is(&name, "generic") && lexer_take(lexer, '(')) {
         name = lexer_expect(lexer, TOKEN_WORD);
         lexer_expect(lexer, ')');
     }
@@ -124,7 +123,7 @@ static struct ptx_relocation read_address(struct parser *parser, uint64_t offset
     struct ptx_operand target = {.kind = symbol->kind, .bits = 64, .index = symbol->index};
     if (lexer->token.kind == '+' || lexer->token.kind == '-')
         target.value = (int64_t)lexer_expression(lexer).bits;
-    return (struct ptx_relocation){.offset = offset, .target = target, .generic = generic};
+    return (struct ptx_relocation){.offset = offset, .target = target};
 }
 
 static void add_relocation(struct initialiser *initialiser, struct ptx_relocation relocation) {

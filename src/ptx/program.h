@@ -18,7 +18,6 @@ struct ptx_text {
 struct ptx_relocation {
     uint64_t offset;
     struct ptx_operand target; // PTX_VARIABLE or PTX_FUNCTION
-    bool generic; // generic(name): a .const variable's generic address, not the one in its space
 };
 
 // Variables of every scope, parameters included. Those at module scope come first, so their

@@ -107,7 +107,7 @@ static void reads_initialisers(void **state) {
     assert_memory_equal(variable_named(program, "rows")->initial, "\1\0\0\0\2\0\xff\xff", 8);
     assert_int_equal(variable_named(program, "open")->size, 8);
     const struct ptx_relocation *to = variable_named(program, "to")->relocations.items;
-    assert_true(to[0].generic && to[0].target.value == 2 && !to[1].generic && to[1].offset == 8);
+    assert_true(to[0].target.value == 2 && to[1].offset == 8);
     const struct ptx_variable *packed = variable_named(program, "packed");
     assert_true(packed->relocations.count == 1 && packed->relocations.items[0].offset == 1);
     assert_int_equal(packed->initial[3], 0x12);
