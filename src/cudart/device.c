@@ -65,7 +65,8 @@ cudaError_t api_cudaSetValidDevices(int *devices, int count) {
 }
 
 static cudaError_t set_flags(unsigned flags) {
-    REQUIRE(!(flags & ~cudaDeviceMask), "%#x is not a set of a device's flags", flags);
+    REQUIRE(!(flags & ~cudaDeviceMask) && __builtin_popcount(flags & cudaDeviceScheduleMask) <= 1,
+            "%#x is not a set of a device's flags", flags);
     preferences.flags = flags;
     return cudaSuccess;
 }

@@ -240,18 +240,37 @@ cudaError_t api_cudaGraphKernelNodeGetAttribute(cudaGraphNode_t handle, cudaLaun
     return cudaSuccess;
 }
 
+static cudaError_t set_attribute(struct node *node, cudaLaunchAttributeID id,
+                                 cudaLaunchAttributeValue value) {
+    cudaLaunchAttributeValue *kept;
+    TRY(attribute_of(node, id, &kept));
+    struct launch_operation *operation = (struct launch_operation *)node->operation;
+    TRY(launch_apply_attribute(id, &value, &operation->cooperative));
+    *kept = value;
+    return operation->cooperative ? launch_check_shape(operation) : cudaSuccess;
+}
+
 cudaError_t api_cudaGraphKernelNodeSetAttribute(cudaGraphNode_t handle, cudaLaunchAttributeID id,
                                                 const cudaLaunchAttributeValue *value) {
     ENTER();
     LOCK_GRAPHS();
     struct node *node;
-    cudaLaunchAttributeValue *kept;
     TRY(get_typed(handle, cudaGraphNodeTypeKernel, value, &node));
-    TRY(attribute_of(node, id, &kept));
-    struct launch_operation *operation = (struct launch_operation *)node->operation;
-    TRY(launch_apply_attribute(id, value, &operation->cooperative));
-    *kept = *value;
-    return operation->cooperative ? launch_check_shape(operation) : cudaSuccess;
+    return set_attribute(node, id, *value);
+}
+
+cudaError_t api_cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t to, cudaGraphNode_t from) {
+    ENTER();
+    LOCK_GRAPHS();
+    struct node *target, *source;
+    TRY(get_typed(to, cudaGraphNodeTypeKernel, to, &target));
+    TRY(get_typed(from, cudaGraphNodeTypeKernel, from, &source));
+    for (cudaLaunchAttributeID id = 0; (unsigned)id < ATTRIBUTE_COUNT; id++) {
+        cudaLaunchAttributeValue *value;
+        TRY(attribute_of(source, id, &value));
+        TRY(set_attribute(target, id, *value));
+    }
+    return cudaSuccess;
 }
 
 static void write_graph(FILE *file, const struct graph *graph) {

@@ -27,6 +27,7 @@ static const struct {
     [HANDLE_NODE] = {"graph node", cudaErrorInvalidValue},
     [HANDLE_EXECUTABLE] = {"executable graph", cudaErrorInvalidValue},
     [HANDLE_USER_OBJECT] = {"user object", cudaErrorInvalidValue},
+    [HANDLE_LIBRARY] = {"library", cudaErrorInvalidResourceHandle},
 };
 
 void *handle_create(enum handle_kind kind, void *object) {

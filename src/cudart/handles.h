@@ -14,6 +14,7 @@ enum handle_kind {
     HANDLE_NODE,
     HANDLE_EXECUTABLE,
     HANDLE_USER_OBJECT,
+    HANDLE_LIBRARY,
 };
 
 void *handle_create(enum handle_kind kind, void *object);

@@ -84,6 +84,7 @@ cudaError_t api_cudaMemAdvise(const void *pointer, size_t size, enum cudaMemoryA
     ENTER();
     struct advice advice = {.topic = READ_MOSTLY};
     TRY(get_pages(pointer, size, &advice));
+    REQUIRE(location.type || kind != cudaMemAdviseSetReadMostly, "the location has no type");
     switch (kind) {
     case cudaMemAdviseSetReadMostly:
     case cudaMemAdviseUnsetReadMostly: break;
@@ -104,17 +105,40 @@ cudaError_t api_cudaMemAdvise(const void *pointer, size_t size, enum cudaMemoryA
     return cudaSuccess;
 }
 
+static cudaError_t prefetch(const void *pointer, size_t size, struct cudaMemLocation location) {
+    struct advice advice = {.topic = PREFETCHED};
+    TRY(get_place(location, &advice.place));
+    TRY(get_pages(pointer, size, &advice));
+    keep(advice);
+    return cudaSuccess;
+}
+
 cudaError_t api_cudaMemPrefetchAsync(const void *pointer, size_t size,
                                      struct cudaMemLocation location, unsigned flags,
                                      cudaStream_t handle) {
     ENTER();
-    struct advice advice = {.topic = PREFETCHED};
     struct user_stream *stream;
     REQUIRE(flags == 0, "the flags must be 0, not %u", flags);
     TRY(stream_get_for_work(handle, &stream));
-    TRY(get_place(location, &advice.place));
-    TRY(get_pages(pointer, size, &advice));
-    keep(advice);
+    return prefetch(pointer, size, location);
+}
+
+// Each location serves the ranges from its index up to the next one's.
+cudaError_t api_cudaMemPrefetchBatchAsync(void **pointers, size_t *sizes, size_t count,
+                                          struct cudaMemLocation *locations, size_t *indices,
+                                          size_t location_count, unsigned long long flags,
+                                          cudaStream_t handle) {
+    ENTER();
+    struct user_stream *stream;
+    REQUIRE(pointers && sizes && locations && indices, "one of the arrays is null");
+    REQUIRE(location_count && location_count <= count && indices[0] == 0,
+            "the %zu locations do not cover the %zu ranges", location_count, count);
+    REQUIRE(flags == 0, "the flags must be 0, not %llu", flags);
+    TRY(stream_get_for_work(handle, &stream));
+    for (size_t i = 0, location = 0; i < count; i++) {
+        if (location + 1 < location_count && indices[location + 1] == i) location++;
+        TRY(prefetch(pointers[i], sizes[i], locations[location]));
+    }
     return cudaSuccess;
 }
 

@@ -1,5 +1,6 @@
-// Registers, loads and finds modules. They stay until the process ends, even when unregistered, so
-// that static destructors and queued work can still use them.
+// Registers, loads and finds modules. An unregistered one still serves static destructors and
+// queued work. Its variables go when the program opens more code; its own code stays, since graphs
+// and reports may point to it.
 #include "cudart/modules.h"
 
 #include "analysis/effects.h"
@@ -19,8 +20,8 @@ struct variable {
 };
 
 struct module {
-    const void *wrapper;
-    bool unregistered;
+    const void *wrapper; // a fat binary, or null if the module came as bare PTX
+    bool unregistered, released;
     LIST_OF(struct kernel *) kernels;
     LIST_OF(struct variable *) managed;
 
@@ -40,11 +41,37 @@ static struct arena arena;
 static LIST_OF(struct module *) modules;
 static struct map kernels, variables; // by host address
 
-void **api___cudaRegisterFatBinary(void *wrapper) {
-    pthread_mutex_lock(&lock);
+static void release_variables(struct module *module) {
+    struct host_call call;
+    describe_call(&call);
+    for (size_t i = 0; i < module->program->module_variable_count; i++) {
+        if (!module->addresses[i]) continue;
+        allocation_destroy(memory_find(runtime.memory, module->addresses[i]), &call);
+        module->addresses[i] = 0;
+    }
+    module->released = true;
+}
+
+static struct module *add_module(const void *wrapper) {
     struct module *module = ARENA_NEW(&arena, struct module, 1);
     module->wrapper = wrapper;
     LIST_PUSH(&arena, &modules, module);
+    return module;
+}
+
+// Only here is it plain that dlclose unregistered a module, and not the end of the process.
+static void release_closed_modules(void) {
+    FOR_EACH_ITEM (module, &modules)
+        if ((*module)->unregistered && (*module)->addresses && !(*module)->released &&
+            streams_drain(runtime.streams, 0))
+            release_variables(*module);
+}
+
+void **api___cudaRegisterFatBinary(void *wrapper) {
+    name_call("dlclose");
+    pthread_mutex_lock(&lock);
+    release_closed_modules();
+    struct module *module = add_module(wrapper);
     pthread_mutex_unlock(&lock);
     return (void **)module;
 }
@@ -59,6 +86,16 @@ void api___cudaUnregisterFatBinary(void **handle) {
     pthread_mutex_unlock(&lock);
 }
 
+static struct kernel *add_kernel(struct module *module, const char *name) {
+    struct kernel *kernel = ARENA_NEW(&arena, struct kernel, 1);
+    kernel->module = module;
+    kernel->stub = kernel;
+    kernel->host.name = arena_string(&arena, name, strlen(name));
+    LIST_PUSH(&arena, &module->kernels, kernel);
+    *map_slot(&arena, &kernels, &kernel, sizeof kernel) = kernel;
+    return kernel;
+}
+
 // Several modules may register one template's stub. The first keeps it, until it is unloaded.
 void api___cudaRegisterFunction(void **handle, const char *stub, char *device_stub,
                                 const char *name, int thread_limit, uint3 *thread, uint3 *block,
@@ -68,13 +105,9 @@ void api___cudaRegisterFunction(void **handle, const char *stub, char *device_st
     pthread_mutex_lock(&lock);
     struct kernel *kernel = map_get(&kernels, &stub, sizeof stub);
     if (!kernel || kernel->module->unregistered) {
-        kernel = ARENA_NEW(&arena, struct kernel, 1);
-        kernel->module = (struct module *)handle;
+        kernel = add_kernel((struct module *)handle, name);
         kernel->stub = stub;
-        kernel->host.name = arena_string(&arena, name, strlen(name));
-        LIST_PUSH(&arena, &kernel->module->kernels, kernel);
         *map_slot(&arena, &kernels, &stub, sizeof stub) = kernel;
-        *map_slot(&arena, &kernels, &kernel, sizeof kernel) = kernel;
     }
     pthread_mutex_unlock(&lock);
 }
@@ -139,7 +172,7 @@ static bool unpack_unit(struct module *module, const struct fatbin *unit, struct
 
 static bool read_program(struct module *module, struct error *error) {
     struct fatbin_set set = {0};
-    if (!fatbin_read_wrapper(&arena, module->wrapper, &set, error)) return false;
+    if (module->wrapper && !fatbin_read_wrapper(&arena, module->wrapper, &set, error)) return false;
     FOR_EACH_ITEM (unit, &set.units)
         if (!unpack_unit(module, unit, error)) return false;
     if (!module->texts.count) {
@@ -153,6 +186,7 @@ static bool read_program(struct module *module, struct error *error) {
     }
     module->program = ptx_program_read(module->texts.items, module->texts.count, error);
     if (!module->program) return false;
+    if (!module->wrapper) module->ptx_architecture = module->program->target;
     module->source = cache_source_create(runtime.cache, module->texts.items, module->texts.count);
     return true;
 }
@@ -289,6 +323,8 @@ static bool describe_kernel(struct kernel *kernel, struct error *error) {
 
 static cudaError_t load_kernel(struct kernel *kernel) {
     if (!kernel) return fail(cudaErrorInvalidResourceHandle, "the function is not a kernel");
+    if (kernel->module->released)
+        return fail(cudaErrorInvalidResourceHandle, "the kernel's library has been unloaded");
     if (kernel->loaded) return cudaSuccess;
     TRY(load_module(kernel->module, kernel->host.name));
     struct error error = {0};
@@ -370,6 +406,42 @@ cudaError_t symbol_get(const void *symbol, struct allocation **allocation) {
     error_set(&error, "%p is not a __device__, __constant__ or __managed__ variable", symbol);
     error_help(&error, "pass the variable itself: not its name in quotes, and not its address");
     return fail_with((struct host_failure){.code = cudaErrorInvalidSymbol, .error = &error});
+}
+
+static cudaError_t load_whole(struct module *module) {
+    TRY(load_module(module, NULL));
+    FOR_EACH_ITEM (function, &module->program->functions)
+        if ((*function)->is_kernel && (*function)->defined) add_kernel(module, (*function)->name);
+    return cudaSuccess;
+}
+
+cudaError_t module_open(const void *fatbin, const char *ptx, struct module **result) {
+    pthread_mutex_lock(&lock);
+    struct module *module = *result = add_module(fatbin);
+    if (ptx)
+        LIST_PUSH(&arena, &module->texts,
+                  (struct ptx_text){arena_string(&arena, ptx, strlen(ptx)), strlen(ptx)});
+    cudaError_t code = load_whole(module);
+    pthread_mutex_unlock(&lock);
+    return code;
+}
+
+void module_close(struct module *module) {
+    pthread_mutex_lock(&lock);
+    release_variables(module);
+    pthread_mutex_unlock(&lock);
+}
+
+struct kernel **module_kernels(const struct module *module, size_t *count) {
+    *count = module->kernels.count;
+    return module->kernels.items;
+}
+
+const struct allocation *module_variable(struct module *module, const char *name) {
+    pthread_mutex_lock(&lock);
+    uint64_t address = address_of(&(struct variable){module, name, NULL});
+    pthread_mutex_unlock(&lock);
+    return address ? memory_find(runtime.memory, address) : NULL;
 }
 
 void modules_reset(void) {

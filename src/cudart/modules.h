@@ -50,5 +50,13 @@ bool kernel_count_registers(struct kernel *kernel);
 // The memory of a __device__, __constant__ or __managed__ variable.
 cudaError_t symbol_get(const void *symbol, struct allocation **allocation);
 
+// A module that the program loads itself, from a fat binary or else from PTX. Neither is kept.
+cudaError_t module_open(const void *fatbin, const char *ptx, struct module **result);
+// No queued work may use it.
+void module_close(struct module *module);
+struct kernel **module_kernels(const struct module *module, size_t *count);
+// Null if it has none of that name.
+const struct allocation *module_variable(struct module *module, const char *name);
+
 // Gives variables their initial values again, and kernels their default settings.
 void modules_reset(void);

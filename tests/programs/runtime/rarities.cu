@@ -129,6 +129,37 @@ static void batches_and_advice() {
                                          pages + i * page, page));
         EXPECT_EQUAL(answer, i != 1, i);
     }
+
+    cudaMemLocation places[] = {gpu, {cudaMemLocationTypeHost, 0}};
+    size_t firsts[] = {0, 1};
+    SUCCEED(cudaMemPrefetchBatchAsync(targets, sizes, 2, places, firsts, 2, 0, new_stream()));
+    for (int i = 0; i < 2; i++) {
+        int answer;
+        SUCCEED(cudaMemRangeGetAttribute(&answer, 4, cudaMemRangeAttributeLastPrefetchLocation,
+                                         targets[i], page));
+        EXPECT_EQUAL(answer, i ? cudaCpuDeviceId : 0, i);
+    }
+    EXPECT_EQUAL(cudaMemAdvise(pages, page, cudaMemAdviseSetReadMostly, {}), cudaErrorInvalidValue,
+                 0);
+    EXPECT_EQUAL(cudaSetDeviceFlags(cudaDeviceScheduleSpin | cudaDeviceScheduleYield),
+                 cudaErrorInvalidValue, 0);
+}
+
+static void nodes_copy_attributes() {
+    int *flag = nullptr;
+    void *arguments[] = {&flag};
+    cudaKernelNodeParams launch = {(void *)await_flag, 1, 1, 0, arguments};
+    cudaGraph_t graph;
+    cudaGraphNode_t from, to;
+    cudaLaunchAttributeValue value = {};
+    value.cooperative = 1;
+    SUCCEED(cudaGraphCreate(&graph, 0));
+    SUCCEED(cudaGraphAddKernelNode(&from, graph, nullptr, 0, &launch));
+    SUCCEED(cudaGraphAddKernelNode(&to, graph, nullptr, 0, &launch));
+    SUCCEED(cudaGraphKernelNodeSetAttribute(from, cudaLaunchAttributeCooperative, &value));
+    SUCCEED(cudaGraphKernelNodeCopyAttributes(to, from));
+    SUCCEED(cudaGraphKernelNodeGetAttribute(to, cudaLaunchAttributeCooperative, &value));
+    EXPECT_EQUAL(value.cooperative, 1, 0);
 }
 
 int main(int, char **arguments) {
@@ -137,5 +168,6 @@ int main(int, char **arguments) {
     graphs_reuse_only_what_is_freed_before();
     a_view_of_one_layer();
     batches_and_advice();
+    nodes_copy_attributes();
     return verdict();
 }
