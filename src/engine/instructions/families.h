@@ -11,6 +11,7 @@ instruction_handler *copy_handler_for(const struct abi_site *site);
 instruction_handler *texture_handler_for(const struct abi_site *site);
 instruction_handler *surface_handler_for(const struct abi_site *site);
 instruction_handler *multiply_handler_for(const struct abi_site *site);
+instruction_handler *sparse_handler_for(const struct abi_site *site);
 instruction_handler *fragment_handler_for(const struct abi_site *site);
 
 // The first source after `index` that begins an operand as written, or the number of sources.
