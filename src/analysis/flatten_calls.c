@@ -14,6 +14,7 @@ static const struct {
     {"vprintf", {.opcode = PTX_OP_PRINTF}},
     {"__assertfail", {.opcode = PTX_OP_ASSERTFAIL}},
     {"malloc", {.opcode = PTX_OP_MALLOC}},
+    {"__cuda_syscall_aligned_malloc", {.opcode = PTX_OP_MALLOC}},
     {"free", {.opcode = PTX_OP_FREE}},
     // A condition's handle is the address of its value.
     {"cudaGraphSetConditional",

@@ -89,12 +89,22 @@ static void copy_parameter(struct flattener *flattener, uint32_t variable, bool 
     }
 }
 
+// A parameter goes to memory in whole registers, which `check` must not take for an overrun.
+static void pad_newest_variable(struct kernel *kernel) {
+    struct kernel_variable *variable = &kernel->variables.items[kernel->variables.count - 1];
+    struct ptx_variable *padded =
+        arena_copy(&kernel->arena, variable->declaration, 1, sizeof *padded);
+    padded->size = round_up(padded->size, 8);
+    variable->declaration = padded;
+}
+
 static void bind_parameters(struct flattener *flattener, const uint32_t *variables,
                             const struct parameter *parameters, size_t count, uint32_t *stacked) {
     for (size_t i = 0; i < count; i++) {
         bind_registers(flattener, variables[i], parameters[i], true);
-        if (address_is_taken(current_function(flattener)->body, variables[i]))
-            bind_local(flattener, variables[i], stacked);
+        if (!address_is_taken(current_function(flattener)->body, variables[i])) continue;
+        bind_local(flattener, variables[i], stacked);
+        if (!stacked) pad_newest_variable(flattener->kernel);
     }
 }
 
@@ -282,7 +292,7 @@ void flatten_address_conversion(struct flattener *flattener,
     enum ptx_space space = convert->form.space;
     if (space == PTX_PARAM && !current_function(flattener)->is_kernel) space = PTX_LOCAL;
     if (convert->form.opcode == PTX_OP_ISSPACEP) {
-        test_space(&flattener->builder, result, address, space);
+        test_space(&flattener->builder, result, address, convert->form.space);
     } else if (!window_of(space) || result.bits < 64) {
         build_move(&flattener->builder, result, address, false);
     } else {

@@ -1,5 +1,6 @@
 #include "check/races.h"
 #include "check/output.h"
+#include "ptx/reach.h"
 
 #include <string.h>
 
@@ -175,7 +176,8 @@ static bool is_race(const struct race *race, const struct clash *clash) {
 bool races_shared_clash(void *context, const struct clash *clash) {
     struct watched_block *block = context;
     struct race race = race_of(block->watch, clash);
-    if (!is_race(&race, clash)) return false;
+    // Cooperative groups keep their scratch in the reserved bytes, and order it by shuffles.
+    if (!is_race(&race, clash) || race.address < PTX_RESERVED_SHARED_BYTES) return false;
     if (!block->derailed) report(&race, &block->findings);
     return true;
 }

@@ -48,10 +48,12 @@ static size_t find_run(const struct heap *heap, size_t start, size_t count) {
     return SIZE_MAX;
 }
 
-static uint64_t allocate(struct device_services *services, uint64_t size) {
+static uint64_t allocate(struct device_services *services, uint64_t size, uint64_t alignment) {
     struct heap *heap = &services->heap;
-    if (!size || size > UINT32_MAX || !open_heap(services)) return 0;
-    size_t count = granules_for(size);
+    if (!size || size > UINT32_MAX || (alignment & (alignment - 1)) || !open_heap(services))
+        return 0;
+    alignment = max_u64(alignment, GRANULE_BYTES);
+    size_t count = granules_for(size) + alignment / GRANULE_BYTES - 1;
     if (count > heap->granule_count || (heap->known_absent && count >= heap->known_absent))
         return 0;
     size_t start = find_run(heap, heap->next, count);
@@ -60,9 +62,11 @@ static uint64_t allocate(struct device_services *services, uint64_t size) {
         heap->known_absent = count;
         return 0;
     }
-    for (size_t i = 0; i < count; i++) heap->granules[start + i] = (struct granule){i + 1, size};
-    heap->next = start + count;
-    return heap->allocation->address + start * GRANULE_BYTES;
+    uint64_t address = round_up(heap->allocation->address + start * GRANULE_BYTES, alignment);
+    heap->next = (address - heap->allocation->address) / GRANULE_BYTES;
+    for (size_t i = 0; i < granules_for(size); i++)
+        heap->granules[heap->next++] = (struct granule){i + 1, size};
+    return address;
 }
 
 static struct granule *granule_at(const struct heap *heap, uint64_t address) {
@@ -95,7 +99,8 @@ static void run_malloc(const struct warp_call *call) {
     struct device_services *services = call_launch(call)->services;
     pthread_mutex_lock(&services->lock);
     FOR_EACH_LANE (lane, call->mask) {
-        uint64_t address = allocate(services, call_source(call, 0, lane));
+        uint64_t alignment = call->site->source_count > 1 ? call_source(call, 1, lane) : 0;
+        uint64_t address = allocate(services, call_source(call, 0, lane), alignment);
         if (call->site->result_count) call_set_result(call, 0, lane, address);
     }
     pthread_mutex_unlock(&services->lock);
@@ -116,6 +121,6 @@ static void run_free(const struct warp_call *call) {
 }
 
 instruction_handler *heap_handler_for(const struct abi_site *site) {
-    if (site->source_count != 1) return NULL;
+    if (!site->source_count) return NULL;
     return site->form.opcode == PTX_OP_MALLOC ? run_malloc : run_free;
 }

@@ -44,11 +44,10 @@ static uint32_t count_of(const struct warp_call *call, unsigned lane) {
     return call->site->source_count > 1 ? call_source(call, 1, lane) : 1;
 }
 
-// Also inval, which has no count and leaves an object at which nobody can arrive.
 static void run_init(const struct warp_call *call) {
     FOR_EACH_LANE (lane, call->mask) {
         union mbarrier barrier = {0};
-        if (call->site->source_count > 1) barrier.expected = barrier.pending = count_of(call, lane);
+        barrier.expected = barrier.pending = count_of(call, lane);
         uint64_t address = call_source(call, 0, lane);
         call_require_alignment(call, lane, address, sizeof barrier);
         call_poke_or_fault(call, lane, call->site->form.space, address, sizeof barrier, &barrier);
@@ -84,7 +83,8 @@ static void run_pending_count(const struct warp_call *call) {
 }
 
 // cp.async.mbarrier.arrive adds an arrival to expect, and its finished copies make it at once.
-static void run_balanced_arrival(const struct warp_call *call) {
+// After inval, threads that are late still find the object as it was, as libcu++'s tests expect.
+static void leave_unchanged(const struct warp_call *call) {
     FOR_EACH_LANE (lane, call->mask)
         load(call, lane, call->site->form.space, call_source(call, 0, lane));
 }
@@ -92,11 +92,11 @@ static void run_balanced_arrival(const struct warp_call *call) {
 instruction_handler *mbarrier_handler_for(const struct abi_site *site) {
     const struct ptx_form *form = &site->form;
     if (form->opcode == PTX_OP_CP)
-        return ptx_has(form, PTX_MOD_NOINC) ? run_update : run_balanced_arrival;
+        return ptx_has(form, PTX_MOD_NOINC) ? run_update : leave_unchanged;
     for (size_t i = 0; i < COUNT_OF(form->modifiers); i++) {
         switch (form->modifiers[i]) {
-        case PTX_MOD_INIT:
-        case PTX_MOD_INVAL: return run_init;
+        case PTX_MOD_INIT: return run_init;
+        case PTX_MOD_INVAL: return leave_unchanged;
         case PTX_MOD_ARRIVE:
         case PTX_MOD_ARRIVE_DROP:
         case PTX_MOD_EXPECT_TX:

@@ -67,20 +67,37 @@ uint32_t access_show(const struct warp_call *call, const struct warp_access *acc
     return block->observer->access(block->watch, access) & access->mask;
 }
 
-static void update(const struct warp_call *call, const struct warp_access *access, uint32_t mask) {
-    const struct block *block = call->warp->block;
+// A lane's local words do not lie side by side, so each lane updates a copy.
+static void update_local(const struct warp_call *call, const struct warp_access *access,
+                         uint32_t mask) {
+    _Alignas(16) char copy[ABI_MAX_ACCESS_BYTES];
     char *places[WARP_SIZE];
     FOR_EACH_LANE (lane, mask) {
         uint64_t address = access->addresses[lane];
-        if (access->space == PTX_LOCAL)
-            call_fault(call, lane, LAUNCH_ILLEGAL_ADDRESS,
-                       "makes an atomic update of local memory, which a GPU cannot");
+        if (address % access->size ||
+            !move_local(call->warp, lane, address, access->size, copy, false))
+            access_fault(call, lane, ACCESS_ATOMIC, PTX_LOCAL, address, access->size);
+        places[lane] = copy;
+        atomic_apply(call, 1U << lane, places, true);
+        move_local(call->warp, lane, address, access->size, copy, true);
+    }
+}
+
+static void update(const struct warp_call *call, const struct warp_access *access, uint32_t mask) {
+    const struct block *block = call->warp->block;
+    FOR_EACH_LANE (lane, access->mask & ~mask)
+        for (unsigned i = 0; i < call->site->result_count; i++) call_set_result(call, i, lane, 0);
+    if (access->space == PTX_LOCAL) {
+        update_local(call, access, mask);
+        return;
+    }
+    char *places[WARP_SIZE];
+    FOR_EACH_LANE (lane, mask) {
+        uint64_t address = access->addresses[lane];
         places[lane] = translate(block, access->space, address, access->size, true);
         if (!places[lane] || address % access->size)
             access_fault(call, lane, ACCESS_ATOMIC, access->space, address, access->size);
     }
-    FOR_EACH_LANE (lane, access->mask & ~mask)
-        for (unsigned i = 0; i < call->site->result_count; i++) call_set_result(call, i, lane, 0);
     uint32_t wrote = mask ? atomic_apply(call, mask, places, access->space == PTX_SHARED) : 0;
     if (block->observer->atomic_done) block->observer->atomic_done(block->watch, access, wrote);
 }

@@ -51,6 +51,23 @@ __global__ void tiles(int *out) {
 __global__ void wideTiles(int *out) {
     auto tile = cg::tiled_partition<64>(cg::this_thread_block());
     out[threadIdx.x] = cg::reduce(tile, (int)threadIdx.x, cg::plus<int>());
+    out[threadIdx.x] += cg::reduce(tile, (int)threadIdx.x, cg::greater<int>());
+}
+
+struct Letters {
+    char items[15];
+};
+
+__device__ __noinline__ char letterOf(Letters letters, int index) {
+    letters.items[index] += 1;
+    return letters.items[14 - index];
+}
+
+// An argument that is no whole number of words, and an atomic on the thread's own memory.
+__global__ void ownMemory(int *out, Letters letters) {
+    int own[4] = {};
+    atomicAdd(threadIdx.x % 2 ? &own[threadIdx.x % 4] : &out[threadIdx.x], 1);
+    out[threadIdx.x] = own[1] + letterOf(letters, threadIdx.x % 15);
 }
 
 // The plain load only saves atomics.
@@ -214,6 +231,7 @@ int main() {
     swapsBuffers<<<1, 64>>>(Zeros<float>(64), Unwritten<float>(64));
     tiles<<<4, 64>>>(out);
     wideTiles<<<1, 128>>>(out);
+    ownMemory<<<1, 32>>>(out, {});
     testsBeforeTaking<<<1, 64>>>(Zeros<int>(2), out);
     relay<<<1, 32>>>(out);
     waitsForLane<<<1, 32>>>(out);

@@ -6,6 +6,7 @@
 
 #include <cuda/barrier>
 #include <cuda/ptx>
+#include <cuda_awbarrier.h>
 #include <cuda_pipeline.h>
 
 #pragma nv_diag_suppress static_var_with_dynamic_init
@@ -80,6 +81,18 @@ __global__ void arrive_and_drop(const int *in, int *out) {
     out[i] = slots[i];
 }
 
+// The first thread destroys the barrier while the others still have to arrive.
+__global__ void arrive_late(int *out) {
+    __shared__ uint64_t barrier;
+    if (threadIdx.x == 0) ptx::mbarrier_init(&barrier, THREADS);
+    __syncthreads();
+    ptx::mbarrier_arrive(&barrier);
+    if (threadIdx.x == 0) __mbarrier_inval(&barrier);
+    while (!ptx::mbarrier_try_wait_parity(&barrier, 0)) {
+    }
+    out[threadIdx.x] = -1;
+}
+
 int main() {
     int *in = managed<int>(COUNT), *out = managed<int>(COUNT), *sums = managed<int>(8);
     for (int i = 0; i < COUNT; i++) in[i] = i + 1;
@@ -100,5 +113,9 @@ int main() {
         for (int round = 0; round < ROUNDS; round++) sum += in[(i + 2 * round + 1) % THREADS];
         EXPECT_EQUAL(out[i], sum, i);
     }
+
+    arrive_late<<<1, THREADS>>>(out);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, THREADS, out[i], -1);
     return verdict();
 }

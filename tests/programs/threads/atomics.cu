@@ -139,7 +139,23 @@ static void test_waiting() {
     EXPECT_EACH(i, TOTAL, values[i], (i + rounds * (THREADS + 1)) % TOTAL);
 }
 
+// Code that takes any pointer may be given the thread's own memory, and a GPU copes.
+__global__ void update_anywhere(unsigned long long *words) {
+    unsigned long long own[2] = {UINT32_MAX, UINT32_MAX};
+    int i = threadIdx.x;
+    unsigned long long old = atomicAdd(i % 3 ? &own[i % 2] : &words[i], i);
+    words[i] += old + own[i % 2];
+}
+
+static void test_local_updates() {
+    unsigned long long *words = managed<unsigned long long>(THREADS);
+    update_anywhere<<<1, THREADS>>>(words);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, THREADS, words[i], (i % 3 ? 2LL : 1LL) * UINT32_MAX + i);
+}
+
 int main() {
+    test_local_updates();
     test_updates();
     test_waiting();
     return verdict();

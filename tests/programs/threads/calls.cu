@@ -136,6 +136,26 @@ __global__ void use_shapes(Shape **shapes, int *out) {
     delete shape;
 }
 
+__device__ __noinline__ bool is_argument(const void *pointer) {
+    return __isGridConstant(pointer);
+}
+
+__global__ void find_space(const __grid_constant__ int argument, int *out) {
+    out[threadIdx.x] = is_argument(threadIdx.x % 2 ? &argument : out);
+}
+
+struct alignas(256) Page {
+    int owner;
+};
+
+__global__ void allocate_aligned(int *out) {
+    Page *pages = new Page[2];
+    pages[1].owner = threadIdx.x;
+    __syncthreads();
+    out[threadIdx.x] = ((volatile Page *)pages)[1].owner + (uintptr_t)pages % 256;
+    delete[] pages;
+}
+
 // The heap runs out, and is whole again after everything is freed.
 __global__ void exhaust_heap(int *out) {
     for (int round = 0; round < 2; round++) {
@@ -173,6 +193,14 @@ int main() {
     use_shapes<<<1, THREADS>>>(shapes, out);
     FINISH_LAUNCHES();
     EXPECT_EACH(i, THREADS, out[i], (i % 3 ? i * i : i) + 9);
+
+    find_space<<<1, THREADS>>>(0, out);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, THREADS, out[i], i % 2);
+
+    allocate_aligned<<<1, THREADS>>>(out);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, THREADS, out[i], i);
 
     out[0] = out[1] = 0;
     exhaust_heap<<<1, 1>>>(out);
