@@ -1,6 +1,7 @@
 """How lit runs the programs and scripts in this folder. docs/testing.md describes it."""
 
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -8,12 +9,18 @@ from pathlib import Path
 import lit.formats
 
 config = globals()["config"]
-parameters = globals()["lit_config"].params
+lit_config = globals()["lit_config"]
+parameters = lit_config.params
 
 here = Path(__file__).resolve().parent
 root = here.parent.parent
 build = Path(parameters["build"])
 cuda = Path(parameters["cuda"])
+
+# lit pastes paths into commands unquoted, where `rm -rf %t` would split at a space.
+for folder in (root, build):
+    if re.search(r"[^\w@+=./-]", str(folder)):
+        lit_config.fatal(f"these tests cannot run in '{folder}': use a path without spaces or quotes")
 
 config.name = "heddle"
 config.test_format = lit.formats.ShTest(execute_external=True)
