@@ -11,10 +11,32 @@
 enum { MAX_NESTED_LAUNCHES = 16 };
 
 // The arguments of one <<<launch>>> may make another.
-static _Thread_local struct {
+struct configurations {
     cudaLaunchConfig_t items[MAX_NESTED_LAUNCHES];
     unsigned count;
-} configurations;
+};
+
+// They are on the heap: a library that is loaded late has little room for thread-local data.
+static _Thread_local struct configurations *thread_configurations;
+static pthread_key_t configurations_key;
+
+static void free_configurations(void *configurations) {
+    free(configurations);
+    thread_configurations = NULL;
+}
+
+static void create_configurations_key(void) {
+    pthread_key_create(&configurations_key, free_configurations);
+}
+
+static struct configurations *own_configurations(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (thread_configurations) return thread_configurations;
+    pthread_once(&once, create_configurations_key);
+    thread_configurations = allocate_zeroed(1, sizeof *thread_configurations);
+    pthread_setspecific(configurations_key, thread_configurations);
+    return thread_configurations;
+}
 
 static struct launch_operation *create(struct kernel *kernel,
                                        const struct launch_request *request) {
@@ -124,23 +146,25 @@ static cudaError_t submit_launch(struct launch_request request, cudaStream_t str
 
 unsigned api___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared,
                                          cudaStream_t stream) {
-    if (configurations.count == MAX_NESTED_LAUNCHES) {
+    struct configurations *configurations = own_configurations();
+    if (configurations->count == MAX_NESTED_LAUNCHES) {
         // An exception between a push and its pop leaves an entry behind, so the oldest goes.
-        configurations.count--;
-        memmove(configurations.items, configurations.items + 1,
-                configurations.count * sizeof *configurations.items);
+        configurations->count--;
+        memmove(configurations->items, configurations->items + 1,
+                configurations->count * sizeof *configurations->items);
     }
-    configurations.items[configurations.count++] =
+    configurations->items[configurations->count++] =
         (cudaLaunchConfig_t){grid, block, shared, .stream = stream};
     return 0;
 }
 
 cudaError_t api___cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared, void *stream) {
-    if (!configurations.count) {
+    struct configurations *configurations = own_configurations();
+    if (!configurations->count) {
         name_call("cudaLaunchKernel");
         return fail(cudaErrorMissingConfiguration, "a kernel was called without <<<grid, block>>>");
     }
-    const cudaLaunchConfig_t *configuration = &configurations.items[--configurations.count];
+    const cudaLaunchConfig_t *configuration = &configurations->items[--configurations->count];
     *grid = configuration->gridDim;
     *block = configuration->blockDim;
     *shared = configuration->dynamicSmemBytes;
