@@ -45,6 +45,9 @@ static enum rule rule_of(const struct ptx_instruction *instruction) {
         return is_internal(instruction) || form->space == PTX_PARAM || form->space == PTX_CONST
                    ? RULE_CLEAN
                    : RULE_LOAD;
+    case PTX_OP_TEX:
+    case PTX_OP_TLD4:
+    case PTX_OP_SULD: return RULE_LOAD;
     case PTX_OP_SHFL: return RULE_SHUFFLE;
     case PTX_OP_MOV:
         return instruction->result_count + instruction->source_count == 2 ? RULE_COPY
@@ -366,12 +369,12 @@ static void follow_load(struct follower *follower, struct ptx_instruction load) 
     keep(follower, &load);
 }
 
-static void follow_store(struct follower *follower, struct ptx_instruction store) {
-    uint32_t count = store.source_count - 1;
-    if (widest_kind(follower, store.sources + 1, count)) {
-        store.sources = doubled(follower, store.sources, count + 1, count);
+static void follow_store(struct follower *follower, struct ptx_instruction store, uint32_t count) {
+    uint32_t first = store.source_count - count;
+    if (widest_kind(follower, store.sources + first, count)) {
+        store.sources = doubled(follower, store.sources, first + count, count);
         store.source_count += count;
-        for (uint32_t i = 1; i <= count; i++)
+        for (uint32_t i = first; i < first + count; i++)
             replace(&store.sources[count + i], bits_of(follower, store.sources[i]));
     }
     keep(follower, &store);
@@ -414,9 +417,19 @@ static void follow(struct follower *follower, const struct ptx_instruction *inst
     if (ptx_class_of(&instruction->form) == PTX_CLASS_MEMORY && !is_internal(instruction)) {
         check_memory_operands(follower, instruction);
         if (instruction->form.opcode == PTX_OP_ST) {
-            follow_store(follower, *instruction);
+            follow_store(follower, *instruction, instruction->source_count - 1);
             return;
         }
+    }
+    if (ptx_reaches_texels(&instruction->form)) {
+        uint32_t values = instruction->result_count ? 0 : instruction->form.vector;
+        uint32_t place = instruction->source_count - values;
+        check_use(follower, instruction->sources, place, USE_ADDRESS);
+        if (instruction->form.opcode == PTX_OP_SUST) {
+            follow_store(follower, *instruction, values);
+            return;
+        }
+        check_use(follower, instruction->sources + place, values, USE_OPERAND);
     }
     enum rule rule = rule_of(instruction);
     bool given = widest_kind(follower, instruction->sources, instruction->source_count);

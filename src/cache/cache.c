@@ -82,8 +82,10 @@ struct cache_source *cache_source_create(struct cache *cache, const struct ptx_t
 
 void cache_source_destroy(struct cache_source *source) {
     if (!source) return;
-    for (struct entry *entry = source->entries; entry; entry = entry->next_in_source)
+    for (struct entry *entry = source->entries; entry; entry = entry->next_in_source) {
+        free(entry->kernel.plans);
         object_unload(&entry->object);
+    }
     pthread_cond_destroy(&source->changed);
     pthread_mutex_destroy(&source->lock);
     arena_release(&source->arena);
@@ -108,7 +110,8 @@ static bool load(struct entry *entry, const struct text *object, struct error *e
     if (!object_load(object->bytes, object->length, symbols, COUNT_OF(symbols), &entry->object,
                      error))
         return false;
-    entry->kernel = (struct compiled_kernel){symbols[0].address, (abi_code *)symbols[1].address};
+    entry->kernel =
+        (struct compiled_kernel){symbols[0].address, (abi_code *)symbols[1].address, NULL};
     return true;
 }
 

@@ -16,6 +16,7 @@ struct cache_source;
 struct compiled_kernel {
     const struct abi_kernel *description;
     abi_code *code;
+    struct site_plan *_Atomic plans; // the engine adds them, from the heap; freed with the kernel
 };
 
 struct cache *cache_create(const char *compiler_path);

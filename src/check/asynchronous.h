@@ -1,5 +1,6 @@
 // cp.async and mbarrier. The engine copies at once; here a copy stays pending until its thread
-// waits for it or hands it to an mbarrier, so a program that touches the target early is caught.
+// waits for it or a wait at its mbarrier succeeds, so a program that touches the target early is
+// caught.
 #pragma once
 
 #include "check/watch.h"

@@ -284,6 +284,9 @@ static void report_outside_buffer(const struct misstep *misstep, struct buffer *
     struct finding *finding =
         report_outside(misstep, (struct extent){buffer, buffer->address, buffer->size}, buffer);
     if (!finding) return;
+    if (ptx_is_fetch(&misstep->access->site->form))
+        text_add(&finding->help, "the texture is larger than its memory: check the size, or the "
+                                 "pitch and the height, in its cudaResourceDesc");
     if (!finding->help.length) suggest_from_launch(misstep, buffer, finding);
     finding_locate_buffer(finding, buffer);
 }
@@ -291,10 +294,40 @@ static void report_outside_buffer(const struct misstep *misstep, struct buffer *
 static void report_freed(const struct misstep *misstep, struct buffer *buffer) {
     struct finding *finding = occur(misstep, FINDING_USE_AFTER_FREE, buffer, 0, 0);
     if (!finding) return;
-    text_format(&finding->message, "%s after it was freed",
-                watch_buffer_name(misstep->block->watch, buffer).text);
-    text_add(&finding->help, "keep the memory, and any object that owns it, until its last use");
-    finding_locate_buffer(finding, buffer);
+    if (ptx_is_fetch(&misstep->access->site->form)) text_add(&finding->message, "from ");
+    finding_describe_freed(finding, watch_buffer_name(misstep->block->watch, buffer), buffer);
+}
+
+static void describe_stray(const struct surface_stray *stray, struct finding *finding) {
+    const int32_t *at = stray->position;
+    const uint32_t *extent = stray->extent;
+    bool deep = at[2] || extent[2] > 1, tall = deep || at[1] || extent[1] > 1;
+    text_format(&finding->message, "%u byte%s at x = %d", stray->size, plural(stray->size), at[0]);
+    if (tall) text_format(&finding->message, ", y = %d", at[1]);
+    if (deep) text_format(&finding->message, ", z = %d", at[2]);
+    text_format(&finding->message, ", outside a surface of %u bytes", extent[0]);
+    if (tall) text_format(&finding->message, " by %u", extent[1]);
+    if (deep) text_format(&finding->message, " by %u", extent[2]);
+    text_format(&finding->help,
+                "guard the access, or pass cudaBoundaryModeZero or cudaBoundaryModeClamp; x counts "
+                "bytes, %u to a texel",
+                stray->texel_bytes);
+}
+
+bool bounds_report_stray(void *context, const struct surface_stray *stray) {
+    struct watched_block *block = context;
+    enum ptx_opcode opcode = stray->site->form.opcode;
+    struct warp_access access = {.site = stray->site,
+                                 .kind = opcode == PTX_OP_SULD   ? ACCESS_LOAD
+                                         : opcode == PTX_OP_SUST ? ACCESS_STORE
+                                                                 : ACCESS_ATOMIC};
+    struct misstep misstep = {block, &access, thread_of(stray->warp, stray->lane), stray->address};
+    struct buffer *buffer = buffer_near(block->watch->checker, NULL, stray->address);
+    if (buffer && access.kind != ACCESS_LOAD) buffer->excused = true;
+    struct finding *finding = occur(&misstep, FINDING_OUT_OF_BOUNDS, buffer, 0, 0);
+    if (finding) describe_stray(stray, finding);
+    if (finding && buffer) finding_locate_buffer(finding, buffer);
+    return true;
 }
 
 static bool is_mapped_on_host(uint64_t address) {

@@ -21,6 +21,9 @@ uint32_t bounds_check_window(struct watched_block *block, const struct warp_acce
 struct reach bounds_check_global(struct watched_block *block, const struct warp_access *access,
                                  const struct spread *spread, uint32_t *mask);
 
+// A lane outside a surface. Returns true, as it skips the access.
+bool bounds_report_stray(void *context, const struct surface_stray *stray);
+
 // Once a finding has been counted in full.
 void bounds_conclude(struct finding *finding);
 
@@ -31,6 +34,7 @@ void bounds_free(struct watched_block *block, uint32_t mask, const struct abi_si
                  const union abi_lanes *sources);
 
 static inline const char *access_verb(const struct warp_access *access) {
+    if (ptx_is_fetch(&access->site->form)) return "fetches";
     return access->kind == ACCESS_LOAD    ? "reads"
            : access->kind == ACCESS_STORE ? "writes"
                                           : "updates";

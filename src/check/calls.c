@@ -155,8 +155,9 @@ static void report_leak(struct checker *checker, const struct leak *leak) {
 }
 
 static bool can_leak(const struct buffer *buffer) {
-    return buffer && buffer->made.stack && !buffer->allocation->name && !buffer->free_refused &&
-           buffer->kind != MEMORY_INTERNAL && buffer->kind != MEMORY_REGISTERED;
+    return buffer && !buffer->freed && buffer->made.stack && !buffer->allocation->name &&
+           !buffer->free_refused && buffer->kind != MEMORY_INTERNAL &&
+           buffer->kind != MEMORY_REGISTERED;
 }
 
 static int by_serial(const void *left, const void *right) {

@@ -20,6 +20,9 @@ static struct location place_of(struct checker *checker, const struct host_call 
 }
 
 static void allocated(void *context, const struct host_call *call, struct allocation *allocation) {
+    // Each life of a graph's memory is a buffer of its own.
+    if (buffer_of(context, allocation)->freed)
+        __atomic_store_n(&allocation->state, NULL, __ATOMIC_RELEASE);
     struct buffer *buffer = buffer_of(context, allocation);
     if (allocation->name || !call) return;
     buffer->made = place_of(context, call);
@@ -30,14 +33,33 @@ static void freeing(void *context, const struct host_call *call, struct allocati
     buffer_free(context, buffer_of(context, allocation), place_of(context, call));
 }
 
+static void freeing_in_stream(void *context, const struct host_call *call,
+                              struct allocation *allocation, const struct work_order *order) {
+    checker_lock(context);
+    streams_check_free(context, order, buffer_of(context, allocation), place_of(context, call));
+    checker_unlock(context);
+}
+
 static void note_stream(struct checker *checker, const struct work_order *order) {
     if (order->stream != 0) checker->several_streams = true;
+}
+
+// The call was accepted, but the stream has reached it only now.
+static void report_freed(struct checker *checker, const struct host_transfer *transfer,
+                         const struct buffer *buffer, enum access_class class) {
+    struct finding *finding = finding_create(FINDING_USE_AFTER_FREE, SEVERITY_ERROR);
+    text_format(&finding->message, "%s %s ", transfer->call->name,
+                class_writes(class) ? "writes" : "reads");
+    finding_locate(finding, place_of(checker, transfer->call), "%s", "");
+    finding_describe_freed(finding, phrase_buffer(buffer, 0), buffer);
+    checker_report(checker, finding);
 }
 
 static struct footprint *visit(struct checker *checker, const struct host_transfer *transfer,
                                const struct host_region *region, enum access_class class,
                                struct visit_list *visits) {
     struct buffer *buffer = buffer_of(checker, region->allocation);
+    if (buffer->freed) report_freed(checker, transfer, buffer, class);
     struct footprint *footprint = allocate_zeroed(1, sizeof *footprint);
     footprint->call = transfer->call->name;
     footprint->launch.stack = checker_keep_stack(checker, &transfer->call->stack);
@@ -170,6 +192,7 @@ const struct host_observer *check_start(const struct settings *settings, struct 
         .started = started,
         .allocated = allocated,
         .freeing = freeing,
+        .freeing_in_stream = freeing_in_stream,
         .copying = copying,
         .setting = setting,
         .launching = launching,

@@ -67,7 +67,7 @@ static struct buffer *create_buffer(struct checker *checker, uint64_t address, u
     buffer->kind = kind;
     buffer->serial = ++checker->serial;
     // Variables start as zeros, and the host writes what it can see without telling anyone.
-    if (kind == MEMORY_DEVICE) written_create(&buffer->written, size);
+    if (kind == MEMORY_DEVICE || kind == MEMORY_ARRAY) written_create(&buffer->written, size);
     return buffer;
 }
 
@@ -152,9 +152,11 @@ void buffers_sweep(struct checker *checker) {
 
 void buffer_free(struct checker *checker, struct buffer *buffer, struct location where) {
     checker_lock(checker);
-    buffer->ended = where;
-    buffer->freed = true;
-    LIST_PUSH(NULL, &checker->doomed, buffer);
+    if (!buffer->freed) {
+        buffer->ended = where;
+        buffer->freed = true;
+        LIST_PUSH(NULL, &checker->doomed, buffer);
+    }
     buffers_sweep(checker);
     checker_unlock(checker);
 }

@@ -64,7 +64,8 @@ static void hand_over_usages(struct watch *watch, const struct work_order *order
         LIST_PUSH(NULL, &visits,
                   (struct buffer_visit){(*usage)->buffer, take_footprint(watch, *usage, &next)});
     free((void *)sorted);
-    FOR_EACH_ITEM (input, &watch->inputs) {
+    inputs_sort(&watch->inputs);
+    FOR_EACH_ITEM (input, &watch->inputs.all) {
         struct footprint *footprint = create_footprint(watch, (*input)->first_site);
         footprint->touched[WEAK_READ] = input_finish(*input);
         LIST_PUSH(NULL, &visits, (struct buffer_visit){(*input)->buffer, footprint});
@@ -160,6 +161,7 @@ void watch_finish(struct watch *watch, const struct host_launch *launch,
     findings_release(&watch->findings);
     pages_release(&watch->history.pages);
     signals_release(&watch->signals);
+    arena_release(&watch->inputs.arena);
     arena_release(&watch->arena);
     free(watch);
 }

@@ -84,12 +84,16 @@ static bool are_rivals(const struct stamped_access *access, enum access_class ot
 
 static void compare_with(struct visit *visit, enum access_class class) {
     const struct horizon horizon = horizon_of(visit);
-    if (visit->page->latest[class] - horizon.block_base < horizon.barrier_bound) return;
+    bool unordered = visit->access->misses_writes;
+    if (!unordered && visit->page->latest[class] - horizon.block_base < horizon.barrier_bound)
+        return;
     for (int slot = 0; slot < SLOT_COUNT; slot++) {
         const uint64_t *plane = visit->page->planes[class][slot];
         FOR_EACH_LANE (lane, plane ? visit->mask : 0) {
             uint64_t earlier = plane[cell_of(visit, lane)];
-            if (!precedes(visit, &horizon, lane, earlier)) report(visit, lane, class, earlier);
+            if (unordered ? earlier << 1 > STAMP_OBSERVED << 1
+                          : !precedes(visit, &horizon, lane, earlier))
+                report(visit, lane, class, earlier);
         }
     }
 }
@@ -216,7 +220,7 @@ VECTORIZED static bool visit_row(struct visit *visit) {
     struct shadow_page *page = visit->page;
     if (!access->contiguous || visit->mask != ALL_LANES ||
         access->size != 1u << page->grain_shift || class_is_strong(access->class) ||
-        page->planes[STRONG_WRITE][0])
+        page->planes[STRONG_WRITE][0] || (access->misses_writes && page->planes[WEAK_WRITE][0]))
         return false;
     const struct horizon horizon = horizon_of(visit);
     uint32_t cell = cell_of(visit, 0);

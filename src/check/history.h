@@ -16,6 +16,7 @@ struct stamped_access {
     bool contiguous;    // all 32 lanes, each just after the one before
     bool observes;      // its thread learns of the strong writes before it
     bool doubts_strong; // strong accesses are to be held against each other too
+    bool misses_writes; // a read that no write of this launch is sure to reach
     uint64_t stamp;     // lane 0's
     struct viewpoint view;
     const uint64_t *addresses; // by lane, aligned

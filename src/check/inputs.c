@@ -21,32 +21,61 @@ static bool may_write_global(const struct watch *watch, const struct abi_site *s
     }
 }
 
-static struct input *input_for(struct watch *watch, struct buffer *buffer,
-                               const struct abi_site *site) {
-    FOR_EACH_ITEM (input, &watch->inputs)
-        if ((*input)->buffer == buffer) return *input;
-    struct input *input = ARENA_NEW(&watch->arena, struct input, 1);
-    *input = (struct input){.buffer = buffer, .first_site = site};
-    input->chunks = allocate_zeroed(buffer->size / CHUNK_BYTES + 1, sizeof *input->chunks);
-    LIST_PUSH(&watch->arena, &watch->inputs, input);
+static bool is_output(const struct inputs *inputs, const struct buffer *buffer) {
+    FOR_EACH_ITEM (output, &inputs->outputs)
+        if (*output == buffer) return true;
+    return false;
+}
+
+void inputs_begin(struct watch *watch) {
+    struct inputs *inputs = &watch->inputs;
+    inputs->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    for (uint32_t i = 0; i < watch->kernel->sites.count; i++) {
+        const struct buffer *home = watch->facts[i].home;
+        enum ptx_opcode opcode = watch->sites[i].form.opcode;
+        inputs->writes_arrays |= opcode == PTX_OP_SUST || opcode == PTX_OP_SURED;
+        if (!may_write_global(watch, &watch->sites[i])) continue;
+        inputs->writes_anywhere |= !home;
+        if (home && !is_output(inputs, home)) LIST_PUSH(&watch->arena, &inputs->outputs, home);
+    }
+}
+
+static struct input *find_input(struct inputs *inputs, struct buffer *buffer) {
+    // No pointer leads into an array. The heap's blocks are too many and too small to gain.
+    bool written = buffer->kind == MEMORY_ARRAY
+                       ? inputs->writes_arrays
+                       : inputs->writes_anywhere || is_output(inputs, buffer);
+    if (written || !buffer->allocation) return NULL;
+    pthread_mutex_lock(&inputs->lock);
+    void **slot = map_slot(&inputs->arena, &inputs->by_buffer, (void *)&buffer, sizeof buffer);
+    struct input *input = *slot;
+    if (!input) {
+        input = *slot = ARENA_NEW(&inputs->arena, struct input, 1);
+        input->buffer = buffer;
+        input->chunks = allocate_zeroed(buffer->size / CHUNK_BYTES + 1, sizeof *input->chunks);
+        LIST_PUSH(&inputs->arena, &inputs->all, input);
+    }
+    pthread_mutex_unlock(&inputs->lock);
     return input;
 }
 
-void inputs_find(struct watch *watch) {
-    LIST_OF(const struct buffer *) outputs = {0};
-    for (uint32_t i = 0; i < watch->kernel->sites.count; i++) {
-        const struct buffer *home = watch->facts[i].home;
-        if (!may_write_global(watch, &watch->sites[i])) continue;
-        if (!home) return;
-        if (!outputs.count || outputs.items[outputs.count - 1] != home)
-            LIST_PUSH(&watch->arena, &outputs, home);
-    }
-    for (uint32_t i = 0; i < watch->kernel->sites.count; i++) {
-        struct site_facts *facts = &watch->facts[i];
-        bool is_input = facts->home && !facts->strong;
-        FOR_EACH_ITEM (output, &outputs) is_input &= *output != facts->home;
-        if (is_input) facts->input = input_for(watch, facts->home, &watch->sites[i]);
-    }
+struct input *input_of(struct watched_block *block, struct buffer *buffer) {
+    struct recent_input *recent =
+        &block->recent_inputs[buffer->serial % COUNT_OF(block->recent_inputs)];
+    if (recent->buffer != buffer)
+        *recent = (struct recent_input){buffer, find_input(&block->watch->inputs, buffer)};
+    return recent->input;
+}
+
+static int by_serial(const void *left, const void *right) {
+    uint64_t a = (*(struct input *const *)left)->buffer->serial;
+    uint64_t b = (*(struct input *const *)right)->buffer->serial;
+    return (a > b) - (a < b);
+}
+
+void inputs_sort(struct inputs *inputs) {
+    if (inputs->all.count)
+        qsort((void *)inputs->all.items, inputs->all.count, sizeof *inputs->all.items, by_serial);
 }
 
 static _Atomic uint64_t *add_chunk(_Atomic(_Atomic uint64_t *) *place) {
@@ -73,6 +102,10 @@ static inline void mark(struct input *input, uint64_t offset, uint64_t size) {
 
 void input_note_read(struct input *input, const struct warp_access *access,
                      const struct reach *reach) {
+    const struct abi_site *first = input->first_site;
+    while ((!first || access->site < first) &&
+           !atomic_compare_exchange_weak(&input->first_site, &first, access->site))
+        continue;
     uint64_t base = input->buffer->address, start = access->addresses[__builtin_ctz(reach->lanes)];
     uint64_t end = start + (reach->contiguous ? access->size * WARP_SIZE : 0);
     FOR_EACH_LANE (lane, reach->contiguous ? 0 : reach->lanes) {

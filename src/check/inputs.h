@@ -6,10 +6,13 @@
 
 #include "check/bounds.h"
 
-// Sets `input` in the facts of the sites that read one.
-void inputs_find(struct watch *watch);
-// From any worker.
+// Once the facts of the sites are known.
+void inputs_begin(struct watch *watch);
+// Null if the launch may write the buffer. These two may be called from any worker.
+struct input *input_of(struct watched_block *block, struct buffer *buffer);
 void input_note_read(struct input *input, const struct warp_access *access,
                      const struct reach *reach);
+// Once the launch has ended: puts `all` in the order of allocation, whichever was read first.
+void inputs_sort(struct inputs *inputs);
 // Hands over the offsets that were read, and frees the map.
 struct spans input_finish(struct input *input);

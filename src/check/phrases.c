@@ -113,6 +113,7 @@ struct phrase phrase_variable(const char *name) {
 struct phrase phrase_buffer(const struct buffer *buffer, uint32_t argument) {
     if (!buffer->allocation) return phrase_format("a block from malloc");
     if (buffer->allocation->name) return phrase_variable(buffer->allocation->name);
+    if (buffer->kind == MEMORY_ARRAY) return phrase_format("a CUDA array");
     return argument ? phrase_format("argument %u", argument) : phrase_format("an allocation");
 }
 
@@ -134,4 +135,18 @@ void finding_locate_buffer(struct finding *finding, const struct buffer *buffer)
                        plural(buffer->size),
                        buffer->kind == MEMORY_REGISTERED ? "registered" : "allocated",
                        buffer->made_by);
+}
+
+void finding_describe_freed(struct finding *finding, struct phrase name,
+                            const struct buffer *buffer) {
+    if (location_is_set(&buffer->ended) || !buffer->allocation) {
+        text_format(&finding->message, "%s after it was freed", name.text);
+        text_add(&finding->help,
+                 "keep the memory, and any object that owns it, until its last use");
+    } else {
+        text_format(&finding->message, "%s before its graph has allocated it", name.text);
+        text_add(&finding->help, "a graph's memory exists once its allocation node has run: make "
+                                 "this work depend on that node");
+    }
+    finding_locate_buffer(finding, buffer);
 }

@@ -33,3 +33,6 @@ struct phrase phrase_elements(struct span offsets, uint32_t element_size);
 
 // Adds where the buffer was made and, if it has been, freed.
 void finding_locate_buffer(struct finding *finding, const struct buffer *buffer);
+// Ends a message with "NAME after it was freed", and adds the remedy and the places.
+void finding_describe_freed(struct finding *finding, struct phrase name,
+                            const struct buffer *buffer);

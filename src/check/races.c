@@ -58,7 +58,8 @@ static bool in_one_warp(const struct race *race) {
 }
 
 static bool is_atomic(const struct party *party) {
-    return party->site->form.opcode == PTX_OP_ATOM || party->site->form.opcode == PTX_OP_RED;
+    enum ptx_opcode opcode = party->site->form.opcode;
+    return opcode == PTX_OP_ATOM || opcode == PTX_OP_RED || opcode == PTX_OP_SURED;
 }
 
 // A load that waits in a loop is no longer volatile here: see analysis/idioms.h.
@@ -93,6 +94,7 @@ static enum severity severity_of(const struct race *race) {
 
 static const char *verb_of(const struct party *party) {
     if (is_atomic(party)) return "atomically updates";
+    if (party->facts->fetches) return "fetches";
     return class_writes(party->class) ? "writes" : "reads";
 }
 
@@ -105,6 +107,9 @@ static const char *remedy_for(const struct race *race) {
     if (race->earlier.pending)
         return "wait for the asynchronous copy before touching its target, then synchronise the "
                "threads that share it";
+    if (race->earlier.facts->fetches || race->later.facts->fetches)
+        return "a texture fetch need not see what its own launch writes, even after a barrier: "
+               "write to a second buffer or array, and fetch from that in the next launch";
     if (counts_on_lockstep(race))
         return "the lanes of a warp do not run in lockstep, and volatile does not make them: put "
                "__syncwarp() between the write and the read, or use shuffles";

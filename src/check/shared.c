@@ -34,7 +34,7 @@ VECTORIZED void shared_record(struct watched_block *block, const struct stamped_
     __typeof__(block->shared_reads) *reads = &block->shared_reads;
     // A pending copy is a write that no barrier ends.
     if (access->class != WEAK_READ || access->view.details || block->shared_written ||
-        block->pending) {
+        block->unsettled_copies) {
         record_listed(block);
         block->shared_written |= class_writes(access->class);
         history_record(&block->shared_history, access);

@@ -117,6 +117,27 @@ static void compare(struct checker *checker, const struct work_order *order,
     }
 }
 
+void streams_check_free(struct checker *checker, const struct work_order *order,
+                        const struct buffer *buffer, struct location where) {
+    FOR_EACH_ITEM (item, &buffer->footprints) {
+        const struct footprint *work = *item;
+        if (buffer->freed || comes_before(work, order)) continue;
+        struct finding *finding = finding_create(FINDING_USE_AFTER_FREE, SEVERITY_ERROR);
+        finding->kernel = work->launch.kernel;
+        text_format(&finding->message, "%s uses %s, whose free does not wait for it",
+                    phrase_work(checker, work).text, phrase_buffer(buffer, 0).text);
+        text_add(&finding->help, "free it in the same stream, or after an event or a graph's edge "
+                                 "that follows this work");
+        if (work->line.line) finding_locate(finding, work->line, "%s", "");
+        finding_locate(finding, (struct location){.stack = work->launch.stack}, "%s",
+                       work->call ? "" : "launched here");
+        finding_locate(finding, where, "freed here, in another stream");
+        finding_locate_buffer(finding, buffer);
+        checker_report(checker, finding);
+        return;
+    }
+}
+
 // Whatever would race with the earlier work races with the later too.
 static bool subsumes(const struct footprint *later, const struct footprint *earlier) {
     struct span first;

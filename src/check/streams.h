@@ -33,4 +33,7 @@ struct visit_list {
 // Takes over the footprints of one piece of work, and reports its races. With the lock held.
 void streams_add(struct checker *checker, const struct work_order *order,
                  struct visit_list *visits);
+// Reports work on the buffer that its free, itself work in a stream, does not wait for.
+void streams_check_free(struct checker *checker, const struct work_order *order,
+                        const struct buffer *buffer, struct location where);
 void streams_forget(struct buffer *buffer);

@@ -54,10 +54,16 @@ static void explain_buffer(struct checker *checker, const struct origin *origin,
         finding_locate(finding, (struct location){.stack = buffer->last_fill.stack},
                        "%s wrote only %" PRIu64 " of its %" PRIu64 " bytes here",
                        buffer->last_fill.call, filled, buffer->size);
-    if (filled && origin->size > 1 && filled * origin->size == buffer->size)
+    if (buffer->kind != MEMORY_ARRAY && filled && origin->size > 1 &&
+        filled * origin->size == buffer->size)
         text_format(&finding->help,
                     "%s counts bytes, not elements: multiply %" PRIu64 " by the element's size, %u",
                     buffer->last_fill.call, filled, origin->size);
+    else if (buffer->kind == MEMORY_ARRAY)
+        text_format(&finding->help,
+                    "%s does not clear the array: copy to all of it first; cudaMemcpy2DToArray "
+                    "takes its width in bytes",
+                    buffer->made_by);
     else
         text_format(&finding->help,
                     "%s does not clear memory: copy the input to it, or cudaMemset it, first",

@@ -56,7 +56,9 @@ static void study_site(struct watch *watch, const struct abi_site *site, struct 
     const struct ptx_form *form = &site->form;
     facts->scope = SCOPE_DEVICE;
     facts->collective = ptx_class_of(form) == PTX_CLASS_WARP;
-    facts->strong = form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED;
+    facts->strong =
+        form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED || form->opcode == PTX_OP_SURED;
+    facts->fetches = ptx_is_fetch(form);
     for (size_t i = 0; i < COUNT_OF(form->modifiers) && form->modifiers[i]; i++) {
         switch (form->modifiers[i]) {
         case PTX_MOD_VOLATILE: facts->strong = facts->is_volatile = true; break;
@@ -89,7 +91,7 @@ static void begin_launch(void *context, const struct launch *launch,
     watch->facts = ARENA_NEW(&watch->arena, struct site_facts, kernel->sites.count);
     for (uint32_t i = 0; i < kernel->sites.count; i++)
         study_site(watch, &watch->sites[i], &watch->facts[i]);
-    inputs_find(watch);
+    inputs_begin(watch);
 }
 
 static void *begin_block(void *context, uint64_t index) {
@@ -148,6 +150,7 @@ static inline void stamp(struct watched_block *block, const struct warp_access *
     stamped->class =
         facts->strong ? (loads ? STRONG_READ : STRONG_WRITE) : (loads ? WEAK_READ : WEAK_WRITE);
     stamped->size = access->size;
+    stamped->misses_writes = facts->fetches;
     stamped->observes =
         facts->strong && access->site->result_used && !(shared && facts->is_volatile);
     stamped->doubts_strong =
@@ -193,8 +196,10 @@ static uint32_t access_global(struct watched_block *block, const struct warp_acc
         if (!reach.lanes || reach.buffer->kind == MEMORY_CONSTANT) continue;
         if (block->watch->serial) mind_stall(block, access, reach.buffer);
         uses_access_global(block, access, spread, &reach);
-        if (facts->input && facts->input->buffer == reach.buffer) {
-            input_note_read(facts->input, access, &reach);
+        bool plain_read = access->kind == ACCESS_LOAD && !facts->strong;
+        struct input *input = plain_read ? input_of(block, reach.buffer) : NULL;
+        if (input) {
+            input_note_read(input, access, &reach);
             continue;
         }
         struct stamped_access stamped;
@@ -274,6 +279,7 @@ const struct observer watch_observer = {
     .end_block = end_block,
     .stopped = commit_stop,
     .access = on_access,
+    .strayed = bounds_report_stray,
     .atomic_done = on_atomic_done,
     .instruction = on_instruction,
     .instruction_done = on_instruction_done,

@@ -12,18 +12,27 @@
 // See inputs.h.
 struct input {
     struct buffer *buffer;
-    const struct abi_site *first_site;
+    const struct abi_site *_Atomic first_site; // the earliest in the kernel that has read it
     _Atomic(_Atomic uint64_t *) *chunks;
+};
+
+struct inputs {
+    bool writes_arrays, writes_anywhere; // the second: at addresses of unknown origin
+    LIST_OF(const struct buffer *) outputs;
+    pthread_mutex_t lock; // for what follows
+    struct arena arena;
+    struct map by_buffer;
+    LIST_OF(struct input *) all;
 };
 
 // What the checker needs to know of a site, worked out once for each launch.
 struct site_facts {
     bool strong, is_volatile, releases;
+    bool fetches;    // through the texture cache, which does not see the launch's own writes
     bool collective; // the whole warp makes the access as one, as for a matrix
     enum scope scope;
     struct buffer *home; // what the address surely derives from, or null
     bool from_start;     // it derives from the very start of `home`
-    struct input *input; // `home`, if the launch cannot write it
 };
 
 // One buffer's part in a launch. Its place in the list is its region in the history.
@@ -65,7 +74,7 @@ struct watch {
     bool is_library_kernel; // of Thrust or CUB
     bool serial;            // on one worker, whose blocks may take turns
     LIST_OF(struct argument_buffer) arguments;
-    LIST_OF(struct input *) inputs;
+    struct inputs inputs;
     struct arena arena;
 
     // These belong to the block whose turn it is.
@@ -107,6 +116,15 @@ struct pending_copy {
 struct pending_copies {
     LIST_OF(struct pending_copy) copies;
     uint32_t committed_groups;
+    bool has_handed; // some of its copies to an mbarrier
+};
+
+// A copy that is complete once a wait at an mbarrier succeeds. One of no size marks an arrival.
+struct handed_copy {
+    uint64_t stamp, settled;
+    uint32_t address, size;
+    uint32_t mbarrier; // NO_MBARRIER while a bulk copy is being issued
+    bool bulk;
 };
 
 // Lanes that wait for others of their mask.
@@ -136,6 +154,10 @@ struct watched_block {
     bool derailed; // its synchronisation has gone wrong, and what follows from that is not news
     bool has_turn;
     struct buffer *recent_buffers[4];
+    struct recent_input {
+        const struct buffer *buffer;
+        struct input *input;
+    } recent_inputs[8];
     struct text log; // global accesses that await the block's turn
     struct watched_block *next_finished;
 
@@ -147,6 +169,9 @@ struct watched_block {
     struct origin *origins, origin;           // by thread, and the block's latest
     uint8_t *copied_unwritten;                // between the two halves of a cp.async
     struct pending_copies *pending;           // by thread; may be null
+    LIST_OF(struct handed_copy) handed;       // in the order of handing over
+    LIST_OF(uint32_t) awaited_mbarriers;      // those that `handed` names
+    uint32_t unsettled_copies;
     struct finding *doubtful_barrier;
     uint32_t doubtful_threads;
     struct skipped_barrier skipped;

@@ -36,8 +36,9 @@ static void destroy_memory(struct holding *holding) {
 
 static void release_memory(struct allocation *allocation, const struct host_call *call) {
     struct graph_memory *memory = allocation->owner;
-    (void)call;
     if (!atomic_exchange(&memory->live, false)) return;
+    if (runtime.observer.freeing)
+        runtime.observer.freeing(runtime.observer.context, call, allocation);
     live_bytes -= allocation->size;
     holding_release(&memory->holding);
 }
@@ -53,14 +54,16 @@ static void run_allocation(struct operation *operation, const struct work_order 
     (void)order;
     if (atomic_exchange(&memory->live, true)) return;
     memory->holding.references++;
+    if (runtime.observer.allocated)
+        runtime.observer.allocated(runtime.observer.context, &memory->call, memory->allocation);
     uint64_t size = memory->allocation->size;
     raise_to(&footprint, atomic_fetch_add(&live_bytes, size) + size);
     raise_to(&largest_footprint, footprint);
 }
 
 static void run_free(struct operation *operation, const struct work_order *order) {
-    (void)order;
-    release_memory(((struct memory_operation *)operation)->memory->allocation, &operation->call);
+    struct graph_memory *memory = ((struct memory_operation *)operation)->memory;
+    allocation_release_in_stream(memory->allocation, &operation->call, order);
 }
 
 static const struct operation_kind allocation_kind = {cudaGraphNodeTypeMemAlloc, run_allocation,
@@ -122,7 +125,10 @@ static cudaError_t create_memory(size_t size, struct graph_memory **result) {
     cudaError_t code = allocation_create(
         &(struct allocation){.size = size, .kind = MEMORY_DEVICE, .owner = memory},
         &memory->allocation);
-    if (code) free(memory);
+    if (code)
+        free(memory);
+    else if (runtime.observer.freeing)
+        runtime.observer.freeing(runtime.observer.context, NULL, memory->allocation);
     return code;
 }
 

@@ -58,6 +58,13 @@ void allocation_release(struct allocation *allocation, const struct host_call *c
     (owner ? owner->release : allocation_destroy)(allocation, call);
 }
 
+void allocation_release_in_stream(struct allocation *allocation, const struct host_call *call,
+                                  const struct work_order *order) {
+    if (runtime.observer.freeing_in_stream)
+        runtime.observer.freeing_in_stream(runtime.observer.context, call, allocation, order);
+    allocation_release(allocation, call);
+}
+
 static bool is_live(const struct allocation *allocation) {
     if (!allocation || allocation->freed) return false;
     const struct allocation_owner *owner = allocation->owner;

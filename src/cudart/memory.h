@@ -37,4 +37,7 @@ struct allocation_owner {
 cudaError_t allocation_hand_back(struct allocation *allocation);
 // Frees it as its owner sees fit.
 void allocation_release(struct allocation *allocation, const struct host_call *call);
+// The same, as work in a stream.
+void allocation_release_in_stream(struct allocation *allocation, const struct host_call *call,
+                                  const struct work_order *order);
 void pools_reset(void);

@@ -146,12 +146,11 @@ cudaError_t api_cudaMallocFromPoolAsync(void **result, size_t size, cudaMemPool_
 
 static void run_free(struct operation *operation, const struct work_order *order) {
     struct pending_free *entry = (struct pending_free *)operation;
-    (void)order;
     pthread_mutex_lock(&lock);
     *entry->link = entry->next;
     if (entry->next) entry->next->link = entry->link;
     pthread_mutex_unlock(&lock);
-    if (entry->allocation) allocation_release(entry->allocation, &operation->call);
+    if (entry->allocation) allocation_release_in_stream(entry->allocation, &operation->call, order);
 }
 
 static const struct operation_kind free_kind = {cudaGraphNodeTypeMemFree, run_free,

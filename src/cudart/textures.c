@@ -34,6 +34,8 @@ static cudaError_t add_array(struct texture *texture, const struct array *array)
         (uint32_t)array_slices(array),
         layout.pitch,
         layout.pitch * layout.ysize};
+    texture->address_bias =
+        array->allocation->address - (uintptr_t)texture->levels[texture->level_count - 1].texels;
     return cudaSuccess;
 }
 
@@ -48,6 +50,7 @@ static cudaError_t add_memory(struct texture *texture, struct cudaPitchedPtr mem
     REQUIRE(allocation && texels, "the %zu bytes at %p are not device memory", size, memory.ptr);
     texture->levels[texture->level_count++] = (struct texture_level){
         texels, (uint32_t)memory.xsize, (uint32_t)memory.ysize, 1, memory.pitch, size};
+    texture->address_bias = (uintptr_t)memory.ptr - (uintptr_t)texels;
     return cudaSuccess;
 }
 
@@ -206,7 +209,6 @@ cudaError_t api_cudaCreateSurfaceObject(cudaSurfaceObject_t *result,
     ENTER();
     struct texture texture = {.is_surface = true};
     TRY(add_resource(&texture, resource));
-    texture.normalized_reads = false;
     return publish(result, &texture, resource, NULL, NULL);
 }
 

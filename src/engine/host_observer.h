@@ -92,9 +92,14 @@ struct host_observer {
 
     // Of every kind. A variable has its initial value already, and `call` is what first used it.
     // Allocations that src/engine/instructions makes directly are not reported.
+    // A graph's memory is allocated and freed again at each launch. Its node's making reports it as
+    // allocated and then freed with a null `call`.
     void (*allocated)(void *context, const struct host_call *call, struct allocation *allocation);
     // Just before it is freed. cudaDeviceReset frees everything.
     void (*freeing)(void *context, const struct host_call *call, struct allocation *allocation);
+    // Before `freeing`, if the free is work in a stream.
+    void (*freeing_in_stream)(void *context, const struct host_call *call,
+                              struct allocation *allocation, const struct work_order *order);
     // Both just before the bytes move.
     void (*copying)(void *context, const struct host_transfer *transfer);
     void (*setting)(void *context, const struct host_transfer *transfer);

@@ -3,6 +3,7 @@
 
 #include "abi/site.h"
 #include "engine/launch.h"
+#include "engine/observer.h"
 
 struct warp;
 
@@ -17,9 +18,17 @@ struct warp_call {
 
 typedef void instruction_handler(const struct warp_call *call);
 
+enum { SITE_NOTES_BYTES = 56 };
+
+// How a site runs, worked out before its kernel first does.
+struct site_plan {
+    instruction_handler *handler;
+    _Alignas(8) char notes[SITE_NOTES_BYTES]; // whatever the handler would else decode each time
+};
+
 // The handler of an engine-class or warp-class instruction, or null if Heddle lacks that form.
-// Each distinct site is looked up before the kernel first runs.
-instruction_handler *instruction_handler_for(const struct abi_site *site);
+instruction_handler *instruction_handler_for(const struct abi_site *site, void *notes);
+const void *call_notes(const struct warp_call *call);
 
 static inline uint64_t call_source(const struct warp_call *call, unsigned index, unsigned lane) {
     const union abi_lanes *source = &call->sources[index];
@@ -49,6 +58,12 @@ bool call_peek(const struct warp_call *call, unsigned lane, enum ptx_space space
                size_t size, void *data);
 bool call_poke(const struct warp_call *call, unsigned lane, enum ptx_space space, uint64_t address,
                size_t size, const void *data);
+
+// Whether an observer follows this block. If so, these tell it what no call above does, and return
+// what it answers.
+bool call_is_watched(const struct warp_call *call);
+uint32_t call_show_access(const struct warp_call *call, struct warp_access access);
+bool call_show_stray(const struct warp_call *call, struct surface_stray stray);
 
 // Ends the launch and does not return, so hold no lock. The message follows the thread's name.
 PRINTF_LIKE(4)

@@ -12,7 +12,8 @@ struct launch;
 enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC };
 
 // Order and scope are among the site's modifiers. A generic access whose lanes fall in several
-// spaces is reported once for each.
+// spaces is reported once for each. Textures and surfaces show as the global memory that holds
+// their texels, row after row; a fetch is one access for each texel that its lanes blend.
 struct warp_access {
     const struct abi_site *site;
     uint32_t warp, mask;
@@ -24,6 +25,16 @@ struct warp_access {
     // Checked form: a set bit for each bit never written, laid out like `stored`. For a load it
     // starts as zeros and the observer fills it in. Null where values are not followed.
     uint8_t *unwritten;
+};
+
+// A lane outside a surface, in the boundary mode that traps. Each is bytes, rows and slices.
+struct surface_stray {
+    const struct abi_site *site;
+    uint32_t warp, lane;
+    uint32_t size, texel_bytes;
+    int32_t position[3];
+    uint32_t extent[3];
+    uint64_t address; // of the surface
 };
 
 // Lanes that met at a shuffle, a vote, __syncwarp or their like.
@@ -68,6 +79,8 @@ struct observer {
     // Before the access. Returns the lanes that may go ahead: the rest load zeros and store
     // nothing.
     uint32_t (*access)(void *block, const struct warp_access *access);
+    // True if the lane is to skip the access, and the launch to go on.
+    bool (*strayed)(void *block, const struct surface_stray *stray);
     // After an atomic: the lanes that wrote, which a failed compare-and-swap does not.
     void (*atomic_done)(void *block, const struct warp_access *access, uint32_t wrote);
     // Any instruction that the engine runs other than an access or a meeting, before it runs:

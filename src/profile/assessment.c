@@ -9,9 +9,10 @@
 static const struct {
     double unit, collision;
 } prices[TRAFFIC_COUNT] = {
-    [GLOBAL_LOAD] = {0.5, 0}, [GLOBAL_STORE] = {2, 0}, [GLOBAL_ATOMIC] = {4, 32},
-    [SHARED_LOAD] = {1, 0},   [SHARED_STORE] = {1, 0}, [SHARED_ATOMIC] = {2, 1},
-    [LOCAL_LOAD] = {0.5, 0},  [LOCAL_STORE] = {1, 0},  [CONSTANT_LOAD] = {0.5, 0},
+    [GLOBAL_LOAD] = {0.5, 0},   [GLOBAL_STORE] = {2, 0},   [GLOBAL_ATOMIC] = {4, 32},
+    [SHARED_LOAD] = {1, 0},     [SHARED_STORE] = {1, 0},   [SHARED_ATOMIC] = {2, 1},
+    [LOCAL_LOAD] = {0.5, 0},    [LOCAL_STORE] = {1, 0},    [CONSTANT_LOAD] = {0.5, 0},
+    [TEXTURE_FETCH] = {0.5, 0}, [SURFACE_LOAD] = {0.5, 0}, [SURFACE_STORE] = {2, 0},
 };
 
 // Between two atomics on one address, as measured with floats on an H200.
@@ -24,9 +25,18 @@ static double sm_cycles_a_second(const struct heddle_device *device) {
     return 1e3 * device->clock_khz * device->sm_count;
 }
 
+// Texels are taken to fill their sectors and cache lines.
+static void add_texels(struct traffic_counts *sum, struct traffic_counts texels) {
+    texels.units = texels.ideal = divide_up(texels.bytes, SECTOR_BYTES);
+    texels.lines = divide_up(texels.bytes, CACHE_LINE_BYTES);
+    traffic_counts_add(sum, &texels);
+}
+
 static struct traffic_counts all_global(const struct counters *counters) {
     struct traffic_counts sum = counters_global(counters);
     traffic_counts_add(&sum, &counters->traffic[GLOBAL_ATOMIC]);
+    for (enum traffic traffic = TEXTURE_FETCH; traffic < TRAFFIC_COUNT; traffic++)
+        add_texels(&sum, counters->traffic[traffic]);
     return sum;
 }
 
@@ -65,6 +75,9 @@ static struct cost_work work_of(const struct assessment *assessment) {
     struct traffic_counts loads = total->traffic[GLOBAL_LOAD],
                           stores = total->traffic[GLOBAL_STORE];
     traffic_counts_add(&stores, &total->traffic[GLOBAL_ATOMIC]);
+    add_texels(&loads, total->traffic[TEXTURE_FETCH]);
+    add_texels(&loads, total->traffic[SURFACE_LOAD]);
+    add_texels(&stores, total->traffic[SURFACE_STORE]);
     double first_reads = fmin(loads.units, (double)assessment->profile->footprint / SECTOR_BYTES);
     double fetched = (first_reads + (loads.units - first_reads) / 4) / fmax(loads.units, 1);
     double warps = divide_up(assessment->block_threads, WARP_SIZE);
@@ -149,6 +162,8 @@ double assessment_traffic_cost(const struct assessment *assessment, enum traffic
         bool kept = assessment->profile->resources.local_bytes != 0;
         return kept ? prices[traffic].unit * counts->bytes / SECTOR_BYTES : 0;
     }
+    if (traffic_is_of_texels(traffic))
+        return (prices[traffic].unit + assessment->memory_price) * counts->bytes / SECTOR_BYTES;
     double unit =
         prices[traffic].unit + (traffic_is_global(traffic) ? assessment->memory_price : 0);
     return unit * counts->units + prices[traffic].collision * counts->collisions;

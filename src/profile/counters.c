@@ -7,8 +7,9 @@ enum { MAP_SIDE = 64, MAP_NARROWEST = 16, MAP_LINEAR_CELLS = 1024 };
 
 const char *traffic_name(enum traffic traffic) {
     static const char *const names[TRAFFIC_COUNT] = {
-        "global_load",   "global_store", "global_atomic", "shared_load",   "shared_store",
-        "shared_atomic", "local_load",   "local_store",   "constant_load",
+        "global_load",   "global_store",  "global_atomic", "shared_load",
+        "shared_store",  "shared_atomic", "local_load",    "local_store",
+        "constant_load", "texture_fetch", "surface_load",  "surface_store",
     };
     return names[traffic];
 }

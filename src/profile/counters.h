@@ -15,6 +15,9 @@ enum traffic {
     LOCAL_LOAD,
     LOCAL_STORE,
     CONSTANT_LOAD,
+    TEXTURE_FETCH,
+    SURFACE_LOAD,
+    SURFACE_STORE, // and reduction
     TRAFFIC_COUNT,
 };
 
@@ -28,6 +31,11 @@ static inline bool traffic_is_shared(enum traffic traffic) {
 
 static inline bool traffic_is_local(enum traffic traffic) {
     return traffic == LOCAL_LOAD || traffic == LOCAL_STORE;
+}
+
+// How a GPU lays out an array's texels is not published, so only their bytes are counted.
+static inline bool traffic_is_of_texels(enum traffic traffic) {
+    return traffic >= TEXTURE_FETCH;
 }
 
 static inline bool traffic_is_atomic(enum traffic traffic) {

@@ -65,10 +65,10 @@ static void write_line(struct text *line, const struct line_profile *source) {
     record_add_number(line, "line", source->line);
     record_add_numbers(line, "work", (const uint64_t *)&source->counters.work, WORK_WORDS);
     for (enum traffic traffic = 0; traffic < TRAFFIC_COUNT; traffic++) {
-        if (!source->examples[traffic]) continue;
+        if (!source->counters.traffic[traffic].requests && !source->examples[traffic]) continue;
         record_add_numbers(line, traffic_name(traffic),
                            (const uint64_t *)&source->counters.traffic[traffic], TRAFFIC_WORDS);
-        write_example(line, traffic, source->examples[traffic]);
+        if (source->examples[traffic]) write_example(line, traffic, source->examples[traffic]);
     }
     const struct branch_example *branch = &source->branch;
     if (branch->mask)

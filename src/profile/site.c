@@ -48,6 +48,23 @@ struct site_tally *site_create(struct arena *arena, const struct warp_access *ac
     return site;
 }
 
+struct site_tally *site_create_for_texels(struct arena *arena, const struct abi_site *site) {
+    struct site_tally *tally = ARENA_NEW(arena, struct site_tally, 1);
+    tally->traffic = ptx_is_fetch(&site->form)          ? TEXTURE_FETCH
+                     : site->form.opcode == PTX_OP_SULD ? SURFACE_LOAD
+                                                        : SURFACE_STORE;
+    tally->low = UINT64_MAX;
+    return tally;
+}
+
+void site_count_texels(struct site_tally *site, const struct warp_access *access) {
+    site->counts.bytes += (uint64_t)__builtin_popcount(access->mask) * access->size;
+    FOR_EACH_LANE (lane, access->mask) {
+        site->low = min_u64(site->low, access->addresses[lane]);
+        site->high = max_u64(site->high, access->addresses[lane] + access->size);
+    }
+}
+
 static inline __attribute__((always_inline)) bool
 matches(const struct arrangement *known, const struct warp_access *access, uint64_t base) {
     if (!known || known->mask != access->mask) return false;

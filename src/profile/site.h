@@ -30,6 +30,9 @@ struct site_tally {
 
 // Null for a space that is not profiled.
 struct site_tally *site_create(struct arena *arena, const struct warp_access *access);
+// For a texture or surface instruction, which is one request however many texels it shows.
+struct site_tally *site_create_for_texels(struct arena *arena, const struct abi_site *site);
+void site_count_texels(struct site_tally *site, const struct warp_access *access);
 typedef void site_counter(struct site_tally *site, const struct warp_access *access,
                           uint64_t block);
 site_counter *site_counter_for_this_cpu(void);

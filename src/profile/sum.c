@@ -115,13 +115,17 @@ static void add_accesses(struct sum *sum, uint32_t index, struct abi_location lo
             site_settle(site);
             struct line_profile *line = line_at(sum, location);
             traffic_counts_add(&line->counters.traffic[site->traffic], &site->counts);
-            line_profile_offer(sum->arena, line, site->traffic, site->example);
-            if (!traffic_is_global(site->traffic)) continue;
+            bool of_texels = traffic_is_of_texels(site->traffic);
+            if (!of_texels) line_profile_offer(sum->arena, line, site->traffic, site->example);
+            if (!of_texels && !traffic_is_global(site->traffic)) continue;
             span.low = min_u64(span.low, site->low - site->low % SECTOR_BYTES);
             span.high = max_u64(span.high, round_up(site->high, SECTOR_BYTES));
-            reads |= site->traffic != GLOBAL_STORE;
-            writes |= site->traffic != GLOBAL_LOAD;
-            span.bytes += (double)site->counts.units * SECTOR_BYTES;
+            bool loads = site->traffic == GLOBAL_LOAD || site->traffic == TEXTURE_FETCH ||
+                         site->traffic == SURFACE_LOAD;
+            reads |= loads || site->traffic == GLOBAL_ATOMIC;
+            writes |= !loads;
+            span.bytes +=
+                (double)(of_texels ? site->counts.bytes : site->counts.units * SECTOR_BYTES);
         }
     }
     if (span.low >= span.high) return;

@@ -104,6 +104,10 @@ static void end_block(void *state) {
 static uint32_t on_access(void *state, const struct warp_access *access) {
     struct block_tally *block = state;
     struct site_tally **site = &block->sites[access->site - block->first_site];
+    if (*site && traffic_is_of_texels((*site)->traffic)) {
+        site_count_texels(*site, access);
+        return access->mask;
+    }
     while (*site && ((*site)->space != access->space || (*site)->kind != access->kind ||
                      (*site)->size != access->size))
         site = &(*site)->next;
@@ -111,6 +115,17 @@ static uint32_t on_access(void *state, const struct warp_access *access) {
     if (!*site) *site = site_create(&block->worker->arena, access);
     if (*site) block->count(*site, access, block->index);
     return access->mask;
+}
+
+static void on_instruction(void *state, uint32_t warp, uint32_t mask, const struct abi_site *site,
+                           const union abi_lanes *sources, union abi_lanes *results) {
+    struct block_tally *block = state;
+    (void)warp, (void)sources, (void)results;
+    if (!ptx_reaches_texels(&site->form) || !mask) return;
+    struct site_tally **tally = &block->sites[site - block->first_site];
+    if (!*tally) *tally = site_create_for_texels(&block->worker->arena, site);
+    (*tally)->counts.requests++;
+    (*tally)->counts.lanes += (unsigned)__builtin_popcount(mask);
 }
 
 static void on_ran(void *state, uint32_t warp, uint32_t mask, uint32_t basic_block,
@@ -155,6 +170,7 @@ static const struct observer observer = {
     .begin_block = begin_block,
     .end_block = end_block,
     .access = on_access,
+    .instruction = on_instruction,
     .barrier_met = on_barrier,
     .ran = on_ran,
 };

@@ -123,6 +123,15 @@ static inline bool ptx_has(const struct ptx_form *form, enum ptx_modifier modifi
     return false;
 }
 
+static inline bool ptx_is_fetch(const struct ptx_form *form) {
+    return form->opcode == PTX_OP_TEX || form->opcode == PTX_OP_TLD4;
+}
+
+static inline bool ptx_reaches_texels(const struct ptx_form *form) {
+    return ptx_is_fetch(form) || form->opcode == PTX_OP_SULD || form->opcode == PTX_OP_SUST ||
+           form->opcode == PTX_OP_SURED;
+}
+
 void ptx_remove(struct ptx_form *form, enum ptx_modifier modifier);
 enum ptx_class ptx_class_of(const struct ptx_form *form);
 // The letters of its row in opcodes.def; null if it cannot be written in PTX.

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-instruction_handler *instruction_handler_for(const struct abi_site *site) {
+instruction_handler *instruction_handler_for(const struct abi_site *site, void *notes) {
     const struct ptx_form *form = &site->form;
     switch (form->opcode) {
     case PTX_OP_PRINTF:
@@ -19,21 +19,22 @@ instruction_handler *instruction_handler_for(const struct abi_site *site) {
         return ptx_has(form, PTX_MOD_MBARRIER) ? mbarrier_handler_for(site)
                                                : copy_handler_for(site);
     case PTX_OP_WMMA:
-        return ptx_has(form, PTX_MOD_MMA) ? multiply_handler_for(site) : fragment_handler_for(site);
+        return ptx_has(form, PTX_MOD_MMA) ? multiply_handler_for(site, notes)
+                                          : fragment_handler_for(site, notes);
     case PTX_OP_MMA:
         return ptx_has(form, PTX_MOD_SP) || ptx_has(form, PTX_MOD_SP_ORDERED_METADATA)
                    ? sparse_handler_for(site)
-                   : multiply_handler_for(site);
+                   : multiply_handler_for(site, notes);
     case PTX_OP_LDMATRIX:
     case PTX_OP_STMATRIX:
-    case PTX_OP_MOVMATRIX: return fragment_handler_for(site);
+    case PTX_OP_MOVMATRIX: return fragment_handler_for(site, notes);
     case PTX_OP_TEX:
     case PTX_OP_TLD4:
     case PTX_OP_TXQ:
-    case PTX_OP_SUQ: return texture_handler_for(site);
+    case PTX_OP_SUQ: return texture_handler_for(site, notes);
     case PTX_OP_SULD:
     case PTX_OP_SUST:
-    case PTX_OP_SURED: return surface_handler_for(site);
+    case PTX_OP_SURED: return surface_handler_for(site, notes);
     default: return NULL;
     }
 }
@@ -66,6 +67,23 @@ uint8_t *call_unobserved_range(const struct warp_call *call, enum ptx_space spac
     return (uint8_t *)access_translate(&block->abi, space, address, size);
 }
 
+bool call_is_watched(const struct warp_call *call) {
+    return call->warp->block->watch;
+}
+
+uint32_t call_show_access(const struct warp_call *call, struct warp_access access) {
+    access.site = call->site;
+    access.warp = call->warp->index;
+    return access_show(call, &access);
+}
+
+bool call_show_stray(const struct warp_call *call, struct surface_stray stray) {
+    const struct block *block = call->warp->block;
+    stray.site = call->site;
+    stray.warp = call->warp->index;
+    return block->observer->strayed && block->observer->strayed(block->watch, &stray);
+}
+
 void call_require_alignment(const struct warp_call *call, unsigned lane, uint64_t address,
                             unsigned alignment) {
     if (address % alignment)
@@ -75,6 +93,9 @@ void call_require_alignment(const struct warp_call *call, unsigned lane, uint64_
 }
 
 void call_addresses(const struct warp_call *call, unsigned source, uint64_t addresses[WARP_SIZE]) {
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        addresses[lane] = call_source(call, source, lane);
+    const union abi_lanes *values = &call->sources[source];
+    if (call->site->wide_sources >> source & 1)
+        memcpy(addresses, values->wide, sizeof values->wide);
+    else
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) addresses[lane] = values->narrow[lane];
 }

@@ -8,11 +8,13 @@ instruction_handler *heap_handler_for(const struct abi_site *site);
 instruction_handler *collective_handler_for(const struct abi_site *site);
 instruction_handler *mbarrier_handler_for(const struct abi_site *site);
 instruction_handler *copy_handler_for(const struct abi_site *site);
-instruction_handler *texture_handler_for(const struct abi_site *site);
-instruction_handler *surface_handler_for(const struct abi_site *site);
-instruction_handler *multiply_handler_for(const struct abi_site *site);
 instruction_handler *sparse_handler_for(const struct abi_site *site);
-instruction_handler *fragment_handler_for(const struct abi_site *site);
+instruction_handler *texture_handler_for(const struct abi_site *site, void *notes);
+instruction_handler *surface_handler_for(const struct abi_site *site, void *notes);
+instruction_handler *multiply_handler_for(const struct abi_site *site, void *notes);
+instruction_handler *fragment_handler_for(const struct abi_site *site, void *notes);
+
+#define FITS_SITE_NOTES(type) _Static_assert(sizeof(type) <= SITE_NOTES_BYTES, "notes too long")
 
 // The first source after `index` that begins an operand as written, or the number of sources.
 static inline unsigned site_next_operand(const struct abi_site *site, unsigned index) {

@@ -60,3 +60,16 @@ INLINED float filter_round(double sum, int precision) {
     uint32_t is_nan = -(uint32_t)((int32_t)(bits & GPU_NAN) > 0x7f800000);
     return float_of_bits((bits & ~is_nan) | (is_nan & GPU_NAN));
 }
+
+// A weighted sum of normalised integers is rounded to 16 bits before it becomes a float.
+INLINED float filter_scale(int32_t sum, unsigned bits, bool is_signed) {
+    int32_t largest = is_signed ? INT16_MAX : UINT16_MAX;
+    if (bits == 16)
+        sum = (sum + ONE / 2) >> 8;
+    else if (is_signed)
+        sum += (sum + (sum >> 12) * 16 + 64) >> 7;
+    else
+        sum += (sum + ONE / 2) >> 8;
+    sum = sum < -largest ? -largest : sum;
+    return (float)(sum > largest ? largest : sum) / (float)largest;
+}

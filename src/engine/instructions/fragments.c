@@ -3,6 +3,7 @@
 #include "engine/instructions/half.h"
 #include "engine/instructions/matrix.h"
 
+#include <emmintrin.h>
 #include <string.h>
 
 enum { MAX_MATRIX_BYTES = 1024, ROW_BYTES = 16, TILE_BYTES = TILE_ROWS * ROW_BYTES };
@@ -20,11 +21,10 @@ struct matrix_shape matrix_shape_of(const struct ptx_form *form) {
     return shapes[PTX_MOD_NONE];
 }
 
-void matrix_require_warp(const struct warp_call *call) {
-    if (call->mask != ALL_LANES)
-        call_fault(call, __builtin_ctz(call->mask), LAUNCH_ILLEGAL_INSTRUCTION,
-                   "runs %s with lanes 0x%08x, but it needs all 32 threads of the warp",
-                   ptx_form_name(&call->site->form).text, call->mask);
+void matrix_refuse_part_of_warp(const struct warp_call *call) {
+    call_fault(call, __builtin_ctz(call->mask), LAUNCH_ILLEGAL_INSTRUCTION,
+               "runs %s with lanes 0x%08x, but it needs all 32 threads of the warp",
+               ptx_form_name(&call->site->form).text, call->mask);
 }
 
 INLINED void transpose_sized(const uint8_t *from, size_t stride, uint8_t *to, size_t rows,
@@ -34,11 +34,41 @@ INLINED void transpose_sized(const uint8_t *from, size_t stride, uint8_t *to, si
             memcpy(to + (column * rows + row) * size, from + row * stride + column * size, size);
 }
 
+// Three rounds of interleaving turn eight rows of eight 16-bit elements.
+INLINED void transpose_tile(const uint8_t *from, size_t from_stride, uint8_t *to,
+                            size_t to_stride) {
+    __m128i rows[TILE_ROWS], mixed[TILE_ROWS];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < TILE_ROWS; i++)
+        rows[i] = _mm_loadu_si128((const __m128i *)(from + i * from_stride));
+#pragma GCC unroll 3
+    for (unsigned round = 0; round < 3; round++) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < TILE_ROWS / 2; i++) {
+            mixed[2 * i] = _mm_unpacklo_epi16(rows[i], rows[i + TILE_ROWS / 2]);
+            mixed[2 * i + 1] = _mm_unpackhi_epi16(rows[i], rows[i + TILE_ROWS / 2]);
+        }
+#pragma GCC unroll 8
+        for (size_t i = 0; i < TILE_ROWS; i++) rows[i] = mixed[i];
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < TILE_ROWS; i++)
+        _mm_storeu_si128((__m128i *)(to + i * to_stride), rows[i]);
+}
+
+static void transpose_halves(const uint8_t *from, size_t stride, uint8_t *to, size_t rows,
+                             size_t columns) {
+    for (size_t row = 0; row < rows; row += TILE_ROWS)
+        for (size_t column = 0; column < columns; column += TILE_ROWS)
+            transpose_tile(from + row * stride + column * 2, stride, to + (column * rows + row) * 2,
+                           rows * 2);
+}
+
 static void transpose(const void *from, size_t stride, void *to, size_t rows, size_t columns,
                       unsigned bits) {
     switch (bits) {
     case 8: transpose_sized(from, stride, to, rows, columns, 1); break;
-    case 16: transpose_sized(from, stride, to, rows, columns, 2); break;
+    case 16: transpose_halves(from, stride, to, rows, columns); break;
     case 32: transpose_sized(from, stride, to, rows, columns, 4); break;
     default: transpose_sized(from, stride, to, rows, columns, 8); break;
     }
@@ -52,7 +82,9 @@ struct fragment {
     bool transposed; // memory holds it column by column
 };
 
-INLINED struct fragment fragment_of(const struct ptx_form *form) {
+FITS_SITE_NOTES(struct fragment);
+
+static struct fragment fragment_of(const struct ptx_form *form) {
     struct matrix_shape shape = matrix_shape_of(form);
     unsigned bits = ptx_type_bits(form->types[0]);
     bool by_column = ptx_has(form, PTX_MOD_COL), is_b = ptx_has(form, PTX_MOD_B);
@@ -154,7 +186,7 @@ INLINED void distribute(const struct fragment *fragment, uint8_t *matrix, size_t
 
 static void run_wmma_load(const struct warp_call *call) {
     matrix_require_warp(call);
-    struct fragment fragment = fragment_of(&call->site->form);
+    struct fragment fragment = *(const struct fragment *)call_notes(call);
     _Alignas(64) uint8_t dense[MAX_MATRIX_BYTES], turned[MAX_MATRIX_BYTES];
     struct lines lines = lines_of(call, &fragment, 1);
     uint8_t *matrix = call_unobserved_range(call, call->site->form.space, lines.base,
@@ -179,7 +211,7 @@ static void run_wmma_load(const struct warp_call *call) {
 
 static void run_wmma_store(const struct warp_call *call) {
     matrix_require_warp(call);
-    struct fragment fragment = fragment_of(&call->site->form);
+    struct fragment fragment = *(const struct fragment *)call_notes(call);
     _Alignas(64) uint8_t dense[MAX_MATRIX_BYTES], turned[MAX_MATRIX_BYTES];
     distribute(&fragment, dense, dense_row_bytes(&fragment), (union abi_lanes *)call->sources + 1,
                false);
@@ -192,7 +224,7 @@ static void run_wmma_store(const struct warp_call *call) {
 
 static void copy_tile(const void *from, void *to, bool transposed) {
     if (transposed)
-        transpose_sized(from, ROW_BYTES, to, TILE_ROWS, TILE_ROWS, 2);
+        transpose_tile(from, ROW_BYTES, to, ROW_BYTES);
     else
         memcpy(to, from, TILE_BYTES);
 }
@@ -228,9 +260,9 @@ static void run_movmatrix(const struct warp_call *call) {
     copy_tile(call->sources[0].narrow, call->results[0].narrow, true);
 }
 
-static instruction_handler *wmma_handler_for(const struct abi_site *site) {
+static instruction_handler *wmma_handler_for(const struct abi_site *site, struct fragment *notes) {
     if (!matrix_shape_of(&site->form).m || !site->form.types[0]) return NULL;
-    struct fragment fragment = fragment_of(&site->form);
+    struct fragment fragment = *notes = fragment_of(&site->form);
     unsigned count = register_count(&fragment);
     if (!count || fragment.rows * fragment.columns * fragment.bits > MAX_MATRIX_BYTES * 8 ||
         (fragment.transposed && fragment.bits < 8))
@@ -240,8 +272,8 @@ static instruction_handler *wmma_handler_for(const struct abi_site *site) {
     return site->source_count > count ? run_wmma_store : NULL;
 }
 
-instruction_handler *fragment_handler_for(const struct abi_site *site) {
-    if (site->form.opcode == PTX_OP_WMMA) return wmma_handler_for(site);
+instruction_handler *fragment_handler_for(const struct abi_site *site, void *notes) {
+    if (site->form.opcode == PTX_OP_WMMA) return wmma_handler_for(site, notes);
     if (site->form.types[0] != PTX_B16 || site->result_count > 4 || site->source_count > 5)
         return NULL;
     if (site->form.opcode == PTX_OP_MOVMATRIX) return run_movmatrix;

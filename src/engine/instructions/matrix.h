@@ -14,13 +14,16 @@ struct matrix_shape {
 };
 
 struct tiling {
-    unsigned down, across; // in tiles
-    bool paired;           // consecutive registers hold two tiles above each other
+    uint8_t down, across; // in tiles
+    bool paired;          // consecutive registers hold two tiles above each other
 };
 
 struct matrix_shape matrix_shape_of(const struct ptx_form *form);
-// Ends the launch unless the whole warp takes part.
-void matrix_require_warp(const struct warp_call *call);
+_Noreturn void matrix_refuse_part_of_warp(const struct warp_call *call);
+
+static inline void matrix_require_warp(const struct warp_call *call) {
+    if (call->mask != ALL_LANES) matrix_refuse_part_of_warp(call);
+}
 
 static inline unsigned elements_per_lane(unsigned bits) {
     return bits >= 32 ? 1 : 32U >> __builtin_ctz(bits);

@@ -7,27 +7,32 @@
 #include "engine/instructions/half.h"
 #include "engine/instructions/matrix.h"
 
+#include <immintrin.h>
 #include <math.h>
 #include <string.h>
 
 typedef float float8 __attribute__((vector_size(32)));
 typedef int32_t int8 __attribute__((vector_size(32)));
 typedef uint32_t word8 __attribute__((vector_size(32), may_alias));
+typedef double double4 __attribute__((vector_size(32), may_alias));
 
 enum { MAX_PLANES = 128 };
 
 struct factor {
-    const union abi_lanes *registers;
+    unsigned first; // among the sources
     enum ptx_type type;
     struct tiling tiling;
 };
 
 struct product {
     struct factor a, b;
-    const union abi_lanes *c;
+    unsigned c; // among the sources
     enum ptx_type c_type, d_type;
     unsigned k, bits;
+    bool saturates;
 };
+
+FITS_SITE_NOTES(struct product);
 
 // Element e of each lane of one register. In A the order is the lanes'. In B there is one vector
 // for each lane of a row, which holds rows 0, 2, 4, 6, 1, 3, 5, 7, as accumulators want them.
@@ -36,24 +41,25 @@ union plane {
     float values[WARP_SIZE];
 };
 
-INLINED struct product product_of(const struct abi_site *site, const union abi_lanes *sources) {
+static struct product product_of(const struct abi_site *site) {
     const uint8_t *types = site->form.types;
     struct matrix_shape shape = matrix_shape_of(&site->form);
     unsigned b_start = site_next_operand(site, 0);
     bool halves_implied = !types[2];
     enum ptx_type a_type = halves_implied ? PTX_F16 : types[1];
     unsigned bits = ptx_type_bits(a_type);
-    struct factor a = {sources, a_type, factor_tiling(shape.m, shape.k, bits, false)};
-    struct factor b = {sources + b_start, halves_implied ? PTX_F16 : types[2],
+    struct factor a = {0, a_type, factor_tiling(shape.m, shape.k, bits, false)};
+    struct factor b = {b_start, halves_implied ? PTX_F16 : types[2],
                        factor_tiling(shape.n, shape.k, bits, true)};
     bool swapped = shape.n > shape.m;
     return (struct product){swapped ? b : a,
                             swapped ? a : b,
-                            sources + site_next_operand(site, b_start),
+                            site_next_operand(site, b_start),
                             types[halves_implied ? 1 : 3],
                             types[0],
                             shape.k,
-                            bits};
+                            bits,
+                            ptx_has(&site->form, PTX_MOD_SATFINITE)};
 }
 
 // Takes the high 16 bits of each word as a half.
@@ -98,12 +104,12 @@ INLINED void transpose_words(word8 words[ROW_LANES]) {
 }
 
 // Leaves the planes of each row of tiles next to each other.
-INLINED void unpack_as(const struct factor *factor, enum ptx_type type, unsigned bits, bool is_b,
-                       union plane *planes) {
+INLINED void unpack_as(const struct factor *factor, const union abi_lanes *sources,
+                       enum ptx_type type, unsigned bits, bool is_b, union plane *planes) {
     for (unsigned down = 0; down < factor->tiling.down; down++) {
         for (unsigned across = 0; across < factor->tiling.across; across++) {
             const word8 *tile =
-                (const word8 *)&factor->registers[tile_index(factor->tiling, down, across)];
+                (const word8 *)&sources[factor->first + tile_index(factor->tiling, down, across)];
             word8 words[ROW_LANES] = {tile[0], tile[1], tile[2], tile[3]};
             if (is_b) transpose_words(words);
             for (unsigned element = 0; element < elements_per_lane(bits); element++, planes++)
@@ -115,14 +121,15 @@ INLINED void unpack_as(const struct factor *factor, enum ptx_type type, unsigned
 }
 
 // The common types get code of their own.
-INLINED void unpack(const struct factor *factor, unsigned bits, bool is_b, union plane *planes) {
+INLINED void unpack(const struct factor *factor, const union abi_lanes *sources, unsigned bits,
+                    bool is_b, union plane *planes) {
     switch (factor->type) {
-    case PTX_F16: unpack_as(factor, PTX_F16, 16, is_b, planes); break;
-    case PTX_BF16: unpack_as(factor, PTX_BF16, 16, is_b, planes); break;
-    case PTX_TF32: unpack_as(factor, PTX_TF32, 32, is_b, planes); break;
-    case PTX_U8: unpack_as(factor, PTX_U8, 8, is_b, planes); break;
-    case PTX_S8: unpack_as(factor, PTX_S8, 8, is_b, planes); break;
-    default: unpack_as(factor, factor->type, bits, is_b, planes); break;
+    case PTX_F16: unpack_as(factor, sources, PTX_F16, 16, is_b, planes); break;
+    case PTX_BF16: unpack_as(factor, sources, PTX_BF16, 16, is_b, planes); break;
+    case PTX_TF32: unpack_as(factor, sources, PTX_TF32, 32, is_b, planes); break;
+    case PTX_U8: unpack_as(factor, sources, PTX_U8, 8, is_b, planes); break;
+    case PTX_S8: unpack_as(factor, sources, PTX_S8, 8, is_b, planes); break;
+    default: unpack_as(factor, sources, factor->type, bits, is_b, planes); break;
     }
 }
 
@@ -146,16 +153,16 @@ INLINED void multiply_tile(const union plane *a, const union plane *b, unsigned 
     }
 }
 
-INLINED void add_floats(const struct product *product, unsigned tile, union plane sums[2],
-                        union abi_lanes *results) {
+INLINED void add_floats(const struct product *product, const union abi_lanes *c, unsigned tile,
+                        union plane sums[2], union abi_lanes *results) {
     for (unsigned odd = 0; odd < 2; odd++) {
 #pragma GCC unroll 4
         for (unsigned i = 0; i < ROW_LANES; i++) {
             float8 sum;
             if (product->c_type == PTX_F16)
-                widen((const word8 *)&product->c[tile] + i, PTX_F16, 16, odd, &sum);
+                widen((const word8 *)&c[tile] + i, PTX_F16, 16, odd, &sum);
             else
-                sum = (float8)((const word8 *)&product->c[2 * tile + odd])[i];
+                sum = (float8)((const word8 *)&c[2 * tile + odd])[i];
             sum += sums[odd].vectors[i];
             word8 is_nan = (word8)((int8)((word8)sum & GPU_NAN) > 0x7f800000);
             if (product->d_type == PTX_F16)
@@ -184,35 +191,35 @@ INLINED void add_integers(const union abi_lanes *c, const union plane *sums, boo
 __attribute__((target_clones("avx2", "default"))) static void
 run_multiply(const struct warp_call *call) {
     matrix_require_warp(call);
-    struct product product = product_of(call->site, call->sources);
+    struct product product = *(const struct product *)call_notes(call);
     union plane a[MAX_PLANES], b[MAX_PLANES], sums[2];
-    unpack(&product.a, product.bits, false, a);
-    unpack(&product.b, product.bits, true, b);
+    unpack(&product.a, call->sources, product.bits, false, a);
+    unpack(&product.b, call->sources, product.bits, true, b);
     unsigned depth = product.k / ROW_LANES, tile = 0;
-    bool saturates = product.d_type == PTX_S32 && ptx_has(&call->site->form, PTX_MOD_SATFINITE);
+    const union abi_lanes *c = call->sources + product.c;
     for (unsigned across = 0; across < product.b.tiling.down; across++) {
         for (unsigned down = 0; down < product.a.tiling.down; down++, tile++) {
             multiply_tile(a + down * depth, b + across * depth, depth, sums);
-            if (product.d_type != PTX_S32) add_floats(&product, tile, sums, call->results);
+            if (product.d_type != PTX_S32) add_floats(&product, c, tile, sums, call->results);
             for (unsigned i = 2 * tile; product.d_type == PTX_S32 && i < 2 * tile + 2; i++)
-                add_integers(&product.c[i], &sums[i % 2], saturates, &call->results[i]);
+                add_integers(&c[i], &sums[i % 2], product.saturates, &call->results[i]);
         }
     }
 }
 
 static void run_count_bits(const struct warp_call *call) {
     matrix_require_warp(call);
-    struct product product = product_of(call->site, call->sources);
+    struct product product = *(const struct product *)call_notes(call);
     bool differing = ptx_has(&call->site->form, PTX_MOD_XOR);
     for (unsigned result = 0; result < call->site->result_count; result++) {
         for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
             unsigned row = lane / ROW_LANES, column = lane % ROW_LANES * 2 + result % 2;
-            uint32_t sum = product.c[result].narrow[lane];
+            uint32_t sum = call->sources[product.c + result].narrow[lane];
             for (unsigned word = 0; word < product.k / 32; word++) {
                 unsigned across = word / ROW_LANES, i = word % ROW_LANES;
                 unsigned tile = tile_index(product.a.tiling, result / 2, across);
-                uint32_t a = product.a.registers[tile].narrow[row * ROW_LANES + i];
-                uint32_t b = product.b.registers[across].narrow[column * ROW_LANES + i];
+                uint32_t a = call->sources[product.a.first + tile].narrow[row * ROW_LANES + i];
+                uint32_t b = call->sources[product.b.first + across].narrow[column * ROW_LANES + i];
                 sum += __builtin_popcount(differing ? a ^ b : a & b);
             }
             call->results[result].narrow[lane] = sum;
@@ -220,34 +227,71 @@ static void run_count_bits(const struct warp_call *call) {
     }
 }
 
-// Adds one tile's product to the sums of its even or its odd columns.
-INLINED void multiply_doubles(const union abi_lanes *a_tile, const union abi_lanes *b_tile,
-                              size_t odd, double *restrict sums) {
-    double a[TILE_ROWS][ROW_LANES], b[ROW_LANES][ROW_LANES];
-    memcpy(a, a_tile, sizeof a);
-#pragma GCC unroll 16
-    for (size_t i = 0; i < ROW_LANES * ROW_LANES; i++)
-        memcpy(&b[i / 4][i % 4], &b_tile->wide[(i % 4 * 2 + odd) * ROW_LANES + i / 4],
-               sizeof(double));
-    for (size_t row = 0; row < TILE_ROWS; row++, sums += ROW_LANES)
-        for (size_t i = 0; i < ROW_LANES; i++)
-            sums[i] = fma(
-                a[row][3], b[3][i],
-                fma(a[row][2], b[2][i], fma(a[row][1], b[1][i], fma(a[row][0], b[0][i], sums[i]))));
+// B's rows 0, 2, 4 and 6 or, from row 1, the odd ones: each vector has their elements at one k.
+INLINED void transpose_doubles(const double4 *rows, double4 by_k[ROW_LANES]) {
+#pragma GCC unroll 2
+    for (unsigned i = 0; i < 2; i++) {
+        double4 upper = i ? __builtin_shufflevector(rows[0], rows[2], 1, 5, 3, 7)
+                          : __builtin_shufflevector(rows[0], rows[2], 0, 4, 2, 6);
+        double4 lower = i ? __builtin_shufflevector(rows[4], rows[6], 1, 5, 3, 7)
+                          : __builtin_shufflevector(rows[4], rows[6], 0, 4, 2, 6);
+        by_k[i] = __builtin_shufflevector(upper, lower, 0, 1, 4, 5);
+        by_k[i + 2] = __builtin_shufflevector(upper, lower, 2, 3, 6, 7);
+    }
 }
 
-__attribute__((target_clones("fma", "default"))) static void
-run_multiply_doubles(const struct warp_call *call) {
-    matrix_require_warp(call);
-    struct product product = product_of(call->site, call->sources);
-    for (unsigned result = 0; result < call->site->result_count; result++) {
-        double sums[WARP_SIZE];
-        memcpy(sums, &product.c[result], sizeof sums);
-        for (unsigned across = 0; across < product.a.tiling.across; across++)
-            multiply_doubles(&product.a.registers[tile_index(product.a.tiling, result / 2, across)],
-                             &product.b.registers[across], result % 2, sums);
-        memcpy(&call->results[result], sums, sizeof sums);
+typedef void fused_step(double factor, const double4 *factors, double4 *sums);
+
+__attribute__((target("fma"))) static inline void fuse_vector(double factor, const double4 *factors,
+                                                              double4 *sums) {
+    *sums = _mm256_fmadd_pd(_mm256_set1_pd(factor), *factors, *sums);
+}
+
+static inline void fuse_each(double factor, const double4 *factors, double4 *sums) {
+    for (unsigned i = 0; i < ROW_LANES; i++) (*sums)[i] = fma(factor, (*factors)[i], (*sums)[i]);
+}
+
+// Adds one tile's product to the even and the odd columns of `c`, giving `d`.
+INLINED void multiply_double_tile(const double *a, const double4 *b_rows, const union abi_lanes *c,
+                                  union abi_lanes *d, fused_step *fuse) {
+    double4 b[2][ROW_LANES];
+    transpose_doubles(b_rows, b[0]);
+    transpose_doubles(b_rows + 1, b[1]);
+#pragma GCC unroll 8
+    for (size_t row = 0; row < TILE_ROWS; row++) {
+        double4 even = ((const double4 *)c)[row], odd = ((const double4 *)&c[1])[row];
+#pragma GCC unroll 4
+        for (size_t k = 0; k < ROW_LANES; k++) {
+            double factor;
+            memcpy(&factor, a + row * ROW_LANES + k, sizeof factor);
+            fuse(factor, &b[0][k], &even);
+            fuse(factor, &b[1][k], &odd);
+        }
+        ((double4 *)d)[row] = even;
+        ((double4 *)&d[1])[row] = odd;
     }
+}
+
+INLINED void multiply_doubles(const struct warp_call *call, fused_step *fuse) {
+    matrix_require_warp(call);
+    struct product product = *(const struct product *)call_notes(call);
+    const union abi_lanes *a = call->sources + product.a.first,
+                          *b = call->sources + product.b.first;
+    for (size_t down = 0; down < product.a.tiling.down; down++) {
+        const union abi_lanes *c = call->sources + product.c + 2 * down;
+        union abi_lanes *d = call->results + 2 * down;
+        for (unsigned across = 0; across < product.a.tiling.across; across++, c = d)
+            multiply_double_tile((const double *)&a[tile_index(product.a.tiling, down, across)],
+                                 (const double4 *)&b[across], c, d, fuse);
+    }
+}
+
+__attribute__((target("fma"))) static void run_multiply_doubles_fma(const struct warp_call *call) {
+    multiply_doubles(call, fuse_vector);
+}
+
+static void run_multiply_doubles(const struct warp_call *call) {
+    multiply_doubles(call, fuse_each);
 }
 
 static float half_element(const union abi_lanes *registers, unsigned lane, unsigned element) {
@@ -291,7 +335,7 @@ static void run_multiply_quads(const struct warp_call *call) {
     }
 }
 
-instruction_handler *multiply_handler_for(const struct abi_site *site) {
+instruction_handler *multiply_handler_for(const struct abi_site *site, void *notes) {
     const struct ptx_form *form = &site->form;
     struct matrix_shape shape = matrix_shape_of(form);
     bool has_layout = false;
@@ -311,7 +355,9 @@ instruction_handler *multiply_handler_for(const struct abi_site *site) {
         }
     }
     if (!shape.m || !form->types[1] || !has_layout) return NULL;
-    if (form->types[1] == PTX_F64) return run_multiply_doubles;
+    *(struct product *)notes = product_of(site);
+    if (form->types[1] == PTX_F64)
+        return __builtin_cpu_supports("fma") ? run_multiply_doubles_fma : run_multiply_doubles;
     if (form->types[1] == PTX_B1) return run_count_bits;
     return shape.m == 8 && shape.k == 4 ? run_multiply_quads : run_multiply;
 }

@@ -16,6 +16,7 @@ struct span {
 
 struct blend {
     const struct texture *texture;
+    const struct sample_point *point;
     double sums[TEXTURE_CHANNELS];
     // The texels of one plane that have a weight, not yet added.
     const uint8_t *texels[MAX_TAPS];
@@ -35,19 +36,13 @@ INLINED int64_t clamp(int64_t value, int64_t low, int64_t high) {
     return value < low ? low : value > high ? high : value;
 }
 
-// Wrapping and mirroring need normalised coordinates.
-INLINED bool clamps(const struct texture *texture, unsigned axis) {
-    enum texture_address_mode mode = texture->address_modes[axis];
-    return mode == TEXTURE_CLAMP || (mode != TEXTURE_BORDER && !texture->normalized_coordinates);
-}
-
 INLINED int32_t resolve(const struct texture *texture, unsigned axis, int64_t index, int64_t size) {
     if (index >= 0 && index < size) return index;
     enum texture_address_mode mode = texture->address_modes[axis];
     if (mode == TEXTURE_BORDER || texture->is_buffer ||
         (texture->is_cubemap && texture->seamless_cubemap))
         return OUTSIDE;
-    if (clamps(texture, axis)) return clamp(index, 0, size - 1);
+    if (texture_clamps(texture, axis)) return clamp(index, 0, size - 1);
     int64_t period = mode == TEXTURE_MIRROR ? 2 * size : size;
     index = (index % period + period) % period;
     return index < size ? index : period - 1 - index;
@@ -77,7 +72,7 @@ INLINED struct span span_of(const struct texture *texture, const struct sample_p
     int64_t position = position_of(texture, point, axis, size, linear);
     int32_t first = resolve(texture, axis, position >> 8, size);
     int32_t second = linear ? resolve(texture, axis, (position >> 8) + 1, size) : first;
-    bool clamped = first == second && clamps(texture, axis);
+    bool clamped = first == second && texture_clamps(texture, axis);
     return (struct span){{first, second}, clamped ? 0 : position & (ONE - 1)};
 }
 
@@ -89,26 +84,17 @@ INLINED const uint8_t *texel_at(const struct texture *texture, const struct text
            x * texture_texel_bytes(texture);
 }
 
-INLINED bool is_scaled(const struct texture *texture) {
-    return texture->normalized_reads && texture->kind != TEXTURE_FLOAT &&
-           texture->channel_bits < 32;
-}
-
-INLINED int32_t largest_value(const struct texture *texture, unsigned bits) {
-    return (1 << (bits - (texture->kind == TEXTURE_SIGNED))) - 1;
-}
-
 // The border colour is stored in the texture's own format.
 static uint32_t border_bits(const struct texture *texture, unsigned channel) {
     float value = texture->is_buffer ? 0 : texture->border[channel];
     unsigned bits = texture->channel_bits;
     if (texture->kind == TEXTURE_FLOAT && bits == 16)
         return half_of_float(float_of_bits(bits_of_float(value) & 0xffffe000));
-    if (!is_scaled(texture)) return low_bits(bits_of_float(value), bits);
+    if (!texture_is_scaled(texture)) return low_bits(bits_of_float(value), bits);
     int64_t unit = 16 << bits;
     int64_t fixed =
         clamp(floor_of(value * (double)unit), texture->kind == TEXTURE_SIGNED ? -unit : 0, unit);
-    return low_bits((fixed * largest_value(texture, bits) + unit / 2) >> (bits + 4), bits);
+    return low_bits((fixed * texture_largest_value(texture, bits) + unit / 2) >> (bits + 4), bits);
 }
 
 // A float's bits, or an integer extended to 32.
@@ -146,9 +132,10 @@ INLINED uint32_t read_channel(const struct texture *texture, const uint8_t *texe
                               unsigned channel) {
     if (channel >= texture->channels) return 0;
     uint32_t word = channel_word(texture, texel, channel);
-    if (!is_scaled(texture)) return word;
+    if (!texture_is_scaled(texture)) return word;
     if (is_srgb(texture, channel)) return bits_of_float(decode_srgb(word));
-    float value = (float)(int32_t)word / (float)largest_value(texture, texture->channel_bits);
+    float value =
+        (float)(int32_t)word / (float)texture_largest_value(texture, texture->channel_bits);
     return bits_of_float(value < -1 ? -1 : value);
 }
 
@@ -158,6 +145,7 @@ INLINED void read_texel(const struct texture *texture, const uint8_t *texel, uin
 }
 
 INLINED void add_texel(struct blend *blend, const uint8_t *texel, int32_t weight) {
+    taps_add(blend->point->taps, blend->point->lane, texel);
     blend->texels[blend->count] = texel;
     blend->weights[blend->count++] = weight;
 }
@@ -185,14 +173,7 @@ INLINED void sum_plane(struct blend *blend) {
 
 INLINED float finish_blend(const struct texture *texture, double sum) {
     if (texture->kind == TEXTURE_FLOAT) return filter_round(sum, precision_of(texture));
-    int64_t fixed = (int64_t)sum, largest = largest_value(texture, 16);
-    if (texture->channel_bits == 16)
-        fixed = (fixed + ONE / 2) >> 8;
-    else if (texture->kind == TEXTURE_UNSIGNED)
-        fixed += (fixed + ONE / 2) >> 8;
-    else
-        fixed += (fixed + (fixed >> 12) * 16 + 64) >> 7;
-    return (float)clamp(fixed, -largest, largest) / (float)largest;
+    return filter_scale((int32_t)sum, texture->channel_bits, texture->kind == TEXTURE_SIGNED);
 }
 
 // For each face, the direction's component along s, along t and outwards: 1 is +x, -3 is -z.
@@ -291,17 +272,17 @@ void sampler_filter(const struct texture *texture, const struct sample_point *po
     int32_t level = texture->level_count > 1 ? level_of(texture, point->level) : 0;
     const struct texture_level *finer = &texture->levels[level / ONE];
     bool blends = (texture->linear_filter || level % ONE) && !texture->is_buffer &&
-                  (texture->kind == TEXTURE_FLOAT || is_scaled(texture));
+                  (texture->kind == TEXTURE_FLOAT || texture_is_scaled(texture));
     if (!blends) {
         struct span spans[3];
         find_spans(texture, finer, point, false, spans);
-        read_texel(
-            texture,
-            texel_at(texture, finer, spans[0].indices[0], spans[1].indices[0], spans[2].indices[0]),
-            words);
+        const uint8_t *texel =
+            texel_at(texture, finer, spans[0].indices[0], spans[1].indices[0], spans[2].indices[0]);
+        taps_add(point->taps, point->lane, texel);
+        read_texel(texture, texel, words);
         return;
     }
-    struct blend blend = {.texture = texture};
+    struct blend blend = {.texture = texture, .point = point};
     for (unsigned i = 0; i < (level % ONE ? 2 : 1); i++)
         add_level(&blend, finer + i, point, i ? level % ONE : ONE - level % ONE);
     memset(words, 0, TEXTURE_CHANNELS * sizeof *words);
@@ -318,17 +299,22 @@ void sampler_gather(const struct texture *texture, const struct sample_point *po
             texel_at(texture, texture->levels, spans[0].indices[i == 1 || i == 2],
                      spans[1].indices[i < 2], point->slice);
         words[i] = read_channel(texture, texel, channel);
+        // Row i holds the texel of result i.
+        if (!point->taps || !texel) continue;
+        point->taps->masks[i] |= 1U << point->lane;
+        point->taps->texels[i][point->lane] = texel;
     }
 }
 
-void sampler_fetch(const struct texture *texture, uint32_t level, const int32_t position[3],
-                   uint32_t words[TEXTURE_CHANNELS]) {
+const uint8_t *sampler_fetch(const struct texture *texture, uint32_t level,
+                             const int32_t position[3], uint32_t words[TEXTURE_CHANNELS]) {
     const struct texture_level *texels =
         level < texture->level_count ? &texture->levels[level] : NULL;
-    if (texels && (uint32_t)position[0] < texels->width && (uint32_t)position[1] < texels->height &&
-        (uint32_t)position[2] < texels->slices)
-        read_texel(texture, texel_at(texture, texels, position[0], position[1], position[2]),
-                   words);
-    else
-        memset(words, 0, TEXTURE_CHANNELS * sizeof *words);
+    memset(words, 0, TEXTURE_CHANNELS * sizeof *words);
+    if (!texels || (uint32_t)position[0] >= texels->width ||
+        (uint32_t)position[1] >= texels->height || (uint32_t)position[2] >= texels->slices)
+        return NULL;
+    const uint8_t *texel = texel_at(texture, texels, position[0], position[1], position[2]);
+    read_texel(texture, texel, words);
+    return texel;
 }

@@ -63,8 +63,9 @@ static void run_sparse_multiply(const struct warp_call *call) {
     memcpy(sources + 2 * registers, call->sources + registers,
            (metadata - registers) * sizeof *sources);
     struct abi_site dense = dense_site_of(site);
-    multiply_handler_for (&dense)(
-        &(struct warp_call){call->warp, &dense, call->mask, sources, call->results});
+    struct site_plan plan;
+    plan.handler = multiply_handler_for(&dense, plan.notes);
+    plan.handler(&(struct warp_call){call->warp, &dense, call->mask, sources, call->results, plan.notes});
 }
 
 instruction_handler *sparse_handler_for(const struct abi_site *site) {
@@ -73,5 +74,6 @@ instruction_handler *sparse_handler_for(const struct abi_site *site) {
         site->source_count - registers - 2 > MOST_OTHER_REGISTERS)
         return NULL;
     struct abi_site dense = dense_site_of(site);
-    return multiply_handler_for(&dense) ? run_sparse_multiply : NULL;
+    struct site_plan plan;
+    return multiply_handler_for(&dense, plan.notes) ? run_sparse_multiply : NULL;
 }

@@ -20,9 +20,10 @@ struct texture_level {
 
 struct texture {
     struct texture_level levels[TEXTURE_MAX_LEVELS];
-    uint32_t level_count; // 1 unless mipmapped
-    uint8_t channels;     // 1, 2 or 4
-    uint8_t channel_bits; // 8, 16 or 32
+    uint32_t level_count;  // 1 unless mipmapped
+    uint64_t address_bias; // added to where the host finds a texel, gives the program's address
+    uint8_t channels;      // 1, 2 or 4
+    uint8_t channel_bits;  // 8, 16 or 32
     enum texture_kind kind;
     bool is_surface;
     bool is_buffer; // cudaResourceTypeLinear: never filtered, and zero outside

@@ -1,4 +1,5 @@
 // tex, tld4, txq and suq: reads their operands, and leaves the sampling to sampler.c.
+#include "analysis/unwritten.h"
 #include "engine/instructions/families.h"
 #include "engine/instructions/geometry.h"
 #include "engine/instructions/half.h"
@@ -7,6 +8,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 struct geometry geometry_of(const struct ptx_form *form) {
     for (size_t i = 0; i < COUNT_OF(form->modifiers); i++) {
@@ -34,12 +36,28 @@ const struct texture *call_texture(const struct warp_call *call, unsigned lane, 
     return texture;
 }
 
+uint32_t call_lanes_of_texture(const struct warp_call *call, uint32_t mask) {
+    uint64_t handle = call_source(call, 0, __builtin_ctz(mask)), differences = 0;
+    if (call->site->wide_sources & 1) {
+        const uint64_t *handles = call->sources->wide;
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) differences |= handles[lane] ^ handle;
+        if (!differences) return mask;
+    }
+    FOR_EACH_LANE (lane, mask)
+        if (call_source(call, 0, lane) != handle) mask &= ~(1U << lane);
+    return mask;
+}
+
 // Where a fetch has its operands among the sources; 0 for one that it lacks.
 struct fetch {
     struct geometry geometry;
     unsigned coordinates, level, gradients[2], offsets, end;
-    int gathered; // a channel, or -1
+    int gathered;    // a channel, or -1
+    unsigned values; // results, not counting their "unwritten" bits in the checked form
+    bool plain;      // see struct plain_fetch
 };
+
+FITS_SITE_NOTES(struct fetch);
 
 static struct fetch fetch_of(const struct abi_site *site) {
     static const enum ptx_modifier channels[] = {PTX_MOD_R, PTX_MOD_G, PTX_MOD_B, PTX_MOD_A};
@@ -59,6 +77,10 @@ static struct fetch fetch_of(const struct abi_site *site) {
     fetch.end = next;
     for (int i = 0; site->form.opcode == PTX_OP_TLD4 && i < TEXTURE_CHANNELS; i++)
         if (ptx_has(&site->form, channels[i])) fetch.gathered = i;
+    bool has_shadows = site->result_count >= 2 * TEXTURE_CHANNELS;
+    fetch.values = site->result_count / (has_shadows ? 2 : 1);
+    fetch.plain = !fetch.level && !fetch.gradients[0] && !fetch.offsets && fetch.gathered < 0 &&
+                  !fetch.geometry.cube;
     return fetch;
 }
 
@@ -98,19 +120,22 @@ static int32_t offset_of(const struct warp_call *call, const struct fetch *fetch
 }
 
 static void fetch_whole(const struct warp_call *call, const struct fetch *fetch,
-                        const struct texture *texture, unsigned lane, uint32_t *words) {
+                        const struct texture *texture, unsigned lane, struct taps *taps,
+                        uint32_t *words) {
     int32_t position[3] = {0, 0, slice_of(call, fetch, texture, lane)};
     for (unsigned axis = 0; axis < fetch->geometry.axes; axis++)
         position[axis] = call->sources[fetch->coordinates + axis].narrow[lane] +
                          offset_of(call, fetch, axis, lane);
-    sampler_fetch(texture, fetch->level ? call_source(call, fetch->level, lane) : 0, position,
-                  words);
+    uint32_t level = fetch->level ? call_source(call, fetch->level, lane) : 0;
+    taps_add(taps, lane, sampler_fetch(texture, level, position, words));
 }
 
 static void fetch_sampled(const struct warp_call *call, const struct fetch *fetch,
-                          const struct texture *texture, unsigned lane, uint32_t *words) {
+                          const struct texture *texture, unsigned lane, struct taps *taps,
+                          uint32_t *words) {
     struct sample_point point = {fetch->geometry.axes,
-                                 .slice = slice_of(call, fetch, texture, lane)};
+                                 .slice = slice_of(call, fetch, texture, lane), .taps = taps,
+                                 .lane = lane};
     for (unsigned axis = 0; axis < point.axes; axis++) {
         point.coordinates[axis] =
             float_of_bits(call->sources[fetch->coordinates + axis].narrow[lane]);
@@ -132,42 +157,88 @@ static void fetch_sampled(const struct warp_call *call, const struct fetch *fetc
         sampler_filter(texture, &point, words);
 }
 
-// Returns the lanes that are still to be served.
-static uint32_t try_shortcut(const struct warp_call *call, const struct fetch *fetch) {
-    const struct abi_site *site = call->site;
-    if (fetch->geometry.axes != 2 || site->source_count != 3 || fetch->gathered >= 0 ||
-        site->result_count != TEXTURE_CHANNELS || site->form.types[0] == PTX_F16 ||
-        site->form.types[1] != PTX_F32 || !(site->wide_sources & 1) || !call->mask)
-        return call->mask;
-    const uint64_t *handles = call->sources[0].wide;
-    unsigned first = __builtin_ctz(call->mask);
-    uint64_t differences = 0;
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++) differences |= handles[lane] ^ handles[first];
-    if (differences) return call->mask;
-    return sampler_filter_interior(call_texture(call, first, false), call->sources + 1, call->mask,
-                                   call->results);
+// A result is as unwritten as its channel of a lone texel, and spoilt if such a channel is blended.
+static void note_unwritten(const struct warp_call *call, const struct fetch *fetch,
+                           const struct texture *texture, unsigned row, uint32_t mask,
+                           const uint8_t *unwritten) {
+    size_t bytes = texture->channel_bits / 8;
+    bool gathers = fetch->gathered >= 0;
+    bool computed = texture_is_scaled(texture) ||
+                    (!gathers && texture->linear_filter && call->site->form.types[1] == PTX_F32);
+    FOR_EACH_LANE (lane, mask) {
+        for (size_t channel = 0; channel < texture->channels; channel++) {
+            uint32_t bits = 0;
+            memcpy(&bits, unwritten + ((size_t)lane * texture->channels + channel) * bytes, bytes);
+            if (!bits || (gathers && (int)channel != fetch->gathered)) continue;
+            if (texture->kind == TEXTURE_FLOAT && bytes == 2) bits *= 0x10001;
+            call->results[fetch->values + (gathers ? row : channel)].narrow[lane] =
+                computed ? (uint32_t)UNWRITTEN_COMPUTED : bits;
+        }
+    }
+}
+
+// The texels have been read already, which does no harm. A lane that is refused one gets zeros.
+static void show_taps(const struct warp_call *call, const struct fetch *fetch,
+                      const struct texture *texture, const struct taps *taps) {
+    uint64_t addresses[WARP_SIZE], unwritten[WARP_SIZE * TEXTURE_CHANNELS / 2];
+    struct warp_access access = {.kind = ACCESS_LOAD,
+                                 .space = PTX_GLOBAL,
+                                 .size = texture_texel_bytes(texture),
+                                 .addresses = addresses};
+    size_t unwritten_words = 0;
+    if (call->site->result_count > fetch->values) {
+        access.unwritten = (uint8_t *)unwritten;
+        unwritten_words = (size_t)WARP_SIZE * access.size / sizeof *unwritten;
+    }
+    for (unsigned row = 0; row < MOST_TAPS; row++) {
+        access.mask = taps->masks[row];
+        if (!access.mask) continue;
+        memcpy(addresses, (const void *)taps->texels[row], sizeof addresses);
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) addresses[lane] += texture->address_bias;
+        memset(unwritten, 0, unwritten_words * sizeof *unwritten);
+        FOR_EACH_LANE (lane, access.mask & ~call_show_access(call, access))
+            for (unsigned i = 0; i < TEXTURE_CHANNELS; i++) call->results[i].narrow[lane] = 0;
+        uint64_t any = 0;
+        for (size_t i = 0; i < unwritten_words; i++) any |= unwritten[i];
+        if (any) note_unwritten(call, fetch, texture, row, access.mask, access.unwritten);
+    }
+}
+
+static void fetch_from_one(const struct warp_call *call, const struct fetch *fetch, uint32_t mask) {
+    const struct texture *texture = call_texture(call, __builtin_ctz(mask), false);
+    bool whole = call->site->form.types[1] != PTX_F32;
+    struct taps noted, *taps = call_is_watched(call) ? &noted : NULL;
+    if (taps) memset(taps->masks, 0, sizeof taps->masks);
+    // The shortcut may overwrite the results of lanes that were served before.
+    if (fetch->plain && mask & call->mask & -call->mask) {
+        struct plain_fetch plain = {fetch->geometry.axes, call->sources + fetch->coordinates,
+                                    fetch->geometry.layered ? call->sources[1].narrow : NULL, whole,
+                                    taps};
+        mask = sampler_serve_warp(texture, &plain, mask, call->results);
+    }
+    FOR_EACH_LANE (lane, mask) {
+        uint32_t words[TEXTURE_CHANNELS];
+        (whole ? fetch_whole : fetch_sampled)(call, fetch, texture, lane, taps, words);
+        for (unsigned i = 0; i < TEXTURE_CHANNELS; i++) call->results[i].narrow[lane] = words[i];
+    }
+    if (taps) show_taps(call, fetch, texture, taps);
 }
 
 static void run_fetch(const struct warp_call *call) {
-    const struct abi_site *site = call->site;
-    struct fetch fetch = fetch_of(site);
-    const struct texture *texture = NULL;
-    uint64_t handle = 0;
-    FOR_EACH_LANE (lane, try_shortcut(call, &fetch)) {
-        if (!texture || handle != call_source(call, 0, lane))
-            texture = call_texture(call, lane, false);
-        handle = call_source(call, 0, lane);
-        uint32_t words[TEXTURE_CHANNELS];
-        if (site->form.types[1] == PTX_F32)
-            fetch_sampled(call, &fetch, texture, lane, words);
-        else
-            fetch_whole(call, &fetch, texture, lane, words);
+    const struct fetch *fetch = call_notes(call);
+    for (unsigned i = fetch->values; i < call->site->result_count; i++)
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) call->results[i].narrow[lane] = 0;
+    for (uint32_t left = call->mask, lanes; left; left &= ~lanes) {
+        lanes = call_lanes_of_texture(call, left);
+        fetch_from_one(call, fetch, lanes);
+    }
+    FOR_EACH_LANE (lane, call->site->form.types[0] == PTX_F16 ? call->mask : 0)
         for (unsigned i = 0; i < TEXTURE_CHANNELS; i++)
             call->results[i].narrow[lane] =
-                site->form.types[0] == PTX_F16 ? half_of_float(float_of_bits(words[i])) : words[i];
-        // A further result says whether the texels were resident.
-        if (site->result_count > TEXTURE_CHANNELS) call_set_result(call, TEXTURE_CHANNELS, lane, 1);
-    }
+                half_of_float(float_of_bits(call->results[i].narrow[lane]));
+    // A further result says whether the texels were resident.
+    FOR_EACH_LANE (lane, fetch->values > TEXTURE_CHANNELS ? call->mask : 0)
+        call_set_result(call, TEXTURE_CHANNELS, lane, 1);
 }
 
 // Negative for a query that Heddle lacks.
@@ -192,10 +263,10 @@ static void run_query(const struct warp_call *call) {
     }
 }
 
-instruction_handler *texture_handler_for(const struct abi_site *site) {
+instruction_handler *texture_handler_for(const struct abi_site *site, void *notes) {
     if (site->form.opcode == PTX_OP_TXQ || site->form.opcode == PTX_OP_SUQ)
         return query(&site->form, &(struct texture){.level_count = 1}, 0) < 0 ? NULL : run_query;
-    struct fetch fetch = fetch_of(site);
+    struct fetch fetch = *(struct fetch *)notes = fetch_of(site);
     // Any operand left over is a value for a depth comparison.
     bool known = fetch.geometry.axes && fetch.end == site->source_count &&
                  fetch.coordinates + fetch.geometry.axes <= site_next_operand(site, 1) &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/state.h"
+#include "cache/cache.h"
 #include "engine/instruction.h"
 #include "engine/observer.h"
 
@@ -89,6 +90,11 @@ static inline const struct abi_site **warp_waiting_sites(struct warp *warp) {
     return &warp->block->waiting_sites[warp->index * WARP_SIZE];
 }
 
+static inline const struct site_plan *call_plan(const struct warp_call *call) {
+    const struct compiled_kernel *kernel = call->warp->block->running;
+    return &kernel->plans[call->site - ABI_TABLE(kernel->description, struct abi_site, sites)];
+}
+
 static inline unsigned first_lane(uint32_t mask) {
     return (unsigned)__builtin_ctz(mask);
 }
@@ -147,7 +153,7 @@ void meeting_release_complete(struct warp *warp);
 // execute.c
 void warp_execute(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
                   union abi_lanes *operands);
-instruction_handler *handler_of(const struct abi_site *site);
+instruction_handler *handler_of(const struct abi_site *site, void *notes);
 // The lane that each lane of a shuffle reads and, unless null, whether that was in range.
 void shuffle_sources(const struct warp_call *call, uint8_t *sources, uint32_t *in_range);
 

@@ -102,7 +102,7 @@ static void pass(const struct warp_call *call) {
     (void)call;
 }
 
-instruction_handler *handler_of(const struct abi_site *site) {
+instruction_handler *handler_of(const struct abi_site *site, void *notes) {
     switch (site->form.opcode) {
     case PTX_OP_SHFL: return shuffle;
     case PTX_OP_VOTE: return vote;
@@ -117,7 +117,7 @@ instruction_handler *handler_of(const struct abi_site *site) {
     case PTX_OP_BARRIER:
     case PTX_OP_NANOSLEEP:
     case PTX_OP_USE: return pass;
-    default: return instruction_handler_for(site);
+    default: return instruction_handler_for(site, notes);
     }
 }
 
@@ -128,10 +128,14 @@ void warp_execute(struct abi_warp *state, const struct abi_site *site, uint32_t 
     struct warp_call call = {warp, site, mask, operands, operands + site->source_count};
     if (observer->instruction)
         observer->instruction(warp->block->watch, warp->index, mask, site, operands, call.results);
-    handler_of(site)(&call);
+    call_plan(&call)->handler(&call);
     if (observer->instruction_done)
         observer->instruction_done(warp->block->watch, warp->index, mask, site, operands,
                                    call.results);
+}
+
+const void *call_notes(const struct warp_call *call) {
+    return call_plan(call)->notes;
 }
 
 const struct launch *call_launch(const struct warp_call *call) {

@@ -3,6 +3,7 @@
 #include "engine/run/job.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     // Waking another thread costs about as much as this many instructions of a warp.
@@ -14,16 +15,23 @@ enum {
     TURN_THREADS = 2048,
 };
 
-static bool engine_can_run(const struct abi_kernel *kernel, const char *name, struct error *error) {
-    if (!kernel->has_handled_sites) return true;
+static bool plan_sites(const struct compiled_kernel *compiled, const char *name,
+                       struct error *error) {
+    const struct abi_kernel *kernel = compiled->description;
+    if (!kernel->has_handled_sites || compiled->plans) return true;
     const struct abi_site *sites = ABI_TABLE(kernel, struct abi_site, sites);
-    for (const struct abi_site *site = sites; site < sites + kernel->sites.count; site++) {
-        enum ptx_class class = ptx_class_of(&site->form);
-        if ((class != PTX_CLASS_ENGINE && class != PTX_CLASS_WARP) || handler_of(site)) continue;
+    struct site_plan *plans = allocate_zeroed(kernel->sites.count + 1, sizeof *plans), *none = NULL;
+    for (uint32_t i = 0; i < kernel->sites.count; i++) {
+        enum ptx_class class = ptx_class_of(&sites[i].form);
+        plans[i].handler = handler_of(&sites[i], plans[i].notes);
+        if ((class != PTX_CLASS_ENGINE && class != PTX_CLASS_WARP) || plans[i].handler) continue;
+        free(plans);
         error_set(error, "Heddle lacks the instruction %s, at line %u of the PTX of %s",
-                  ptx_form_name(&site->form).text, site->location.ptx_line, name);
+                  ptx_form_name(&sites[i].form).text, sites[i].location.ptx_line, name);
         return error_help(error, "docs/instructions.md lists the instructions that Heddle runs");
     }
+    if (!atomic_compare_exchange_strong(&((struct compiled_kernel *)compiled)->plans, &none, plans))
+        free(plans);
     return true;
 }
 
@@ -32,7 +40,7 @@ static const struct compiled_kernel *compile(const struct launch *launch, enum a
     struct abi_variant variant = launch_variant(launch, form);
     const struct compiled_kernel *kernel =
         cache_get(launch->source, launch->kernel, &variant, error);
-    return kernel && engine_can_run(kernel->description, launch->kernel, error) ? kernel : NULL;
+    return kernel && plan_sites(kernel, launch->kernel, error) ? kernel : NULL;
 }
 
 const struct compiled_kernel *job_compile(struct job *job, enum abi_form form,

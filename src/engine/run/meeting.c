@@ -25,7 +25,7 @@ static void report_meeting(const struct warp_call *call, uint32_t named) {
 static void hold_meeting(const struct warp_call *call, uint32_t named, uint32_t here) {
     call->warp->members = named & here;
     if (call->warp->block->observer->warp_met && !call->site->internal) report_meeting(call, named);
-    handler_of(call->site)(call);
+    call_plan(call)->handler(call);
 }
 
 // Results of different operations share the stash, so it keeps each lane in one place.

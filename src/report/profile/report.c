@@ -89,8 +89,9 @@ enum tone metric_tone(enum metric metric, double value) {
 
 const char *traffic_title(enum traffic traffic) {
     static const char *const titles[TRAFFIC_COUNT] = {
-        "global load",   "global store", "global atomic", "shared load",   "shared store",
-        "shared atomic", "local load",   "local store",   "constant load",
+        "global load",   "global store",  "global atomic", "shared load",
+        "shared store",  "shared atomic", "local load",    "local store",
+        "constant load", "texture fetch", "surface load",  "surface store",
     };
     return titles[traffic];
 }

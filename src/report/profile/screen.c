@@ -39,7 +39,7 @@ static void print_traffic(struct screen *screen, enum traffic traffic,
     if (!counts->requests) return;
     const char *label = traffic_title(traffic);
     struct quantity requests = units_of(counts->requests, "request");
-    if (traffic_is_local(traffic))
+    if (traffic_is_local(traffic) || traffic_is_of_texels(traffic))
         print_row(screen, label, STYLE_PLAIN, "",
                   SAY("%s, %s", requests.text, units_bytes((double)counts->bytes).text));
     else if (traffic_is_atomic(traffic))
