@@ -291,6 +291,8 @@ void history_record(struct history *history, const struct stamped_access *access
     struct visit visit = {.history = history, .access = access};
     for (uint32_t lanes = access->mask; lanes; lanes &= ~visit.mask) {
         visit.mask = lanes_in_page(access, lanes);
+        if (lanes == access->mask && lanes != visit.mask && !(visit.mask & (visit.mask - 1)))
+            pages_prefetch(&history->pages, access->region, access->addresses, lanes);
         visit.page = pages_open(&history->pages, access->region,
                                 access->addresses[__builtin_ctz(lanes)], access->size);
         visit_page(&visit);

@@ -11,6 +11,7 @@ enum {
     OPEN_BYTES_PER_PAGE = 4 * PAGE_BYTES, // the most, as long as pages can be packed
     MOST_UNPACKINGS = 8,
     WIDEST_GRAIN_SHIFT = 4,
+    CACHE_LINE = 64,
     PLANE_COUNT = CLASS_COUNT * SLOT_COUNT,
 };
 
@@ -123,11 +124,37 @@ static void refine(struct pages *pages, struct shadow_page *page, uint8_t grain_
 }
 
 // Eight neighbouring pages share a cache line of the table.
+static size_t first_slot(uint32_t region, uint64_t number) {
+    return (hash_spread(number / 8 + ((uint64_t)region << 40)) >> 32) * 8 + number % 8;
+}
+
 static struct shadow_page **probe(const struct pages *pages, uint32_t region, uint64_t number) {
-    uint64_t hash = hash_spread(number / 8 + ((uint64_t)region << 40));
-    for (size_t i = (hash >> 32) * 8 + number % 8;; i += 9) {
+    for (size_t i = first_slot(region, number);; i += 9) {
         struct shadow_page **slot = &pages->table[i & (pages->capacity - 1)];
         if (!*slot || ((*slot)->number == number && (*slot)->region == region)) return slot;
+    }
+}
+
+void pages_prefetch(const struct pages *pages, uint32_t region, const uint64_t *addresses,
+                    uint32_t mask) {
+    if (pages->open_bytes <= ALWAYS_OPEN_BYTES) return;
+    const struct shadow_page *found[WARP_SIZE];
+    FOR_EACH_LANE (lane, mask) {
+        size_t slot = first_slot(region, addresses[lane] >> PAGE_SHIFT);
+        const char *guess = (const char *)pages->table[slot & (pages->capacity - 1)];
+        for (size_t at = 0; guess && at < sizeof **found; at += CACHE_LINE)
+            __builtin_prefetch(guess + at);
+    }
+    FOR_EACH_LANE (lane, mask) found[lane] = *probe(pages, region, addresses[lane] >> PAGE_SHIFT);
+    FOR_EACH_LANE (lane, mask) {
+        const struct shadow_page *page = found[lane];
+        if (!page || page->packed) continue;
+        size_t offset = addresses[lane] % PAGE_BYTES;
+        for (int i = 0; i < PLANE_COUNT; i++) {
+            const uint64_t *plane = page->planes[i / SLOT_COUNT][i % SLOT_COUNT];
+            if (plane) __builtin_prefetch(plane + (offset >> page->grain_shift));
+        }
+        if (page->values) __builtin_prefetch(page->values + offset);
     }
 }
 

@@ -50,6 +50,9 @@ static inline uint32_t page_cells(const struct shadow_page *page) {
 // The page of an address, unpacked and with cells no wider than `size`. Good until the next call.
 struct shadow_page *pages_open(struct pages *pages, uint32_t region, uint64_t address,
                                uint32_t size);
+// Starts to load all that the lanes' addresses will need, so that their cache misses overlap.
+void pages_prefetch(const struct pages *pages, uint32_t region, const uint64_t *addresses,
+                    uint32_t mask);
 uint64_t *pages_add_plane(struct pages *pages, struct shadow_page *page, enum access_class class,
                           int slot);
 // A heap array of every page, by region and address. The caller frees it.

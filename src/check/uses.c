@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WIDEST_ACCESS_BYTES = 32 };
+enum { WIDEST_ACCESS_BYTES = 32, SCATTERED_BYTES = 256 << 10 };
 
 static const char *const use_names[] = {
     [USE_BRANCH] = "decides a branch",      [USE_ADDRESS] = "goes into an address",
@@ -203,6 +203,10 @@ void uses_access_global(struct watched_block *block, const struct warp_access *a
     struct written *written = &reach->buffer->written;
     uint8_t *carrier = carrier_of(block, access);
     uint64_t first = access->addresses[0] - reach->buffer->address, all = access->size * WARP_SIZE;
+    // Lanes far apart miss the cache, and had better do so together.
+    if (spread->bytes > SCATTERED_BYTES && written->bits && !written->whole)
+        FOR_EACH_LANE (lane, reach->lanes)
+            written_prefetch(written, access->addresses[lane] - reach->buffer->address);
     if (access->kind == ACCESS_STORE) {
         if (reach->contiguous && (!carrier || !any_set(carrier, all)))
             written_fill(written, first, all);

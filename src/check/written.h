@@ -30,6 +30,9 @@ bool written_load(const struct written *written, uint64_t offset, uint32_t size,
                   uint8_t *unwritten);
 void written_store(struct written *written, uint64_t offset, uint32_t size,
                    const uint8_t *unwritten);
+static inline void written_prefetch(const struct written *written, uint64_t offset) {
+    if (!written->filled[offset / WRITTEN_PAGE_BYTES]) __builtin_prefetch(written->bits + offset);
+}
 // A quick test that may wrongly say no.
 bool written_surely(const struct written *written, uint64_t offset, uint64_t size);
 // Adds the offsets of the bytes in which no bit was written, until there are `limit` spans.

@@ -102,6 +102,36 @@ static void update(const struct warp_call *call, const struct warp_access *acces
     if (block->observer->atomic_done) block->observer->atomic_done(block->watch, access, wrote);
 }
 
+// Returns the lanes that lie outside shared memory and the device's range, or are misaligned.
+static inline __attribute__((always_inline)) uint32_t
+move_plain(const struct abi_block *abi, enum ptx_space space, const uint64_t *addresses,
+           uint32_t mask, uint32_t size, uint8_t *data, bool writes) {
+    uint32_t left = 0;
+    FOR_EACH_LANE (lane, mask) {
+        char *host = access_translate(abi, space, addresses[lane], size);
+        uint8_t *own = data + (size_t)lane * size;
+        if (!host || addresses[lane] & (size - 1))
+            left |= 1U << lane;
+        else
+            copy_whole(writes ? (void *)host : own, writes ? (void *)own : host, size);
+    }
+    return left;
+}
+
+// Asynchronous copies and matrices move 16 bytes a lane, which gets code of its own.
+static uint32_t move_widest(const struct abi_block *abi, const struct warp_access *access,
+                            uint32_t mask, uint8_t *data) {
+    enum { WIDEST = 16 };
+    const uint64_t *addresses = access->addresses;
+    bool writes = access->kind == ACCESS_STORE;
+    if (access->size != WIDEST) return mask;
+    if (access->space == PTX_SHARED)
+        return writes ? move_plain(abi, PTX_SHARED, addresses, mask, WIDEST, data, true)
+                      : move_plain(abi, PTX_SHARED, addresses, mask, WIDEST, data, false);
+    if (access->space != PTX_GLOBAL) return mask;
+    return move_plain(abi, PTX_GLOBAL, addresses, mask, WIDEST, data, writes);
+}
+
 static void perform_in_space(const struct warp_call *call, const struct warp_access *access,
                              uint8_t *data) {
     uint32_t allowed = access_show(call, access), size = access->size;
@@ -111,7 +141,7 @@ static void perform_in_space(const struct warp_call *call, const struct warp_acc
     }
     bool writes = access->kind == ACCESS_STORE;
     FOR_EACH_LANE (lane, writes ? 0 : access->mask & ~allowed) memset(data + lane * size, 0, size);
-    FOR_EACH_LANE (lane, allowed) {
+    FOR_EACH_LANE (lane, move_widest(&call->warp->block->abi, access, allowed, data)) {
         uint64_t address = access->addresses[lane];
         if (address & (size - 1) ||
             !move(call->warp, lane, access->space, address, size, data + lane * size, writes))
@@ -122,7 +152,7 @@ static void perform_in_space(const struct warp_call *call, const struct warp_acc
 // Takes a generic access one space at a time.
 static void perform(const struct warp_call *call, struct warp_access access, uint8_t *data) {
     const uint64_t *given = access.addresses;
-    uint64_t addresses[WARP_SIZE] = {0};
+    uint64_t addresses[WARP_SIZE];
     bool generic = access.space == PTX_GENERIC;
     access.site = call->site;
     access.warp = call->warp->index;
@@ -130,12 +160,15 @@ static void perform(const struct warp_call *call, struct warp_access access, uin
     access.stored = access.kind == ACCESS_STORE ? data : NULL;
     for (uint32_t left = access.mask; left; left &= ~access.mask) {
         if (generic) access.space = space_of_generic(given[first_lane(left)]);
-        access.mask = 0;
-        FOR_EACH_LANE (lane, left) {
-            if (generic && space_of_generic(given[lane]) != access.space) continue;
-            access.mask |= 1U << lane;
-            addresses[lane] = address_within(access.space, given[lane]);
+        uint64_t kept = address_within(access.space, UINT64_MAX), apart = 0;
+        uint64_t first = given[first_lane(left)];
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+            addresses[lane] = given[lane] & kept;
+            apart |= given[lane] ^ first;
         }
+        access.mask = left;
+        FOR_EACH_LANE (lane, generic && apart >= WINDOW_BYTES ? left : 0)
+            if (space_of_generic(given[lane]) != access.space) access.mask &= ~(1U << lane);
         perform_in_space(call, &access, data);
     }
 }
