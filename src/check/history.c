@@ -54,6 +54,12 @@ HOT uint32_t cell_of(const struct visit *visit, uint32_t lane) {
     return (offset >> visit->page->grain_shift) + visit->part;
 }
 
+HOT bool changes_bytes(uint8_t *kept, const uint8_t *stored, size_t size, bool replace) {
+    if (memcmp(kept, stored, size) == 0) return false;
+    if (replace) memcpy(kept, stored, size);
+    return true;
+}
+
 // Compares the lane's share of the stored bytes with the record, which it may then replace.
 HOT bool changes_value(const struct visit *visit, uint32_t lane, bool replace) {
     const struct stamped_access *access = visit->access;
@@ -61,11 +67,13 @@ HOT bool changes_value(const struct visit *visit, uint32_t lane, bool replace) {
     unsigned shift = visit->page->grain_shift;
     uint8_t *kept = visit->page->values + (cell_of(visit, lane) << shift);
     const uint8_t *stored = access->stored + lane * access->size + (visit->part << shift);
-    // The usual width gets code of its own.
-    if (shift == 2 ? memcmp(kept, stored, 4) == 0 : memcmp(kept, stored, 1u << shift) == 0)
-        return false;
-    if (replace) shift == 2 ? memcpy(kept, stored, 4) : memcpy(kept, stored, 1u << shift);
-    return true;
+    switch (shift) {
+    case 0: return changes_bytes(kept, stored, 1, replace);
+    case 1: return changes_bytes(kept, stored, 2, replace);
+    case 2: return changes_bytes(kept, stored, 4, replace);
+    case 3: return changes_bytes(kept, stored, 8, replace);
+    default: return changes_bytes(kept, stored, 16, replace);
+    }
 }
 
 static void report(struct visit *visit, uint32_t lane, enum access_class class, uint64_t earlier) {
@@ -213,6 +221,30 @@ HOT bool row_is_past(const struct visit *visit, const struct horizon *horizon, u
            (!planes[1] || row_precedes(&barrier, planes[1] + cell));
 }
 
+// As `overwrite` does, keeps each write whose value changes beside the new one, since some thread
+// may not know of it yet.
+HOT void keep_overwritten(struct visit *visit, uint32_t cell, const uint64_t *restrict row) {
+    uint64_t changed[WARP_SIZE];
+    if (visit->access->size == sizeof(uint32_t)) {
+        uint32_t kept[WARP_SIZE], stored[WARP_SIZE];
+        memcpy(kept, visit->page->values + cell * sizeof *kept, sizeof kept);
+        memcpy(stored, visit->access->stored, sizeof stored);
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            changed[lane] = -(uint64_t)(kept[lane] != stored[lane]);
+    } else {
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            changed[lane] = -(uint64_t)changes_value(visit, lane, false);
+    }
+    uint64_t any = 0;
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) any |= changed[lane];
+    if (!any) return;
+    uint64_t *restrict seconds = second_slot(visit, cell);
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+        uint64_t replaced = row[lane] ? changed[lane] : 0;
+        seconds[lane] = ((row[lane] | STAMP_SUPERSEDED) & replaced) | (seconds[lane] & ~replaced);
+    }
+}
+
 // The commonest access gives each lane the next cell, and has nothing concurrent in any of them.
 // Returns false, having changed nothing, for any other.
 VECTORIZED static bool visit_row(struct visit *visit) {
@@ -232,10 +264,12 @@ VECTORIZED static bool visit_row(struct visit *visit) {
 
     uint64_t *row = page->planes[access->class][0] + cell, stamp = access->stamp;
     if (access->stored) {
-        // A write that some thread may not know of yet has to be kept beside the new one.
         uint64_t any = 0;
         for (uint32_t lane = 0; lane < WARP_SIZE; lane++) any |= row[lane];
-        if (any && !row_is_past(visit, &horizon, cell)) return false;
+        if (any && !row_is_past(visit, &horizon, cell)) {
+            if (visit->history->single_block) return false;
+            keep_overwritten(visit, cell, row);
+        }
         memcpy(page->values + (cell << page->grain_shift), access->stored,
                WARP_SIZE * access->size);
     }
@@ -273,14 +307,22 @@ static void visit_page(struct visit *visit) {
     }
 }
 
-// The first of the lanes, and as many after it as lie in the same page.
-static uint32_t lanes_in_page(const struct stamped_access *access, uint32_t lanes) {
+// The first of the lanes, and others in the same page: all of them where there are few pages, and
+// else those that follow it.
+VECTORIZED static uint32_t lanes_in_page(const struct stamped_access *access, uint32_t lanes,
+                                         bool few_pages) {
     const uint64_t *addresses = access->addresses;
     uint64_t first = addresses[__builtin_ctz(lanes)], spread = 0;
     if (lanes == ALL_LANES && (first ^ addresses[WARP_SIZE - 1]) < PAGE_BYTES) {
         if (access->contiguous) return lanes;
         for (uint32_t lane = 0; lane < WARP_SIZE; lane++) spread |= addresses[lane] ^ first;
         if (spread < PAGE_BYTES) return lanes;
+    }
+    if (few_pages) {
+        uint32_t same = 0;
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            same |= -(uint32_t)((uint32_t)(addresses[lane] ^ first) < PAGE_BYTES) & 1U << lane;
+        return lanes & same;
     }
     FOR_EACH_LANE (lane, lanes)
         if ((addresses[lane] ^ first) >= PAGE_BYTES) return lanes & ((1u << lane) - 1);
@@ -290,7 +332,7 @@ static uint32_t lanes_in_page(const struct stamped_access *access, uint32_t lane
 void history_record(struct history *history, const struct stamped_access *access) {
     struct visit visit = {.history = history, .access = access};
     for (uint32_t lanes = access->mask; lanes; lanes &= ~visit.mask) {
-        visit.mask = lanes_in_page(access, lanes);
+        visit.mask = lanes_in_page(access, lanes, history->single_block);
         if (lanes == access->mask && lanes != visit.mask && !(visit.mask & (visit.mask - 1)))
             pages_prefetch(&history->pages, access->region, access->addresses, lanes);
         visit.page = pages_open(&history->pages, access->region,

@@ -62,6 +62,10 @@ void meetings_arrive(void *context, uint32_t warp, uint32_t mask, const struct a
         return;
     }
     uint32_t outside = 0, wanted = 0;
+    // The usual case, in a loop that becomes vector code.
+    uint32_t common = mask;
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) common &= named[lane];
+    if (common == ALL_LANES) return;
     FOR_EACH_LANE (lane, mask) {
         outside |= ~named[lane] & 1u << lane;
         wanted |= named[lane];

@@ -220,9 +220,11 @@ void uses_access_global(struct watched_block *block, const struct warp_access *a
 
 // Sizes that are known to the compiler make these single moves.
 #define FOR_ACCESS_SIZE(size, function, ...)                                                       \
-    ((size) == 4   ? function(4, __VA_ARGS__)                                                      \
-     : (size) == 8 ? function(8, __VA_ARGS__)                                                      \
-                   : function(size, __VA_ARGS__))
+    ((size) == 4    ? function(4, __VA_ARGS__)                                                     \
+     : (size) == 8  ? function(8, __VA_ARGS__)                                                     \
+     : (size) == 16 ? function(16, __VA_ARGS__)                                                    \
+     : (size) == 1  ? function(1, __VA_ARGS__)                                                     \
+                    : function(size, __VA_ARGS__))
 
 // Returns the lanes that may find a bit set.
 static inline __attribute__((always_inline)) uint32_t

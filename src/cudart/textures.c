@@ -27,6 +27,8 @@ static cudaError_t add_array(struct texture *texture, const struct array *array)
     struct cudaPitchedPtr layout = array_layout(array);
     texture->is_layered = array->flags & cudaArrayLayered;
     texture->is_cubemap = array->flags & cudaArrayCubemap;
+    bool has_depth = array->extent.depth && !texture->is_layered && !texture->is_cubemap;
+    texture->axes = has_depth ? 3 : array->extent.height ? 2 : 1;
     texture->levels[texture->level_count++] = (struct texture_level){
         memory_translate(runtime.memory, array->allocation->address, array->allocation->size),
         (uint32_t)layout.xsize,
@@ -50,6 +52,7 @@ static cudaError_t add_memory(struct texture *texture, struct cudaPitchedPtr mem
     REQUIRE(allocation && texels, "the %zu bytes at %p are not device memory", size, memory.ptr);
     texture->levels[texture->level_count++] = (struct texture_level){
         texels, (uint32_t)memory.xsize, (uint32_t)memory.ysize, 1, memory.pitch, size};
+    texture->axes = texture->is_buffer ? 1 : 2;
     texture->address_bias = (uintptr_t)memory.ptr - (uintptr_t)texels;
     return cudaSuccess;
 }

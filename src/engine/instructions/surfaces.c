@@ -72,16 +72,33 @@ static uint8_t *locate(const struct warp_call *call, const struct surface_access
     return level->texels + at[2] * level->slice_bytes + at[1] * level->row_bytes + at[0];
 }
 
-// What sust.p makes of 32 bits for a channel of the surface.
+static uint32_t half_towards_zero(uint32_t word) {
+    uint32_t magnitude = word & 0x7fffffff, sign = word >> 16 & 0x8000;
+    if (magnitude >= 0x7f800000) {
+        uint32_t payload = magnitude >> 13 & 0x3ff;
+        return sign | 0x7c00 | (payload ? payload : magnitude > 0x7f800000);
+    }
+    if (magnitude >= 0x47800000) return sign | 0x7bff;
+    if (magnitude < 0x38800000) return sign | (uint32_t)(float_of_bits(magnitude) * 0x1p24F);
+    return sign | (magnitude - 0x38000000) >> 13;
+}
+
+// The magnitude is cut off four bits below the format's last, and its ties go towards zero.
+static int32_t normalize(float value, int32_t largest, bool is_signed) {
+    if (isnan(value) || (value < 0 && !is_signed)) return 0;
+    int64_t unit = ((int64_t)largest + 1) * 16,
+            fixed = (int64_t)(fmin(fabsf(value), 1) * (double)unit);
+    int32_t magnitude = (int32_t)((fixed * largest + unit / 2 - 1) / unit);
+    return value < 0 ? -magnitude : magnitude;
+}
+
+// What sust.p makes of 32 bits for a channel of the surface, as measured on a GPU.
 static uint32_t format_channel(const struct texture *surface, uint32_t word) {
     if (surface->channel_bits == 32) return word;
-    if (surface->kind == TEXTURE_FLOAT) return half_of_float(float_of_bits(word));
+    if (surface->kind == TEXTURE_FLOAT) return half_towards_zero(word);
     int32_t largest = texture_largest_value(surface, surface->channel_bits);
     bool is_signed = surface->kind == TEXTURE_SIGNED;
-    if (surface->normalized_reads) {
-        float value = float_of_bits(word);
-        return isnan(value) ? 0 : (uint32_t)lrint(fmin(fmax(value, -is_signed), 1) * largest);
-    }
+    if (surface->normalized_reads) return normalize(float_of_bits(word), largest, is_signed);
     if (!is_signed) return min_u64(word, largest);
     return (int32_t)word > largest ? largest : (int32_t)word < ~largest ? ~largest : (int32_t)word;
 }

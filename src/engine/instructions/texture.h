@@ -22,6 +22,7 @@ struct texture {
     struct texture_level levels[TEXTURE_MAX_LEVELS];
     uint32_t level_count;  // 1 unless mipmapped
     uint64_t address_bias; // added to where the host finds a texel, gives the program's address
+    uint8_t axes;          // 1, 2 or 3, not counting layers and faces
     uint8_t channels;      // 1, 2 or 4
     uint8_t channel_bits;  // 8, 16 or 32
     enum texture_kind kind;

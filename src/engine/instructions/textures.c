@@ -245,8 +245,12 @@ static void run_fetch(const struct warp_call *call) {
 static int64_t query(const struct ptx_form *form, const struct texture *texture, uint32_t level) {
     const struct texture_level *texels = &texture->levels[min_u64(level, texture->level_count - 1)];
     if (ptx_has(form, PTX_MOD_WIDTH)) return texels->width;
-    if (ptx_has(form, PTX_MOD_HEIGHT)) return texels->height;
-    if (ptx_has(form, PTX_MOD_DEPTH)) return texels->slices;
+    // Layers count as the next axis, and one that is lacking has size 0.
+    uint32_t sizes[3] = {texels->width, texture->axes > 1 ? texels->height : 0,
+                         texture->axes > 2 ? texels->slices : 0};
+    if (texture->is_layered) sizes[texture->axes] = texels->slices;
+    if (ptx_has(form, PTX_MOD_HEIGHT)) return sizes[1];
+    if (ptx_has(form, PTX_MOD_DEPTH)) return sizes[2];
     if (ptx_has(form, PTX_MOD_NUM_MIPMAP_LEVELS)) return texture->level_count;
     if (ptx_has(form, PTX_MOD_NORMALIZED_COORDS)) return texture->normalized_coordinates;
     if (ptx_has(form, PTX_MOD_ARRAY_SIZE))

@@ -5,7 +5,7 @@
 // RUN: heddle profile --kernel blend --kernel invert --json %t.profile.json %s -- correct
 // RUN: jq -e '.launches[0].texture_fetch == {requests: 1, lanes: 32, bytes: (32 * 4 * 4)}' %t.profile.json
 // RUN: jq -e '.launches[1] | .surface_load == {requests: 1, lanes: 32, bytes: 128} \
-// RUN:   and .surface_store == .surface_load and .roofline.bytes == 128' %t.profile.json
+// RUN:   and .surface_store == .surface_load and .roofline.bytes == 256' %t.profile.json
 #include "Inputs/arrays.cuh"
 
 template <class T>
