@@ -14,6 +14,7 @@ struct warp_call {
     uint32_t mask;
     const union abi_lanes *sources; // offsets and negation are already applied
     union abi_lanes *results;
+    const void *notes; // see struct site_plan
 };
 
 typedef void instruction_handler(const struct warp_call *call);
@@ -28,7 +29,6 @@ struct site_plan {
 
 // The handler of an engine-class or warp-class instruction, or null if Heddle lacks that form.
 instruction_handler *instruction_handler_for(const struct abi_site *site, void *notes);
-const void *call_notes(const struct warp_call *call);
 
 static inline uint64_t call_source(const struct warp_call *call, unsigned index, unsigned lane) {
     const union abi_lanes *source = &call->sources[index];

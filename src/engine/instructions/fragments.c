@@ -186,7 +186,7 @@ INLINED void distribute(const struct fragment *fragment, uint8_t *matrix, size_t
 
 static void run_wmma_load(const struct warp_call *call) {
     matrix_require_warp(call);
-    struct fragment fragment = *(const struct fragment *)call_notes(call);
+    struct fragment fragment = *(const struct fragment *)call->notes;
     _Alignas(64) uint8_t dense[MAX_MATRIX_BYTES], turned[MAX_MATRIX_BYTES];
     struct lines lines = lines_of(call, &fragment, 1);
     uint8_t *matrix = call_unobserved_range(call, call->site->form.space, lines.base,
@@ -211,7 +211,7 @@ static void run_wmma_load(const struct warp_call *call) {
 
 static void run_wmma_store(const struct warp_call *call) {
     matrix_require_warp(call);
-    struct fragment fragment = *(const struct fragment *)call_notes(call);
+    struct fragment fragment = *(const struct fragment *)call->notes;
     _Alignas(64) uint8_t dense[MAX_MATRIX_BYTES], turned[MAX_MATRIX_BYTES];
     distribute(&fragment, dense, dense_row_bytes(&fragment), (union abi_lanes *)call->sources + 1,
                false);

@@ -191,7 +191,7 @@ INLINED void add_integers(const union abi_lanes *c, const union plane *sums, boo
 __attribute__((target_clones("avx2", "default"))) static void
 run_multiply(const struct warp_call *call) {
     matrix_require_warp(call);
-    struct product product = *(const struct product *)call_notes(call);
+    struct product product = *(const struct product *)call->notes;
     union plane a[MAX_PLANES], b[MAX_PLANES], sums[2];
     unpack(&product.a, call->sources, product.bits, false, a);
     unpack(&product.b, call->sources, product.bits, true, b);
@@ -209,7 +209,7 @@ run_multiply(const struct warp_call *call) {
 
 static void run_count_bits(const struct warp_call *call) {
     matrix_require_warp(call);
-    struct product product = *(const struct product *)call_notes(call);
+    struct product product = *(const struct product *)call->notes;
     bool differing = ptx_has(&call->site->form, PTX_MOD_XOR);
     for (unsigned result = 0; result < call->site->result_count; result++) {
         for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
@@ -274,7 +274,7 @@ INLINED void multiply_double_tile(const double *a, const double4 *b_rows, const 
 
 INLINED void multiply_doubles(const struct warp_call *call, fused_step *fuse) {
     matrix_require_warp(call);
-    struct product product = *(const struct product *)call_notes(call);
+    struct product product = *(const struct product *)call->notes;
     const union abi_lanes *a = call->sources + product.a.first,
                           *b = call->sources + product.b.first;
     for (size_t down = 0; down < product.a.tiling.down; down++) {

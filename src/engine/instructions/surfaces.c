@@ -206,7 +206,7 @@ static void access_one(const struct warp_call *call, const struct surface_access
 static void run_access(const struct warp_call *call) {
     for (uint32_t left = call->mask, lanes; left; left &= ~lanes) {
         lanes = call_lanes_of_texture(call, left);
-        access_one(call, call_notes(call), lanes);
+        access_one(call, call->notes, lanes);
     }
 }
 

@@ -225,7 +225,7 @@ static void fetch_from_one(const struct warp_call *call, const struct fetch *fet
 }
 
 static void run_fetch(const struct warp_call *call) {
-    const struct fetch *fetch = call_notes(call);
+    const struct fetch *fetch = call->notes;
     for (unsigned i = fetch->values; i < call->site->result_count; i++)
         for (unsigned lane = 0; lane < WARP_SIZE; lane++) call->results[i].narrow[lane] = 0;
     for (uint32_t left = call->mask, lanes; left; left &= ~lanes) {

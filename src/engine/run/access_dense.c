@@ -213,7 +213,8 @@ INLINE bool access_stretch(struct warp_call *call, struct stretch *stretch) {
 
 INLINE void access_lanes(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
                          union abi_lanes *operands, uint64_t base, int64_t scale) {
-    struct warp_call call = {state->owner, site, mask, operands, operands + site->source_count};
+    struct warp_call call = {state->owner, site, mask, operands, operands + site->source_count,
+                             NULL};
     struct stretch stretch;
     if (measure(&stretch, site, mask, operands, base, scale) && access_stretch(&call, &stretch))
         return;

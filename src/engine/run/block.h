@@ -90,9 +90,12 @@ static inline const struct abi_site **warp_waiting_sites(struct warp *warp) {
     return &warp->block->waiting_sites[warp->index * WARP_SIZE];
 }
 
-static inline const struct site_plan *call_plan(const struct warp_call *call) {
-    const struct compiled_kernel *kernel = call->warp->block->running;
-    return &kernel->plans[call->site - ABI_TABLE(kernel->description, struct abi_site, sites)];
+static inline void call_run(struct warp_call call) {
+    const struct compiled_kernel *kernel = call.warp->block->running;
+    const struct site_plan *plan =
+        &kernel->plans[call.site - ABI_TABLE(kernel->description, struct abi_site, sites)];
+    call.notes = plan->notes;
+    plan->handler(&call);
 }
 
 static inline unsigned first_lane(uint32_t mask) {

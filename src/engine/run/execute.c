@@ -125,17 +125,13 @@ void warp_execute(struct abi_warp *state, const struct abi_site *site, uint32_t 
                   union abi_lanes *operands) {
     struct warp *warp = state->owner;
     const struct observer *observer = warp->block->observer;
-    struct warp_call call = {warp, site, mask, operands, operands + site->source_count};
+    struct warp_call call = {warp, site, mask, operands, operands + site->source_count, NULL};
     if (observer->instruction)
         observer->instruction(warp->block->watch, warp->index, mask, site, operands, call.results);
-    call_plan(&call)->handler(&call);
+    call_run(call);
     if (observer->instruction_done)
         observer->instruction_done(warp->block->watch, warp->index, mask, site, operands,
                                    call.results);
-}
-
-const void *call_notes(const struct warp_call *call) {
-    return call_plan(call)->notes;
 }
 
 const struct launch *call_launch(const struct warp_call *call) {

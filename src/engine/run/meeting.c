@@ -25,7 +25,7 @@ static void report_meeting(const struct warp_call *call, uint32_t named) {
 static void hold_meeting(const struct warp_call *call, uint32_t named, uint32_t here) {
     call->warp->members = named & here;
     if (call->warp->block->observer->warp_met && !call->site->internal) report_meeting(call, named);
-    call_plan(call)->handler(call);
+    call_run(*call);
 }
 
 // Results of different operations share the stash, so it keeps each lane in one place.
@@ -39,7 +39,7 @@ static void stash_results(const struct warp_call *call) {
 
 static void meet_from_stash(struct warp *warp, const struct abi_site *site, uint32_t lanes) {
     union abi_lanes operands[ABI_MAX_OPERANDS];
-    struct warp_call call = {warp, site, lanes, operands, operands + site->source_count};
+    struct warp_call call = {warp, site, lanes, operands, operands + site->source_count, NULL};
     for (unsigned i = 0; i < site->source_count; i++)
         FOR_EACH_LANE (lane, lanes) {
             if (site->wide_sources >> i & 1)
@@ -92,8 +92,8 @@ uint32_t meeting_arrive(struct abi_warp *state, const struct abi_site *site, uin
                         union abi_lanes *operands) {
     struct warp *warp = state->owner;
     const struct block *block = warp->block;
-    struct warp_call call = {warp, site, mask & warp->answered, operands,
-                             operands + site->source_count};
+    struct warp_call call = {
+        warp, site, mask & warp->answered, operands, operands + site->source_count, NULL};
     uint32_t done = call.mask, arriving = mask & ~done, implied[WARP_SIZE];
     if (done) take_answers(&call);
     if (!arriving) return done;
