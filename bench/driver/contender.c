@@ -2,6 +2,7 @@
 #include "driver/bench.h"
 #include "support/file.h"
 #include "support/process.h"
+#include "support/words.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -28,15 +29,15 @@ static const struct {
 
 struct command_line {
     struct arena *arena;
-    LIST_OF(const char *) words, environment;
+    struct words words, environment;
 };
 
 static void add_word(struct command_line *line, const char *word) {
-    LIST_PUSH(line->arena, &line->words, word);
+    words_add(line->arena, &line->words, word);
 }
 
 static void set(struct command_line *line, const char *name, const char *value) {
-    LIST_PUSH(line->arena, &line->environment, arena_format(line->arena, "%s=%s", name, value));
+    words_add(line->arena, &line->environment, arena_format(line->arena, "%s=%s", name, value));
 }
 
 static bool use_heddle(struct command_line *line, const char *command, const char *threads) {
@@ -82,12 +83,10 @@ static bool compose(struct bench *bench, struct entry entry, struct command_line
     add_word(line, "--serve");
     add_word(line, entry.workload->name);
     add_word(line, arena_format(arena, "%d", entry.size));
-    add_word(line, NULL);
     if (entry.caches) {
         set(line, "HEDDLE_CACHE_DIR", entry.caches);
         set(line, "POCL_CACHE_DIR", entry.caches);
     }
-    LIST_PUSH(arena, &line->environment, NULL);
     return installed && access(worker, X_OK) == 0;
 }
 

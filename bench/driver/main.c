@@ -1,10 +1,10 @@
 // The benchmark's options, and its list of sections.
 #include "driver/bench.h"
 #include "support/file.h"
+#include "support/process.h"
 
 #include <fnmatch.h>
 #include <getopt.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,9 +110,7 @@ static void print_machine(const struct bench *bench) {
 }
 
 int main(int count, char **arguments) {
-    cpu_set_t cores;
-    struct bench bench = {.intel = BENCH_INTEL_ICD, .rounds = 5, .threads = 1};
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0) bench.threads = CPU_COUNT(&cores);
+    struct bench bench = {.intel = BENCH_INTEL_ICD, .rounds = 5, .threads = process_usable_cores()};
     read_options(&bench, count, arguments);
     require_work(&bench);
 

@@ -96,7 +96,7 @@ static struct verdict examine_kernel_compiler(struct arena *arena) {
     int status;
     const char *answer = first_line(arena, ask(arena, path, "--version", &status));
     if (status >= 0 && status < 126) return found(path);
-    return missing(answer, strstr(answer, "LLVM") ? "sudo apt-get install libllvm19" : REINSTALL);
+    return missing(answer, REINSTALL);
 }
 
 static struct verdict examine_cpu(struct arena *arena) {

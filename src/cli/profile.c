@@ -76,10 +76,11 @@ static void fail_for_lack_of_launches(struct session *session,
     session_fail(session, &error);
 }
 
-static bool save_reports(struct invocation *invocation, struct profile_report *report) {
+static bool save_reports(struct invocation *invocation, struct profile_report *report, int status) {
     bool saved = true;
     if (invocation->options.json) {
         json_t *document = profile_report_document(report);
+        json_object_set_new(document, "status", json_integer(status));
         saved = command_save_json(invocation, document);
         json_decref(document);
     }
@@ -104,7 +105,8 @@ static int conclude(struct session *session, const struct program_profile *progr
     if (session->started && !session->failed && !session->stopped && !program->profiled)
         fail_for_lack_of_launches(session, program);
     bool met = meets_thresholds(&report, thresholds, &invocation->log);
-    bool saved = save_reports(invocation, &report);
+    int status = met || session->failed ? session_status(session) : STATUS_FOUND_ERRORS;
+    bool saved = save_reports(invocation, &report, status);
     if (session->started)
         terminal_print(&invocation->log, "heddle: profiled %s%s in %s\n",
                        program->passed_over ? arena_format(&report.arena, "%s of ",
@@ -113,8 +115,7 @@ static int conclude(struct session *session, const struct program_profile *progr
                        units_of(program->profiled + program->passed_over, "launch").text,
                        units_of(session->processes, "process").text);
     arena_release(&report.arena);
-    if (!saved || session->failed) return STATUS_HEDDLE_FAILED;
-    return met ? session_status(session) : STATUS_FOUND_ERRORS;
+    return saved ? status : STATUS_HEDDLE_FAILED;
 }
 
 static int profile(struct invocation *invocation) {

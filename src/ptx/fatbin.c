@@ -97,21 +97,6 @@ static bool add_unit(struct arena *arena, const void *bytes, size_t limit, struc
     return true;
 }
 
-bool fatbin_read_section(struct arena *arena, const void *bytes, size_t size,
-                         struct fatbin_set *set, struct error *error) {
-    *set = (struct fatbin_set){0};
-    const uint8_t *start = bytes;
-    for (size_t offset = 0; offset < size;) {
-        if (!start[offset]) { // the linker's padding
-            offset++;
-            continue;
-        }
-        if (!add_unit(arena, start + offset, size - offset, set, error)) return false;
-        offset += set->units.items[set->units.count - 1].size;
-    }
-    return true;
-}
-
 // An object is named by its container, or by a wrapper of its own.
 static const void *container_of(const void *object) {
     const struct wrapper *wrapper = object;

@@ -36,10 +36,6 @@ struct fatbin_set {
 bool fatbin_read(struct arena *arena, const void *bytes, size_t limit, struct fatbin *fatbin,
                  struct error *error);
 
-// Reads every container in a .nv_fatbin or __nv_relfatbin section, or in a .fatbin file.
-bool fatbin_read_section(struct arena *arena, const void *bytes, size_t size,
-                         struct fatbin_set *set, struct error *error);
-
 // Reads what a running program passes to __cudaRegisterFatBinary. That is one unit; with
 // -rdc=true, it is the linked machine code and then one unit for each object, whose PTX texts
 // together make one program.

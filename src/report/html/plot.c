@@ -107,12 +107,25 @@ static void end_shape(const struct plot *plot, const char *tag, const char *tip)
     page_write(plot->page, "</%s>\n", tag);
 }
 
+// Above the point, and running towards the middle so that it stays inside.
+static void draw_label(const struct plot *plot, struct plot_point at, enum tone tone,
+                       const char *label) {
+    double fraction = along(&plot->x, at.x);
+    page_write(plot->page,
+               "<text class=\"label %s\" x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">%s</text>\n",
+               tone_class(tone), x_of(plot, at.x), y_of(plot, at.y) - 10,
+               fraction < 0.2   ? "start"
+               : fraction > 0.8 ? "end"
+                                : "middle",
+               label);
+}
+
 void plot_dot(const struct plot *plot, struct plot_point at, enum tone tone, const char *label,
               const char *tip) {
     page_write(plot->page, "<circle class=\"dot %s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\">",
                tone_class(tone), x_of(plot, at.x), y_of(plot, at.y), label ? 6 : 4);
     end_shape(plot, "circle", tip);
-    if (label) plot_label(plot, at, tone, label);
+    if (label) draw_label(plot, at, tone, label);
 }
 
 void plot_box(const struct plot *plot, struct plot_point corner, struct plot_point opposite,
@@ -128,18 +141,6 @@ void plot_box(const struct plot *plot, struct plot_point corner, struct plot_poi
 void plot_cut(const struct plot *plot, struct plot_point from, struct plot_point to) {
     page_write(plot->page, "<path class=\"cut\" d=\"M%.2f %.2fL%.2f %.2f\"/>", x_of(plot, from.x),
                y_of(plot, from.y), x_of(plot, to.x), y_of(plot, to.y));
-}
-
-// Above the point, and running towards the middle so that it stays inside.
-void plot_label(const struct plot *plot, struct plot_point at, enum tone tone, const char *label) {
-    double fraction = along(&plot->x, at.x);
-    page_write(plot->page,
-               "<text class=\"label %s\" x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">%s</text>\n",
-               tone_class(tone), x_of(plot, at.x), y_of(plot, at.y) - 10,
-               fraction < 0.2   ? "start"
-               : fraction > 0.8 ? "end"
-                                : "middle",
-               label);
 }
 
 void plot_end(const struct plot *plot) {

@@ -40,5 +40,4 @@ void plot_box(const struct plot *plot, struct plot_point corner, struct plot_poi
               enum tone tone, const char *tip);
 // A hairline in the colour of the background, which parts a box into cells.
 void plot_cut(const struct plot *plot, struct plot_point from, struct plot_point to);
-void plot_label(const struct plot *plot, struct plot_point at, enum tone tone, const char *label);
 void plot_end(const struct plot *plot);

@@ -8,14 +8,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct arena arena = {0};
-    struct fatbin_set set;
+    struct fatbin fatbin;
     struct error error = {0};
-    bool accepted = fatbin_read_section(&arena, data, size, &set, &error);
+    bool accepted = fatbin_read(&arena, data, size, &fatbin, &error);
     assert(accepted == !*error.message);
-    FOR_EACH_ITEM (unit, &set.units) {
-        fatbin_choose_ptx(unit, 90);
-        fatbin_choose_cubin(unit, 90);
-        FOR_EACH_ITEM (entry, &unit->entries) {
+    if (accepted) {
+        fatbin_choose_ptx(&fatbin, 90);
+        fatbin_choose_cubin(&fatbin, 90);
+        FOR_EACH_ITEM (entry, &fatbin.entries) {
             // The decompressors are not instrumented, so their input is checked here.
             assert(entry->stored >= data &&
                    entry->stored_size <= (size_t)(data + size - entry->stored));
