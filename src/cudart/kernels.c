@@ -29,7 +29,7 @@ cudaError_t api_cudaFuncGetAttributes(struct cudaFuncAttributes *result, const v
         .localSizeBytes = settings.resources.local_bytes,
         .maxThreadsPerBlock = (int)heddle_max_block_threads(&runtime.device, needs),
         .numRegs = (int)needs->registers,
-        .ptxVersion = (int)kernel->ptx_architecture,
+        .ptxVersion = (int)kernel->host.function->target,
         .binaryVersion = (int)heddle_device_architecture(&runtime.device),
         .maxDynamicSharedSizeBytes =
             (int)(needs->has_dynamic_shared_limit

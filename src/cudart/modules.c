@@ -29,7 +29,6 @@ struct module {
     cudaError_t failure;
     LIST_OF(struct ptx_text) texts;
     LIST_OF(struct cubin) cubins;
-    unsigned ptx_architecture;
     struct ptx_program *program;
     struct cache_source *source;
     uint64_t *addresses; // by variable; set last
@@ -136,9 +135,10 @@ void api___cudaRegisterManagedVar(void **handle, void **pointer, char *device_ad
     register_variable(handle, pointer, name, pointer);
 }
 
+// Only kernels count: -rdc=true also links the device runtime, whose PTX is for the newest GPU.
 static void note_newer_ptx(unsigned architecture) {
     static bool noted;
-    if (noted) return;
+    if (noted || architecture <= heddle_device_architecture(&runtime.device)) return;
     noted = true;
     struct error note;
     error_set(&note,
@@ -158,8 +158,6 @@ static bool unpack_unit(struct module *module, const struct fatbin *unit, struct
         const char *bytes = fatbin_extract(ptx, &length, error);
         if (!bytes) return false;
         LIST_PUSH(&arena, &module->texts, (struct ptx_text){bytes, length});
-        module->ptx_architecture = (unsigned)max_u64(module->ptx_architecture, ptx->architecture);
-        if (ptx->architecture > architecture) note_newer_ptx(ptx->architecture);
     }
     // With -rdc=true the linked code comes first, and it alone has the final figures.
     if (cubin && !module->cubins.count) {
@@ -186,7 +184,6 @@ static bool read_program(struct module *module, struct error *error) {
     }
     module->program = ptx_program_read(module->texts.items, module->texts.count, error);
     if (!module->program) return false;
-    if (!module->wrapper) module->ptx_architecture = module->program->target;
     module->source = cache_source_create(runtime.cache, module->texts.items, module->texts.count);
     return true;
 }
@@ -317,7 +314,7 @@ static bool describe_kernel(struct kernel *kernel, struct error *error) {
     kernel->source = module->source;
     kernel->variable_addresses = module->addresses;
     kernel->constant_bytes = module->constant_bytes;
-    kernel->ptx_architecture = module->ptx_architecture;
+    note_newer_ptx(function->target);
     return true;
 }
 

@@ -27,8 +27,7 @@ struct kernel {
     const uint64_t *variable_addresses;
     uint64_t constant_bytes;
     uint32_t instruction_count;
-    bool might_poll; // going by its instructions alone, before it is compiled
-    unsigned ptx_architecture;
+    bool might_poll;                 // going by its instructions alone, before it is compiled
     struct kernel_settings settings; // read and written through the functions below
     bool asked_ptxas;
 

@@ -200,6 +200,7 @@ static void read_function(struct parser *parser, bool is_kernel, enum linkage li
     struct function_source source = {
         .function = {.module = parser->module, .is_kernel = is_kernel}};
     parser_count_declaration(parser);
+    source.function.target = parser->source->modules[parser->module].target;
     source.function.debug = parser->source->modules[parser->module].debug;
     if (!is_kernel) source.returns = read_parameters(parser);
     struct token name = lexer_expect(lexer, TOKEN_WORD);
@@ -246,16 +247,16 @@ static void read_alias(struct parser *parser) {
 }
 
 static void read_target(struct parser *parser) {
-    struct ptx_program *program = &parser->source->program;
+    struct module *module = &parser->source->modules[parser->module];
     do {
         struct token word = lexer_expect(&parser->lexer, TOKEN_WORD);
         if (token_is(&word, "map_f64_to_f32")) spelling_refuse(parser, "target", word);
-        parser->source->modules[parser->module].debug |= token_is(&word, "debug");
+        module->debug |= token_is(&word, "debug");
         if (word.length < 3 || memcmp(word.text, "sm_", 3) != 0) continue;
         unsigned target = 0;
         for (size_t i = 3; i < word.length && i < 8 && is_digit(word.text[i]); i++)
             target = target * 10 + (word.text[i] - '0');
-        program->target = max_u64(program->target, target);
+        module->target = target;
     } while (lexer_take(&parser->lexer, ','));
 }
 

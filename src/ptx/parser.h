@@ -25,6 +25,7 @@ struct symbol {
 struct module {
     struct map symbols; // name → struct symbol
     struct map files;   // .file number → struct source_file
+    unsigned target;
     bool debug;
 };
 

@@ -45,6 +45,7 @@ struct ptx_body {
 struct ptx_function {
     const char *name;
     uint32_t module;
+    unsigned target; // of its module: 90 for sm_90
     bool is_kernel;
     bool debug;                            // built with -G, so that ptxas would not optimise it
     bool variadic;                         // its last parameter holds the arguments for `...`
@@ -60,7 +61,6 @@ struct ptx_function {
 struct ptx_program {
     struct arena arena;
     LIST_OF(struct ptx_text) texts;
-    unsigned target; // 90 for sm_90
     LIST_OF(struct ptx_function *) functions;
     LIST_OF(struct ptx_variable *) variables;
     size_t module_variable_count;

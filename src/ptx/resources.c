@@ -96,7 +96,7 @@ bool resources_assemble(struct ptx_text text, const char *kernel, uint32_t archi
 
 static bool from_ptxas(const struct resources_query *query, const struct ptx_function *kernel,
                        uint32_t architecture, struct kernel_resources *resources) {
-    if (!kernel || !query->may_run_ptxas || architecture < query->program->target) return false;
+    if (!kernel || !query->may_run_ptxas || architecture < kernel->target) return false;
     struct text cubin = {0};
     bool found = resources_assemble(query->program->texts.items[kernel->module], query->kernel,
                                     architecture, &cubin) &&
@@ -200,7 +200,7 @@ bool resources_find(const struct resources_query *query, struct kernel_resources
 
     resources->origin = RESOURCES_ESTIMATE;
     if (!found && !kernel) return error_set(error, "there is no kernel named %s", query->kernel);
-    uint32_t own = kernel ? query->program->target : device;
+    uint32_t own = kernel ? kernel->target : device;
     if (!found && (own == device || !from_ptxas(query, kernel, own, resources)) &&
         !from_ptx(query->program, kernel, resources, error))
         return false;

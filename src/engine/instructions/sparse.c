@@ -65,7 +65,8 @@ static void run_sparse_multiply(const struct warp_call *call) {
     struct abi_site dense = dense_site_of(site);
     struct site_plan plan;
     plan.handler = multiply_handler_for(&dense, plan.notes);
-    plan.handler(&(struct warp_call){call->warp, &dense, call->mask, sources, call->results, plan.notes});
+    plan.handler(
+        &(struct warp_call){call->warp, &dense, call->mask, sources, call->results, plan.notes});
 }
 
 instruction_handler *sparse_handler_for(const struct abi_site *site) {
