@@ -67,8 +67,8 @@ static void note_last_kernel(struct inbox *inbox, const struct record *record) {
         .message = arena_format(
             arena, "the program was stopped in host code; its last kernel was %s", kernel),
         .kernel = kernel,
-        .locations = {
-            {keep_field(arena, record, "file"), (uint32_t)record_number(record, "line")}}};
+        .locations = {{.file = keep_field(arena, record, "file"),
+                       .line = (uint32_t)record_number(record, "line")}}};
 }
 
 static void refuse_outsider(struct inbox *inbox, const struct record *record) {

@@ -6,6 +6,7 @@
 #include "support/hash.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -62,7 +63,9 @@ static void learn_nature(struct kernel *kernel, const struct launch *launch) {
     const struct abi_kernel *code = launch_prepare(runtime.workers, launch, &error);
     if (!code) return;
     struct abi_location start = ABI_TABLE(code, struct abi_basic_block, basic_blocks)->start;
-    kernel->last_words = last_kernel_line(launch->kernel, abi_string(code, start.file), start.line);
+    char *words = last_kernel_line(launch->kernel, abi_string(code, start.file), start.line);
+    const char *none = NULL;
+    if (!atomic_compare_exchange_strong(&kernel->last_words, &none, words)) free(words);
     bool repeats = code->has_loops || code->has_stack;
     kernel->nature = code->polls ? KERNEL_POLLS : repeats ? KERNEL_LOOPS : KERNEL_STRAIGHT;
 }

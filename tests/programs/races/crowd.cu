@@ -17,6 +17,11 @@
 // RUN: heddle run --threads 4 %t fault 2>&1 | FileCheck %s --check-prefix FAULT
 // FAULT: block (0, 0, 0) stores 4 bytes
 //
+// A program with AddressSanitizer is not failed for leaks of Heddle's.
+// RUN: %if !races %{ nvcc -Xcompiler -fsanitize=address --default-stream=per-thread %s -o %t.leaks %}
+// RUN: %if !races %{ for command in run check; do \
+// RUN:     heddle $command --threads 4 %t.leaks || exit; done %}
+//
 // The sanitizer is awake: it sees two threads make Heddle write the same host memory.
 // RUN: %if races %{ not heddle run %t race 2>&1 | FileCheck %s --check-prefix RACE %}
 // RACE: ThreadSanitizer: data race
