@@ -71,6 +71,8 @@ struct abi_helpers {
     // wide, or else signed and times `scale`. Values are as wide as the memory's elements.
     void (*access)(struct abi_warp *, const struct abi_site *, uint32_t mask,
                    union abi_lanes *operands, uint64_t base, int64_t scale);
+    // Where the host finds one lane's address for a load or store, unless that faults.
+    char *(*locate)(struct abi_warp *, const struct abi_site *, uint32_t lane, uint64_t address);
     // An instruction of the engine class.
     void (*execute)(struct abi_warp *, const struct abi_site *, uint32_t mask,
                     union abi_lanes *operands);

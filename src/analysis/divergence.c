@@ -30,7 +30,14 @@ static struct shape operand_shape(const struct analysis *analysis,
     return held.kind == SHAPE_UNSEEN ? held : shape_of_register_operand(held, operand);
 }
 
-static void read_instruction(struct analysis *analysis, const struct ptx_instruction *instruction) {
+// Elements that lie further apart than this are gathered.
+static bool is_scattered(const struct ptx_form *form, struct shape address) {
+    int64_t reach = ptx_type_bits(form->types[0]) / 2 * (int64_t)form->vector;
+    return address.kind == SHAPE_VARYING || address.stride > reach || address.stride < -reach;
+}
+
+static void read_instruction(struct analysis *analysis, const struct ptx_instruction *instruction,
+                             struct vector_work *work) {
     bool all_seen = true;
     for (uint32_t i = 0; i < instruction->source_count; i++) {
         analysis->sources[i] = operand_shape(analysis, &instruction->sources[i]);
@@ -41,6 +48,9 @@ static void read_instruction(struct analysis *analysis, const struct ptx_instruc
     if (all_seen)
         shape = shape_of_results(analysis->kernel, analysis->layout, instruction, analysis->sources,
                                  &guard);
+    work->instructions += shape.kind == SHAPE_VARYING;
+    if (ptx_class_of(&instruction->form) == PTX_CLASS_MEMORY)
+        work->scattered_accesses += is_scattered(&instruction->form, analysis->sources[0]);
     for (uint32_t i = 0; i < instruction->result_count; i++) {
         if (instruction->results[i].kind != PTX_REGISTER) continue;
         analysis->current[instruction->results[i].index] = shape;
@@ -123,8 +133,9 @@ static void solve(struct analysis *analysis) {
         for (uint32_t b = 0; b < kernel->blocks.count; b++) {
             const struct basic_block *block = kernel->blocks.items[b];
             analysis->pass++;
+            analysis->result->work[b] = (struct vector_work){0};
             FOR_EACH_ITEM (instruction, &block->instructions)
-                read_instruction(analysis, instruction);
+                read_instruction(analysis, instruction, &analysis->result->work[b]);
             if (analysis->diverging) spread_frontier(analysis, b);
             FOR_EACH_ITEM (instruction, &block->instructions)
                 publish_results(analysis, b, instruction);
@@ -144,6 +155,7 @@ struct divergence divergence_analyse(struct kernel *kernel, const struct warp_la
     struct arena *arena = &kernel->arena;
     size_t blocks = kernel->blocks.count, homes = kernel->homed.count;
     struct divergence result = {.converged = ARENA_NEW(arena, struct shape, homes),
+                                .work = ARENA_NEW(arena, struct vector_work, blocks),
                                 .may_wait = bitset_create(arena, blocks),
                                 .frontiers = ARENA_NEW(arena, struct bitset, blocks),
                                 .parked_needs = ARENA_NEW(arena, struct bitset, blocks)};

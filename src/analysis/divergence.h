@@ -10,7 +10,13 @@
 
 #include "analysis/shape.h"
 
+// What a block's instructions leave to vectors once lanes have parted.
+struct vector_work {
+    uint32_t instructions, scattered_accesses;
+};
+
 struct divergence {
+    struct vector_work *work;           // by block
     struct shape *converged, *diverged; // by home
     struct bitset *frontiers;           // by block
     struct bitset *parked_needs;        // by block: the homes that its frontier's lanes will read

@@ -89,6 +89,9 @@ void kernel_split(struct kernel *kernel, bool restartable);
 // edge, from its last block to its first.
 void kernel_order(struct kernel *kernel);
 void kernel_find_liveness(struct kernel *kernel);
+// Moves arithmetic from the start of a turn to the end of the one before, if fewer registers go
+// round.
+void kernel_rotate_loops(struct kernel *kernel);
 // Marks a loop as polling if only a change in memory can end it.
 void kernel_find_spins(struct kernel *kernel);
 // Zeroes the registers that some path reads before writing, so that every run is the same.

@@ -76,10 +76,15 @@ static bool compute_parts(struct emitter *emitter, const struct operation *opera
     for (unsigned p = 0; p < emitter->part_count; p++) {
         LLVMValueRef sources[MOST_OPERANDS], computed[MOST_OPERANDS] = {0};
         for (uint32_t i = 0; i < instruction->source_count; i++) sources[i] = parts[i][p];
+        bundle_enter_part(emitter, p);
         if (!jit_compute(&emitter->vectors, instruction, sources, computed, emitter->error))
             return false;
         for (uint32_t i = 0; i < instruction->result_count; i++) results[i]->parts[p] = computed[i];
+        if (instruction->form.opcode == PTX_OP_SETP && computed[0])
+            results[0]->part_masks[p] = LLVMBuildBitCast(
+                emitter->builder, computed[0], ir_integer(emitter, emitter->vectors.width), "");
     }
+    bundle_leave_parts(emitter);
     return true;
 }
 
@@ -97,6 +102,7 @@ static void start_index(const struct emitter *emitter, struct value *result,
 }
 
 static void scale_index(const struct emitter *emitter, struct value *result, uint64_t factor) {
+    result->indexed.argument = NULL;
     if (result->indexed.index && (uint64_t)result->indexed.scale * factor <= INT32_MAX) {
         result->indexed.scale *= (int64_t)factor;
         result->indexed.start = ir_binary(emitter, LLVMMul, result->indexed.start, factor);
@@ -107,6 +113,7 @@ static void scale_index(const struct emitter *emitter, struct value *result, uin
 
 static void shift_index(const struct emitter *emitter, struct value *result,
                         const struct value *addend) {
+    result->indexed.argument = NULL;
     if (result->indexed.index && shape_is_uniform(addend->shape))
         result->indexed.start =
             LLVMBuildAdd(emitter->builder, result->indexed.start, addend->bases[0], "");
@@ -128,7 +135,10 @@ static void follow_index(const struct emitter *emitter, const struct operation *
     case PTX_OP_ADD: {
         bool second = sources[1]->indexed.index != NULL;
         result->indexed = sources[second]->indexed;
+        bool from_zero = result->indexed.index && LLVMIsNull(result->indexed.start);
+        const struct ptx_operand *addend = &operation->instruction->sources[!second];
         shift_index(emitter, result, sources[!second]);
+        if (from_zero && addend->kind == PTX_ARGUMENT) result->indexed.argument = addend;
         break;
     }
     case PTX_OP_SHL:
@@ -168,10 +178,10 @@ bool emit_arithmetic(struct emitter *emitter, const struct operation *operation)
         results[i] = value_create(emitter, operation->shape, instruction->results[i].bits);
     bool varying = operation->shape.kind == SHAPE_VARYING;
     if (!(varying ? compute_parts : compute_bases)(emitter, operation, results)) return false;
-    if (varying && instruction->result_count == 1) {
+    if (varying && instruction->result_count == 1)
         predicate_summarise(emitter, operation, results[0]);
+    if ((varying || emitter->solo_entry) && instruction->result_count == 1)
         follow_index(emitter, operation, results[0]);
-    }
     for (uint32_t i = 0; i < instruction->result_count; i++)
         register_write(emitter, &instruction->results[i], results[i]);
     return true;

@@ -90,3 +90,10 @@ void carrying_plan(struct emitter *emitter) {
         }
     }
 }
+
+// LLVM copies a float around a loop needlessly if its phi is an integer.
+LLVMTypeRef carried_type(const struct emitter *emitter, uint32_t reg) {
+    struct kernel_register described = emitter->kernel->registers.items[reg];
+    bool is_float = bitset_has(emitter->float_registers, described.home);
+    return (is_float ? ir_float : ir_integer)(emitter, described.bits);
+}

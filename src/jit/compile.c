@@ -25,9 +25,12 @@ static void run_passes(struct kernel *kernel, enum abi_form form) {
         analysis_follow_unwritten(kernel);
         kernel_lower_guards(kernel);
     }
-    kernel_split(kernel, form == ABI_FORM_GENERAL || abi_form_is_fast(form));
+    bool unwatched = form == ABI_FORM_GENERAL || abi_form_is_fast(form);
+    kernel_split(kernel, unwatched);
     kernel_order(kernel);
     kernel_find_liveness(kernel);
+
+    if (unwatched) kernel_rotate_loops(kernel);
     kernel_find_spins(kernel);
     kernel_define_registers(kernel);
 }

@@ -19,16 +19,6 @@ static bool is_join(const struct emitter *emitter, uint32_t block) {
            block_follows_barrier(emitter->kernel, block);
 }
 
-// LLVM copies a float around a loop needlessly if its phi is an integer.
-static LLVMTypeRef element_type(const struct emitter *emitter, uint32_t reg) {
-    struct kernel_register described = emitter->kernel->registers.items[reg];
-    LLVMContextRef context = emitter->scalars.context;
-    if (!bitset_has(emitter->float_registers, described.home))
-        return ir_integer(emitter, described.bits);
-    return described.bits == 64 ? LLVMDoubleTypeInContext(context)
-                                : LLVMFloatTypeInContext(context);
-}
-
 static void add_phis(struct emitter *emitter, struct node *node, uint32_t reg, bool converged) {
     unsigned bits = emitter->kernel->registers.items[reg].bits;
     struct value *value = value_create(emitter, home_shape(emitter, reg, converged), bits);
@@ -41,7 +31,7 @@ static void add_phis(struct emitter *emitter, struct node *node, uint32_t reg, b
          p++)
         value->parts[p] =
             LLVMBuildPhi(emitter->builder,
-                         LLVMVectorType(element_type(emitter, reg), emitter->vectors.width), "");
+                         LLVMVectorType(carried_type(emitter, reg), emitter->vectors.width), "");
     LIST_PUSH(&emitter->arena, &node->phis, (struct held_register){reg, value, true});
 }
 
@@ -169,6 +159,7 @@ void edge_emit_stub(struct emitter *emitter, uint32_t block, bool converged) {
     if (!converged) emitter->mask = WARP_WORD(emitter, mask);
     if (!converged && layout_has_whole_warps(&emitter->layout) && block && is_join(emitter, block))
         try_to_converge(emitter, block);
+    if (!converged) solo_enter_if_few(emitter, block);
     jump_to(emitter, block);
 }
 
@@ -275,6 +266,7 @@ static LLVMBasicBlockRef fall_back_block(struct emitter *emitter) {
 void emit_guard(struct emitter *emitter, LLVMValueRef holds) {
     assert(!emitter->has_effect);
     if (holds == LLVMConstAllOnes(emitter->i1)) return;
+    bundle_close(emitter);
     LLVMBasicBlockRef go_on = ir_new_block(emitter);
     ir_branch(emitter, holds, go_on, fall_back_block(emitter), LIKELY);
     ir_continue_in(emitter, go_on);

@@ -27,6 +27,7 @@ struct value {
     LLVMValueRef mask;             // a varying predicate has this, or parts, or both
     // Unless null, cheap tests that are true only if the predicate holds in every lane, or in none.
     LLVMValueRef all, none;
+    LLVMValueRef part_masks[MAX_PARTS]; // or nulls; made early, so that no vector is kept for them
 
     // A varying address is often `start + scale * index` with a 32-bit index, which is all that a
     // gather needs. The 64-bit parts are then dead code.
@@ -35,6 +36,7 @@ struct value {
         bool is_signed;
         int64_t scale;
         LLVMValueRef start;
+        const struct ptx_operand *argument; // if the start is just that
     } indexed;
 };
 
@@ -67,6 +69,7 @@ struct tested_base {
     unsigned alignment;
     bool by_lane;                 // for a gather, rather than for rows
     LLVMValueRef hosts[MAX_ROWS]; // of each base; of index 0, for a gather
+
     LLVMValueRef indices[MAX_PARTS];
     unsigned index_bits;
     int64_t scale;
@@ -86,6 +89,19 @@ struct outline {
     uint32_t *slots, slot_count, spare_register;
     const struct ptx_instruction **last_uses; // by register, in this basic block
     LIST_OF(uint32_t) free_slots;
+};
+
+// A run of arithmetic in the making: see bundle.c.
+struct bundle {
+    LLVMValueRef marks[1 + MAX_PARTS]; // the ends of its scalar code and of each part's; or nulls
+    unsigned length;
+};
+
+// A loop's copy for one lane at a time: see solo.c.
+struct solo {
+    unsigned most_lanes; // beyond which vectors are quicker; zero if there is no such copy
+
+    LLVMBasicBlockRef entry;
 };
 
 // The loop over a block's warps: see rounds.c.
@@ -114,8 +130,9 @@ struct emitter {
     LLVMBuilderRef builder, prologue;
     LLVMTypeRef i1, i32, i64, pointer;
     LLVMValueRef function, block_state, warp_state;
-    LLVMValueRef operands;    // on the stack
-    struct map launch_values; // loaded once, in the prologue
+    LLVMValueRef operands;     // on the stack
+    struct map saving_callers; // by helper
+    struct map launch_values;  // loaded once, in the prologue
 
     struct outline outline;
     struct home *homes;
@@ -127,6 +144,8 @@ struct emitter {
     struct bitset float_registers; // those of them that hold floats
     uint32_t *turn_costs; // by header: what a turn takes of a warp's patience; zero if nothing
     bool takes_turns, strides_by_grid;
+    struct solo *solos;           // by header
+    LLVMBasicBlockRef solo_entry; // of the one being emitted, or null
     struct rounds rounds;
     LLVMBasicBlockRef take_next;             // null until needed
     LLVMValueRef leaving_for, leaving_lanes; // its phis
@@ -139,6 +158,7 @@ struct emitter {
     struct held_list held;
     uint32_t *held_places; // by register: where in `held`, if the register there is this one
     LLVMBasicBlockRef fall_back;
+    struct bundle bundle;
     LIST_OF(struct tested_base) tested;
 
     LLVMValueRef description; // stands for the struct abi_kernel until that is complete
@@ -161,6 +181,7 @@ static inline const struct basic_block *emitter_block(const struct emitter *emit
 enum likelihood { EITHER_WAY, USUALLY, SELDOM, LIKELY, UNLIKELY };
 
 LLVMTypeRef ir_integer(const struct emitter *emitter, unsigned bits);
+LLVMTypeRef ir_float(const struct emitter *emitter, unsigned bits); // 32 or 64
 LLVMValueRef ir_constant(const struct emitter *emitter, unsigned bits, uint64_t value);
 // A vector whose element i is first + i % period * step.
 LLVMValueRef ir_steps(const struct emitter *emitter, unsigned bits, unsigned count, uint64_t first,
@@ -190,6 +211,7 @@ LLVMValueRef ir_load(const struct emitter *emitter, LLVMTypeRef type, LLVMValueR
 LLVMValueRef ir_load_fixed(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef pointer);
 LLVMValueRef ir_store(const struct emitter *emitter, LLVMValueRef value, LLVMValueRef pointer,
                       unsigned alignment);
+void ir_prefetch(const struct emitter *emitter, LLVMValueRef pointer);
 LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMTypeRef *overloads,
                           unsigned overload_count, LLVMValueRef *arguments, unsigned count);
 LLVMValueRef ir_add_function(const struct emitter *emitter, const char *name, LLVMTypeRef type);
@@ -227,6 +249,13 @@ LLVMValueRef ir_interrupt_flag(struct emitter *emitter);
                    sizeof((LLVMValueRef[]){NULL, __VA_ARGS__}) / sizeof(LLVMValueRef))
 LLVMValueRef ir_call_helper(const struct emitter *emitter, LLVMTypeRef returns, size_t offset,
                             LLVMValueRef *arguments, unsigned count);
+// The same, through a function that saves the general registers, so the code around need not.
+#define CALL_SELDOM(emitter, returns, helper, ...)                                                 \
+    ir_call_seldom(emitter, returns, offsetof(struct abi_block, helpers.helper),                   \
+                   (LLVMValueRef[]){(emitter)->block_state, (emitter)->warp_state, __VA_ARGS__},   \
+                   sizeof((LLVMValueRef[]){NULL, NULL, __VA_ARGS__}) / sizeof(LLVMValueRef))
+LLVMValueRef ir_call_seldom(struct emitter *emitter, LLVMTypeRef returns, size_t offset,
+                            LLVMValueRef *arguments, unsigned count);
 
 // value.c: values, and changes between their representations.
 struct value *value_create(struct emitter *emitter, struct shape shape, unsigned bits);
@@ -238,6 +267,8 @@ LLVMValueRef value_base(const struct value *value, unsigned row);
 void value_parts(const struct emitter *emitter, const struct value *value, LLVMValueRef *parts);
 LLVMValueRef value_mask(const struct emitter *emitter, const struct value *predicate);
 void mask_parts(const struct emitter *emitter, LLVMValueRef mask, LLVMValueRef *parts);
+LLVMValueRef value_of_lane(const struct emitter *emitter, const struct value *value,
+                           LLVMValueRef lane);
 // The active lanes of one row, in the low bits.
 LLVMValueRef row_mask(const struct emitter *emitter, unsigned row);
 // The same lanes in a shape that says less.
@@ -252,6 +283,9 @@ void homes_lay_out(struct emitter *emitter);
 struct shape home_shape(const struct emitter *emitter, uint32_t reg, bool converged);
 const struct value *home_load(struct emitter *emitter, uint32_t reg, bool converged);
 void home_store(struct emitter *emitter, uint32_t reg, const struct value *value, bool converged);
+// One lane, at the register's place.
+LLVMValueRef home_load_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane);
+void home_store_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane, LLVMValueRef scalar);
 // Where a varying register's lanes lie.
 LLVMValueRef register_place(const struct emitter *emitter, uint32_t reg);
 struct value *lanes_load(struct emitter *emitter, LLVMValueRef from, unsigned bits);
@@ -285,15 +319,26 @@ struct operation {
 bool emit_arithmetic(struct emitter *emitter, const struct operation *operation);
 bool emit_access(struct emitter *emitter, const struct operation *operation);
 bool emit_meeting(struct emitter *emitter, const struct operation *operation);
+bool access_describe(struct emitter *emitter, const struct ptx_instruction *access,
+                     struct abi_site *site);
 // Extends an element of memory to its register.
 void access_write_result(struct emitter *emitter, const struct ptx_instruction *access,
                          unsigned index, const struct value *element);
+
+// bundle.c. While a bundle is open, code goes before its parts unless one of them is entered.
+void bundle_prepare(struct emitter *emitter, const struct ptx_instruction *instruction);
+void bundle_enter_part(struct emitter *emitter, unsigned part);
+void bundle_leave_parts(struct emitter *emitter);
+void bundle_close(struct emitter *emitter);
 
 // predicate.c: adds to a varying predicate what scalar code can tell of it.
 void predicate_summarise(struct emitter *emitter, const struct operation *operation,
                          struct value *result);
 
-// tested.c
+// ranges.c
+// Where the host finds an address, if `inside`. In local memory, that is the word of lane 0.
+LLVMValueRef range_find_host(struct emitter *emitter, enum ptx_space space, unsigned size,
+                             LLVMValueRef address, LLVMValueRef *inside);
 struct tested_base tested_describe(struct emitter *emitter, const struct operation *operation,
                                    enum ptx_space space, unsigned size, bool by_lane);
 // Fills in where the address leads, if an earlier test covers it.
@@ -331,7 +376,19 @@ bool emit_engine_call(struct emitter *emitter, const struct operation *operation
 
 // carrying.c, turns.c
 void carrying_plan(struct emitter *emitter);
+LLVMTypeRef carried_type(const struct emitter *emitter, uint32_t reg); // of one lane
 void turns_plan(struct emitter *emitter);
+
+// solo_plan.c, solo.c, solo_access.c
+void solos_plan(struct emitter *emitter);
+// At the start of a loop's turn under a mask.
+void solo_enter_if_few(struct emitter *emitter, uint32_t header);
+bool emit_solo(struct emitter *emitter, uint32_t header);
+bool solo_can_access(const struct kernel *kernel, const struct ptx_form *form);
+// The sources are the lane's own, as uniform values. A failed test goes to `careful`; if that is
+// null, the engine is asked instead.
+bool emit_solo_access(struct emitter *emitter, const struct operation *operation, LLVMValueRef lane,
+                      LLVMBasicBlockRef careful);
 
 // rounds.c: the loop over warps.
 void rounds_open(struct emitter *emitter);

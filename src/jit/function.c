@@ -63,14 +63,17 @@ static bool emit_block(struct emitter *emitter, const struct node *node) {
     emitter->has_effect = false;
     emitter->fall_back = NULL;
     emitter->tested.count = 0;
+    if (!emitter->converged) solo_enter_if_few(emitter, emitter->block);
     if (block->loop_end != NO_BLOCK) edge_test_for_interrupt(emitter);
     if (emitter->outline.on) outline_start_block(emitter);
     if (emitter_is_fast(emitter) && block->ending == END_BARRIER) guard_barrier(emitter, block);
     FOR_EACH_ITEM (instruction, &block->instructions) {
+        bundle_prepare(emitter, instruction);
         if (!emit_instruction(emitter, instruction))
             return name_position(emitter, instruction->position);
         emitter->has_effect |= instruction_has_effect(instruction);
     }
+    bundle_close(emitter);
     return emit_ending(emitter) || name_position(emitter, block->position);
 }
 
@@ -90,6 +93,10 @@ static bool emit_blocks(struct emitter *emitter) {
         if (node->emitted) continue;
         node->emitted = true;
         if (!emit_block(emitter, node)) return false;
+        emitter->parked_since = NO_BLOCK;
+        if (!emitter->converged && emitter->solos[emitter->block].entry &&
+            !emit_solo(emitter, emitter->block))
+            return false;
     }
     return true;
 }
@@ -129,6 +136,7 @@ bool emit_function(struct emitter *emitter) {
     homes_lay_out(emitter);
     carrying_plan(emitter);
     turns_plan(emitter);
+    solos_plan(emitter);
     declare_function(emitter);
     ir_continue_in(emitter, ir_new_block(emitter));
     emitter->operands = ir_stack_bytes(emitter, 0);

@@ -6,12 +6,7 @@
 
 enum { LONGEST_RUN = 256 }; // elements that one row's load or store may span
 
-enum {
-    CACHE_LINE_BYTES = 64,
-    ROW_PREFETCH_BYTES = 1024,
-    SHORT_ROW_PREFETCH_BYTES = 256,
-    NEAREST_CACHE = 3
-};
+enum { CACHE_LINE_BYTES = 64, ROW_PREFETCH_BYTES = 1024, SHORT_ROW_PREFETCH_BYTES = 256 };
 
 struct access {
     struct emitter *emitter;
@@ -26,18 +21,6 @@ struct access {
     LLVMValueRef hosts[MAX_ROWS];
 };
 
-static unsigned log2_of(unsigned power) {
-    return (unsigned)__builtin_ctz(power);
-}
-
-// One comparison tests range and alignment: a rotation moves misaligned bits to the top.
-static LLVMValueRef rotated(const struct access *access, LLVMValueRef offset) {
-    LLVMTypeRef type = LLVMTypeOf(offset);
-    LLVMValueRef by = LLVMConstInt(type, log2_of(access->size), false);
-    return ir_intrinsic(access->emitter, "llvm.fshr", &type, 1,
-                        (LLVMValueRef[]){offset, offset, by}, 3);
-}
-
 // The least that shared or local memory can hold, for addresses that need no test.
 static bool surely_within(const struct access *access) {
     const struct kernel *kernel = access->emitter->kernel;
@@ -50,44 +33,12 @@ static bool surely_within(const struct access *access) {
            shape_largest(shape) <= limit - access->size;
 }
 
-static LLVMValueRef find_host(const struct access *access, LLVMValueRef base,
-                              LLVMValueRef *inside) {
-    struct emitter *emitter = access->emitter;
-    LLVMBuilderRef builder = emitter->builder;
-    unsigned shift = log2_of(access->size);
-    LLVMValueRef host, offset, limit;
-    if (window_of(access->space)) {
-        offset = ir_resize(emitter, base, 32, false);
-        if (access->space == PTX_SHARED) {
-            host = ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, shared, 0), offset);
-            limit = LAUNCH_VALUE(emitter, emitter->i32, shared_bytes, shift);
-        } else if (access->space == PTX_PARAM) {
-            host = ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, arguments, 0), offset);
-            limit = ir_constant(emitter, 32, emitter->kernel->function->argument_bytes >> shift);
-        } else {
-            LLVMValueRef word = ir_binary(emitter, LLVMAnd, offset, ~UINT64_C(3));
-            host = ir_index(emitter,
-                            ir_load_fixed(emitter, emitter->pointer, WARP_FIELD(emitter, local)),
-                            ir_binary(emitter, LLVMMul, word, WARP_SIZE));
-            limit = LAUNCH_VALUE(emitter, emitter->i32, local_bytes, shift);
-        }
-    } else {
-        host = LLVMBuildOr(builder, ir_resize(emitter, base, 64, false),
-                           LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), "");
-        offset = LLVMBuildAdd(builder, host,
-                              LAUNCH_VALUE(emitter, emitter->i64, minus_global_start, 0), "");
-        host = LLVMBuildIntToPtr(builder, host, emitter->pointer, "");
-        limit = LAUNCH_VALUE(emitter, emitter->i64, global.length, shift);
-    }
-    *inside = LLVMBuildICmp(builder, LLVMIntULT, rotated(access, offset), limit, "");
-    return host;
-}
-
 static void test_bases(struct access *access, bool tests) {
     struct emitter *emitter = access->emitter;
     unsigned count = shape_base_count(emitter, access->address->shape);
     for (unsigned row = 0; row < count; row++) {
-        LLVMValueRef inside, host = find_host(access, access->address->bases[row], &inside);
+        LLVMValueRef inside, host = range_find_host(emitter, access->space, access->size,
+                                                    access->address->bases[row], &inside);
         if (tests && count > 1 && !emitter->converged) {
             // A row with no lane on may point anywhere. Shared memory is safe to read instead.
             host = LLVMBuildSelect(emitter->builder, inside, host,
@@ -115,14 +66,9 @@ static void prefetch_for_later_warps(const struct access *access) {
         one_row ? ROW_PREFETCH_BYTES
                 : (int64_t)max_u64(SHORT_ROW_PREFETCH_BYTES, (uint64_t)stride * layout->block[0]);
 
-    LLVMTypeRef pointer = emitter->pointer;
     for (unsigned row = 0; row < shape_base_count(emitter, access->address->shape); row++)
-        for (int64_t done = 0; done < stride * layout->row_lanes; done += CACHE_LINE_BYTES) {
-            LLVMValueRef arguments[] = {
-                ir_at(emitter, access->hosts[row], ahead + done), ir_constant(emitter, 32, 0),
-                ir_constant(emitter, 32, NEAREST_CACHE), ir_constant(emitter, 32, 1)};
-            ir_intrinsic(emitter, "llvm.prefetch", &pointer, 1, arguments, 4);
-        }
+        for (int64_t done = 0; done < stride * layout->row_lanes; done += CACHE_LINE_BYTES)
+            ir_prefetch(emitter, ir_at(emitter, access->hosts[row], ahead + done));
 }
 
 // False if that needs a guard, and it is too late in the block for one.

@@ -10,6 +10,11 @@ LLVMTypeRef ir_integer(const struct emitter *emitter, unsigned bits) {
     return LLVMIntTypeInContext(emitter->scalars.context, bits);
 }
 
+LLVMTypeRef ir_float(const struct emitter *emitter, unsigned bits) {
+    return (bits == 64 ? LLVMDoubleTypeInContext
+                       : LLVMFloatTypeInContext)(emitter->scalars.context);
+}
+
 LLVMValueRef ir_constant(const struct emitter *emitter, unsigned bits, uint64_t value) {
     return LLVMConstInt(ir_integer(emitter, bits), low_bits(value, bits), false);
 }
@@ -145,6 +150,15 @@ LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMT
                           count, "");
 }
 
+void ir_prefetch(const struct emitter *emitter, LLVMValueRef pointer) {
+    enum { TO_READ = 0, NEAREST_CACHE = 3, DATA = 1 };
+    LLVMTypeRef type = emitter->pointer;
+    LLVMValueRef arguments[] = {pointer, ir_constant(emitter, 32, TO_READ),
+                                ir_constant(emitter, 32, NEAREST_CACHE),
+                                ir_constant(emitter, 32, DATA)};
+    ir_intrinsic(emitter, "llvm.prefetch", &type, 1, arguments, 4);
+}
+
 void ir_add_attribute(const struct emitter *emitter, LLVMValueRef function,
                       LLVMAttributeIndex place, const char *name, uint64_t value) {
     unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
@@ -236,9 +250,39 @@ LLVMValueRef ir_call_helper(const struct emitter *emitter, LLVMTypeRef returns, 
 }
 
 LLVMValueRef ir_interrupt_flag(struct emitter *emitter) {
-    LLVMValueRef place =
-        ir_load_fixed(emitter, emitter->pointer, BLOCK_FIELD(emitter, interrupted));
+    LLVMValueRef place = LAUNCH_VALUE(emitter, emitter->pointer, interrupted, 0);
     LLVMValueRef flag = ir_load(emitter, ir_integer(emitter, 8), place, 1);
     LLVMSetVolatile(flag, true);
     return flag;
+}
+
+static LLVMValueRef emit_saving_caller(const struct emitter *emitter, LLVMTypeRef returns,
+                                       size_t offset, const LLVMValueRef *arguments,
+                                       unsigned count) {
+    LLVMTypeRef types[MOST_HELPER_ARGUMENTS];
+    LLVMValueRef parameters[MOST_HELPER_ARGUMENTS];
+    for (unsigned i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
+    LLVMTypeRef result = returns ? returns : LLVMVoidTypeInContext(emitter->scalars.context);
+    struct emitter inner = *emitter;
+    inner.function = ir_add_function(emitter, "", LLVMFunctionType(result, types, count, false));
+    LLVMSetLinkage(inner.function, LLVMPrivateLinkage);
+    LLVMSetFunctionCallConv(inner.function, LLVMPreserveMostCallConv);
+    LLVMGetParams(inner.function, parameters);
+    inner.block_state = parameters[0];
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(emitter->builder);
+    ir_continue_in(emitter, ir_new_block(&inner));
+    LLVMValueRef answer = ir_call_helper(&inner, returns, offset, parameters + 1, count - 1);
+    LLVMBuildRet(emitter->builder, returns ? answer : NULL);
+    ir_continue_in(emitter, here);
+    return inner.function;
+}
+
+LLVMValueRef ir_call_seldom(struct emitter *emitter, LLVMTypeRef returns, size_t offset,
+                            LLVMValueRef *arguments, unsigned count) {
+    void **caller = map_slot(&emitter->arena, &emitter->saving_callers, &offset, sizeof offset);
+    if (!*caller) *caller = emit_saving_caller(emitter, returns, offset, arguments, count);
+    LLVMValueRef call = LLVMBuildCall2(emitter->builder, LLVMGlobalGetValueType(*caller), *caller,
+                                       arguments, count, "");
+    LLVMSetInstructionCallConv(call, LLVMPreserveMostCallConv);
+    return call;
 }

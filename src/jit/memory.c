@@ -16,8 +16,8 @@ static bool atomic_is_valid(const struct ptx_form *form) {
                           ptx_has(form, PTX_MOD_OR) || ptx_has(form, PTX_MOD_XOR));
 }
 
-static bool describe_access(struct emitter *emitter, const struct ptx_instruction *access,
-                            struct abi_site *site) {
+bool access_describe(struct emitter *emitter, const struct ptx_instruction *access,
+                     struct abi_site *site) {
     const struct ptx_form *form = &access->form;
     if (!site_describe(emitter, access, site)) return false;
     unsigned bits = ptx_type_bits(form->types[0]), bytes = bits / 8 * form->vector;
@@ -74,13 +74,14 @@ void access_write_result(struct emitter *emitter, const struct ptx_instruction *
         value->bases[row] = ir_resize(emitter, element->bases[row], value->bits, is_signed);
     for (unsigned p = 0; element->parts[0] && p < emitter->part_count; p++)
         value->parts[p] = ir_resize(emitter, element->parts[p], value->bits, is_signed);
+
     register_write(emitter, result, value);
 }
 
 bool emit_access(struct emitter *emitter, const struct operation *operation) {
     const struct ptx_instruction *access = operation->instruction;
     struct abi_site site;
-    if (!describe_access(emitter, access, &site)) return false;
+    if (!access_describe(emitter, access, &site)) return false;
     if (emit_inline_access(emitter, operation, &site)) return true;
 
     struct address_terms terms = address_terms_of(emitter, operation->sources[0]);

@@ -7,7 +7,7 @@
 // The one block at which lanes may be parked, and NO_BLOCK if at none. False if at several.
 static bool find_only_parked(const struct emitter *emitter, uint32_t *only) {
     *only = NO_BLOCK;
-    if (!emitter_is_fast(emitter)) return false;
+    if (!emitter_is_fast(emitter) || emitter->solo_entry) return false;
     if (emitter->converged) return true;
     FOR_EACH_BIT (block, emitter->divergence.frontiers[emitter->block]) {
         if (*only != NO_BLOCK) return false;

@@ -135,6 +135,35 @@ void home_store(struct emitter *emitter, uint32_t reg, const struct value *value
                  place(emitter, home_of(emitter, reg)->bases[converged] + row * size), size);
 }
 
+static LLVMValueRef lane_place(const struct emitter *emitter, uint32_t reg, LLVMValueRef lane) {
+    return ir_index(emitter, register_place(emitter, reg),
+                    ir_binary(emitter, LLVMMul, ir_resize(emitter, lane, 64, false),
+                              bits_of(emitter, reg) / 8));
+}
+
+LLVMValueRef home_load_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane) {
+    if (bits_of(emitter, reg) == 1)
+        return value_of_lane(emitter, lanes_load(emitter, register_place(emitter, reg), 1), lane);
+    LLVMValueRef loaded = ir_load(emitter, carried_type(emitter, reg),
+                                  lane_place(emitter, reg, lane), bits_of(emitter, reg) / 8);
+    return LLVMBuildBitCast(emitter->builder, loaded, ir_integer(emitter, bits_of(emitter, reg)),
+                            "");
+}
+
+void home_store_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane,
+                     LLVMValueRef scalar) {
+    LLVMBuilderRef builder = emitter->builder;
+    if (bits_of(emitter, reg) > 1) {
+        ir_store(emitter, scalar, lane_place(emitter, reg, lane), bits_of(emitter, reg) / 8);
+        return;
+    }
+    const struct value *old = lanes_load(emitter, register_place(emitter, reg), 1);
+    LLVMValueRef changes = LLVMBuildXor(builder, scalar, value_of_lane(emitter, old, lane), "");
+    changes = LLVMBuildShl(builder, ir_resize(emitter, changes, 32, false), lane, "");
+    ir_store(emitter, LLVMBuildXor(builder, old->mask, changes, ""), register_place(emitter, reg),
+             4);
+}
+
 static struct held_register *find(const struct emitter *emitter, uint32_t reg) {
     uint32_t index = emitter->held_places[reg];
     bool held = index < emitter->held.count && emitter->held.items[index].reg == reg;

@@ -91,8 +91,10 @@ LLVMValueRef value_mask(const struct emitter *emitter, const struct value *predi
     LLVMValueRef mask = NULL;
     unsigned width = emitter->vectors.width;
     for (unsigned p = 0; predicate->parts[0] && p < emitter->part_count; p++) {
-        LLVMValueRef bits =
-            LLVMBuildBitCast(emitter->builder, predicate->parts[p], ir_integer(emitter, width), "");
+        LLVMValueRef bits = predicate->part_masks[p]
+                                ? predicate->part_masks[p]
+                                : LLVMBuildBitCast(emitter->builder, predicate->parts[p],
+                                                   ir_integer(emitter, width), "");
         bits = ir_binary(emitter, LLVMShl, ir_resize(emitter, bits, 32, false), p * width);
         mask = mask ? LLVMBuildOr(emitter->builder, mask, bits, "") : bits;
     }
@@ -105,6 +107,27 @@ LLVMValueRef value_mask(const struct emitter *emitter, const struct value *predi
         mask = mask ? LLVMBuildOr(emitter->builder, mask, bits, "") : bits;
     }
     return mask;
+}
+
+LLVMValueRef value_of_lane(const struct emitter *emitter, const struct value *value,
+                           LLVMValueRef lane) {
+    LLVMBuilderRef builder = emitter->builder;
+    if (value->shape.kind == SHAPE_VARYING && value->bits == 1)
+        return ir_resize(emitter, LLVMBuildLShr(builder, value_mask(emitter, value), lane, ""), 1,
+                         false);
+    if (value->shape.kind == SHAPE_VARYING)
+        return LLVMBuildExtractElement(
+            builder, ir_concatenate(emitter, value->parts, emitter->part_count), lane, "");
+    unsigned row_lanes = emitter->layout.row_lanes;
+    LLVMValueRef base = value->bases[0];
+    for (unsigned row = 1; row < shape_base_count(emitter, value->shape); row++)
+        base = LLVMBuildSelect(builder, ir_compare(emitter, LLVMIntUGE, lane, row * row_lanes),
+                               value->bases[row], base, "");
+    if (!value->shape.stride) return base;
+    LLVMValueRef steps =
+        ir_resize(emitter, ir_binary(emitter, LLVMAnd, lane, row_lanes - 1), value->bits, false);
+    return LLVMBuildAdd(builder, base,
+                        ir_binary(emitter, LLVMMul, steps, (uint64_t)value->shape.stride), "");
 }
 
 LLVMValueRef row_mask(const struct emitter *emitter, unsigned row) {

@@ -77,6 +77,7 @@ static void describe_launch(struct block *block, const struct abi_kernel *kernel
     abi->interrupted = workers_interrupt_flag(block->job->workers);
     abi->helpers = (struct abi_helpers){
         .access = access_for_this_cpu(),
+        .locate = access_locate,
         .execute = warp_execute,
         .meet = meeting_arrive,
         .arrive = barrier_arrive,

@@ -1,0 +1,77 @@
+// Tests that one address is in range, and remembers those that a basic block has tested. The slack
+// around each range lets nearby offsets from the same base, such as a structure's other fields, go
+// untested.
+#include "jit/emitter.h"
+
+// One comparison tests range and alignment: a rotation moves misaligned bits to the top.
+static LLVMValueRef rotated(const struct emitter *emitter, LLVMValueRef offset, unsigned shift) {
+    LLVMTypeRef type = LLVMTypeOf(offset);
+    return ir_intrinsic(emitter, "llvm.fshr", &type, 1,
+                        (LLVMValueRef[]){offset, offset, LLVMConstInt(type, shift, false)}, 3);
+}
+
+LLVMValueRef range_find_host(struct emitter *emitter, enum ptx_space space, unsigned size,
+                             LLVMValueRef address, LLVMValueRef *inside) {
+    LLVMBuilderRef builder = emitter->builder;
+    unsigned shift = (unsigned)__builtin_ctz(size);
+    LLVMValueRef host, offset, limit;
+    if (window_of(space)) {
+        offset = ir_resize(emitter, address, 32, false);
+        if (space == PTX_SHARED) {
+            host = ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, shared, 0), offset);
+            limit = LAUNCH_VALUE(emitter, emitter->i32, shared_bytes, shift);
+        } else if (space == PTX_PARAM) {
+            host = ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, arguments, 0), offset);
+            limit = ir_constant(emitter, 32, emitter->kernel->function->argument_bytes >> shift);
+        } else {
+            LLVMValueRef word = ir_binary(emitter, LLVMAnd, offset, ~UINT64_C(3));
+            host = ir_index(emitter,
+                            ir_load_fixed(emitter, emitter->pointer, WARP_FIELD(emitter, local)),
+                            ir_binary(emitter, LLVMMul, word, WARP_SIZE));
+            limit = LAUNCH_VALUE(emitter, emitter->i32, local_bytes, shift);
+        }
+    } else {
+        host = LLVMBuildOr(builder, ir_resize(emitter, address, 64, false),
+                           LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), "");
+        offset = LLVMBuildAdd(builder, host,
+                              LAUNCH_VALUE(emitter, emitter->i64, minus_global_start, 0), "");
+        host = LLVMBuildIntToPtr(builder, host, emitter->pointer, "");
+        limit = LAUNCH_VALUE(emitter, emitter->i64, global.length, shift);
+    }
+    *inside = LLVMBuildICmp(builder, LLVMIntULT, rotated(emitter, offset, shift), limit, "");
+    return host;
+}
+
+struct tested_base tested_describe(struct emitter *emitter, const struct operation *operation,
+                                   enum ptx_space space, unsigned size, bool by_lane) {
+    const struct ptx_operand *operand = &operation->instruction->sources[0];
+    return (struct tested_base){
+        .operand = *operand,
+        .value = operand->kind == PTX_REGISTER ? operand_base(emitter, operand) : NULL,
+        .space = window_of(space) ? space : PTX_GLOBAL,
+        .alignment = size,
+        .by_lane = by_lane,
+    };
+}
+
+static bool has_same_base(const struct tested_base *a, const struct tested_base *b) {
+    return a->value == b->value && a->space == b->space && a->by_lane == b->by_lane &&
+           a->operand.kind == b->operand.kind && (a->value || a->operand.index == b->operand.index);
+}
+
+bool tested_reuse(const struct emitter *emitter, struct tested_base *wanted) {
+    if (wanted->space != PTX_GLOBAL && wanted->space != PTX_SHARED) return false;
+    FOR_EACH_ITEM (tested, &emitter->tested) {
+        int64_t distance =
+            (int64_t)((uint64_t)wanted->operand.value - (uint64_t)tested->operand.value);
+        if (!has_same_base(tested, wanted) ||
+            !offsets_are_near(wanted->operand.value, tested->operand.value) ||
+            tested->alignment < wanted->alignment || distance % wanted->alignment)
+            continue;
+        *wanted = *tested;
+        for (unsigned row = 0; row < MAX_ROWS && tested->hosts[row]; row++)
+            wanted->hosts[row] = ir_at(emitter, tested->hosts[row], distance);
+        return true;
+    }
+    return false;
+}
