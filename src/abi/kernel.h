@@ -72,9 +72,10 @@ struct abi_kernel {
     uint32_t register_bytes; // of one warp
     uint32_t local_bytes;    // of one thread, without the frames of recursive calls
     uint32_t dynamic_shared_address;
-    uint32_t row_lanes;   // fast form: how many lanes share a base
-    uint8_t indices_read; // bits 0 to 2: threadIdx.x, y and z; bits 3 to 5: blockIdx
-    bool flushes;         // needs the CPU to flush subnormal sources and results to zero
+    uint32_t row_lanes;    // fast form: how many lanes share a base
+    uint32_t output_bytes; // fast form: what a thread may store around the cache, in one turn
+    uint8_t indices_read;  // bits 0 to 2: threadIdx.x, y and z; bits 3 to 5: blockIdx
+    bool flushes;          // needs the CPU to flush subnormal sources and results to zero
     bool merges_blocks;
     bool has_loops;
     bool has_stack;           // makes recursive calls

@@ -107,6 +107,8 @@ struct abi_block {
     uint64_t warp_bytes; // from one warp's header to the next
     struct abi_global_range global;
     uint64_t minus_global_start; // x86 adds without a copy, but cannot subtract so
+    // A row of a pure output bypasses the cache if its address has none of these bits.
+    uint64_t bypass_mask;
     char *shared;
     uint64_t shared_bytes, local_bytes;
     const char *arguments;

@@ -110,6 +110,7 @@ static void spread_frontier(struct analysis *analysis, uint32_t b) {
     if (block->ending == END_BARRIER) return;
     bool splits = block->ending == END_BRANCH &&
                   !shape_is_uniform(operand_shape(analysis, &block->condition));
+    analysis->result->work[b].splits = splits;
     struct bitset waiting = analysis->waiting;
     unsigned count = block_successor_count(block);
     for (unsigned taken = 0; taken < count; taken++) {

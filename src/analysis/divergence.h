@@ -13,6 +13,7 @@
 // What a block's instructions leave to vectors once lanes have parted.
 struct vector_work {
     uint32_t instructions, scattered_accesses;
+    bool splits; // its lanes may take different ways out
 };
 
 struct divergence {

@@ -139,6 +139,12 @@ static inline bool operands_name(const struct ptx_operand *operands, uint32_t co
     return false;
 }
 
+static inline bool block_writes(const struct basic_block *block, uint32_t reg) {
+    FOR_EACH_ITEM (instruction, &block->instructions)
+        if (operands_name(instruction->results, instruction->result_count, reg)) return true;
+    return false;
+}
+
 static inline bool block_needs(const struct kernel *kernel, uint32_t block, uint32_t reg) {
     uint32_t home = kernel->registers.items[reg].home;
     return home != NO_REGISTER && bitset_has(kernel->blocks.items[block]->live_in, home);

@@ -253,8 +253,7 @@ static bool is_integer(enum ptx_type type) {
             (!ptx_type_is_float(type) && type != PTX_U16X2 && type != PTX_S16X2));
 }
 
-// Wrapping integer arithmetic with one result that fills its register.
-static bool is_plain_integer(const struct ptx_instruction *instruction) {
+bool instruction_is_plain_integer(const struct ptx_instruction *instruction) {
     const struct ptx_form *form = &instruction->form;
     if (instruction->result_count != 1 || !is_integer(form->types[0]) ||
         ptx_has(form, PTX_MOD_SAT) || ptx_has(form, PTX_MOD_PACK))
@@ -266,7 +265,8 @@ static bool is_plain_integer(const struct ptx_instruction *instruction) {
 
 bool shape_may_need_guard(const struct ptx_instruction *instruction) {
     const struct ptx_form *form = &instruction->form;
-    if (!is_plain_integer(instruction) || instruction->results[0].bits != 64) return false;
+    if (!instruction_is_plain_integer(instruction) || instruction->results[0].bits != 64)
+        return false;
     return ptx_has(form, PTX_MOD_WIDE) ||
            (form->opcode == PTX_OP_SHR && ptx_type_is_signed(form->types[0])) ||
            (form->opcode == PTX_OP_CVT && ptx_type_bits(form->types[1]) == 32);
@@ -315,7 +315,7 @@ static struct shape pure_result(const struct warp_layout *layout,
         instruction->results[0].bits == instruction->sources[0].bits)
         return sources[0];
     struct shape result = VARYING_SHAPE;
-    if (is_plain_integer(instruction)) {
+    if (instruction_is_plain_integer(instruction)) {
         struct rule rule = {layout,
                             form,
                             sources,

@@ -64,6 +64,8 @@ struct shape shape_of_results(const struct kernel *kernel, const struct warp_lay
                               const struct shape *sources, struct wrap_guard *guard);
 struct shape shape_join(struct shape a, struct shape b);
 
+// Wrapping integer arithmetic with one result that fills its register.
+bool instruction_is_plain_integer(const struct ptx_instruction *instruction);
 // Whether any shapes of its sources could make the instruction need a wrap guard.
 bool shape_may_need_guard(const struct ptx_instruction *instruction);
 // Whether the generated code makes this load or store itself, rather than ask the engine.

@@ -114,7 +114,7 @@ static bool grow(struct memory *memory, struct side *side, uint64_t needed) {
     uint64_t start = place_of(memory, side, old + ABI_RANGE_SLACK, extent + ABI_RANGE_SLACK);
     if (!reservation_open(&memory->reservation, start, extent - old)) return false;
     // A program with little data is quicker without a huge page to clear.
-    uint64_t small = max_u64(old, HUGE_PAGE_BYTES);
+    uint64_t small = needed < HUGE_PAGE_BYTES / 4 ? extent : old;
     if (!memory->remembers && extent > small) {
         start = place_of(memory, side, small, extent + ABI_RANGE_SLACK);
         advise(start, start + extent + ABI_RANGE_SLACK - small, MADV_HUGEPAGE);

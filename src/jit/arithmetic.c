@@ -81,8 +81,7 @@ static bool compute_parts(struct emitter *emitter, const struct operation *opera
             return false;
         for (uint32_t i = 0; i < instruction->result_count; i++) results[i]->parts[p] = computed[i];
         if (instruction->form.opcode == PTX_OP_SETP && computed[0])
-            results[0]->part_masks[p] = LLVMBuildBitCast(
-                emitter->builder, computed[0], ir_integer(emitter, emitter->vectors.width), "");
+            results[0]->part_masks[p] = part_mask(emitter, computed[0]);
     }
     bundle_leave_parts(emitter);
     return true;

@@ -2,6 +2,7 @@
 
 #include "analysis/floating.h"
 #include "analysis/merge.h"
+#include "analysis/outputs.h"
 #include "analysis/sums.h"
 #include "analysis/unwritten.h"
 #include "jit/emitter.h"
@@ -83,6 +84,7 @@ static bool generate(const struct jit_target *target, struct kernel *kernel,
                               .error = error};
     if (abi_form_is_fast(variant->form)) {
         emitter.divergence = divergence_analyse(kernel, &emitter.layout);
+        emitter.outputs = kernel_find_outputs(kernel, emitter.origins);
         emitter.late_sums = kernel_find_late_sums(kernel);
     } else {
         emitter.outline.on = count_instructions(kernel) > LONGEST_INLINE_KERNEL;

@@ -160,6 +160,7 @@ static void summarise(const struct emitter *emitter, struct abi_kernel *summary)
     summary->dynamic_shared_address = kernel->dynamic_shared_address;
     summary->row_lanes = emitter->layout.row_lanes;
     summary->merges_blocks = emitter->layout.merged;
+    summary->output_bytes = emitter->output_bytes;
     summary->has_stack = kernel->has_stack;
     summary->flushes = kernel->flushes;
     summary->strides_by_grid = emitter->strides_by_grid;

@@ -15,35 +15,9 @@ static struct node *node_of(const struct emitter *emitter, uint32_t block, bool 
 }
 
 static bool is_join(const struct emitter *emitter, uint32_t block) {
-    return emitter_block(emitter, block)->predecessors.count != 1 ||
-           block_follows_barrier(emitter->kernel, block);
-}
-
-static void add_phis(struct emitter *emitter, struct node *node, uint32_t reg, bool converged) {
-    unsigned bits = emitter->kernel->registers.items[reg].bits;
-    struct value *value = value_create(emitter, home_shape(emitter, reg, converged), bits);
-    LLVMTypeRef element = ir_integer(emitter, bits);
-    for (unsigned row = 0; row < shape_base_count(emitter, value->shape); row++)
-        value->bases[row] = LLVMBuildPhi(emitter->builder, element, "");
-    if (value->shape.kind == SHAPE_VARYING && bits == 1)
-        value->mask = LLVMBuildPhi(emitter->builder, emitter->i32, "");
-    for (unsigned p = 0; value->shape.kind == SHAPE_VARYING && bits > 1 && p < emitter->part_count;
-         p++)
-        value->parts[p] =
-            LLVMBuildPhi(emitter->builder,
-                         LLVMVectorType(carried_type(emitter, reg), emitter->vectors.width), "");
-    LIST_PUSH(&emitter->arena, &node->phis, (struct held_register){reg, value, true});
-}
-
-static void take_from_phis(struct emitter *emitter, struct node *node) {
-    FOR_EACH_ITEM (carried, &node->phis) {
-        struct value *value = arena_copy(&emitter->arena, carried->value, 1, sizeof *value);
-        LLVMTypeRef type = LLVMVectorType(ir_integer(emitter, value->bits), emitter->vectors.width);
-        for (unsigned p = 0; value->parts[0] && p < emitter->part_count; p++)
-            value->parts[p] = LLVMBuildBitCast(emitter->builder, value->parts[p], type, "");
-        LIST_PUSH(&emitter->arena, &node->incoming,
-                  (struct held_register){carried->reg, value, true});
-    }
+    const struct basic_block *target = emitter_block(emitter, block);
+    return target->predecessors.count != 1 || block_follows_barrier(emitter->kernel, block) ||
+           emitter->sprints[target->predecessors.items[0]].warps;
 }
 
 static struct node *open_node(struct emitter *emitter, uint32_t block, bool converged) {
@@ -64,23 +38,16 @@ static struct node *open_node(struct emitter *emitter, uint32_t block, bool conv
     if (converged ||
         (target->loop != NO_BLOCK && block_heads_plain_loop(emitter->kernel, target->loop)))
         FOR_EACH_BIT (home, emitter->carried[block])
-            if (bitset_has(target->live_in, home))
-                add_phis(emitter, node, emitter->kernel->homed.items[home], converged);
-    take_from_phis(emitter, node);
+            if (bitset_has(target->live_in, home)) {
+                uint32_t reg = emitter->kernel->homed.items[home];
+                LIST_PUSH(&emitter->arena, &node->phis,
+                          (struct held_register){reg, phis_create(emitter, reg, converged), true});
+            }
+    FOR_EACH_ITEM (carried, &node->phis)
+        LIST_PUSH(&emitter->arena, &node->incoming,
+                  (struct held_register){carried->reg, phis_read(emitter, carried->value), true});
     ir_continue_in(emitter, here);
     return node;
-}
-
-static void feed_phis(struct emitter *emitter, const struct value *phis,
-                      const struct value *value) {
-    value = value_widened(emitter, value, phis->shape);
-    for (unsigned row = 0; row < shape_base_count(emitter, phis->shape); row++)
-        ir_add_incoming(emitter, phis->bases[row], value->bases[row]);
-    if (phis->mask) ir_add_incoming(emitter, phis->mask, value->mask);
-    for (unsigned p = 0; phis->parts[0] && p < emitter->part_count; p++)
-        ir_add_incoming(
-            emitter, phis->parts[p],
-            LLVMBuildBitCast(emitter->builder, value->parts[p], LLVMTypeOf(phis->parts[p]), ""));
 }
 
 static bool has_phi_for(const struct node *node, uint32_t reg) {
@@ -96,7 +63,7 @@ static void enter_by_phis(struct emitter *emitter, struct node *node, uint32_t t
             home_store(emitter, held->reg, held->value, emitter->converged);
     FOR_EACH_ITEM (carried, &node->phis) {
         const struct held_register *held = register_held(emitter, carried->reg);
-        feed_phis(emitter, carried->value,
+        phis_feed(emitter, carried->value,
                   held ? held->value : home_load(emitter, carried->reg, emitter->converged));
     }
     if (!emitter->converged) ir_add_incoming(emitter, node->mask, emitter->mask);
@@ -160,6 +127,7 @@ void edge_emit_stub(struct emitter *emitter, uint32_t block, bool converged) {
     if (!converged && layout_has_whole_warps(&emitter->layout) && block && is_join(emitter, block))
         try_to_converge(emitter, block);
     if (!converged) solo_enter_if_few(emitter, block);
+    if (converged && emitter->sprints[block].warps) emit_sprint(emitter);
     jump_to(emitter, block);
 }
 
@@ -238,6 +206,11 @@ void edge_follow(struct emitter *emitter, uint32_t target) {
         return;
     }
     bool goes_back = target <= emitter->block;
+    if (!goes_back && emitter->converged && emitter->sprints[target].starts_at_once) {
+        registers_flush(emitter, &emitter->held, target);
+        LLVMBuildBr(emitter->builder, edge_entry(emitter, target, true));
+        return;
+    }
     uint32_t turn_cost = goes_back && emitter->converged ? emitter->turn_costs[target] : 0;
     if (turn_cost >= PATIENCE) {
         edge_stop_warp(emitter, target, ABI_STOP_TURN);
@@ -265,7 +238,7 @@ static LLVMBasicBlockRef fall_back_block(struct emitter *emitter) {
 
 void emit_guard(struct emitter *emitter, LLVMValueRef holds) {
     assert(!emitter->has_effect);
-    if (holds == LLVMConstAllOnes(emitter->i1)) return;
+    if (holds == LLVMConstAllOnes(emitter->i1) || emitter->trusted_shift) return;
     bundle_close(emitter);
     LLVMBasicBlockRef go_on = ir_new_block(emitter);
     ir_branch(emitter, holds, go_on, fall_back_block(emitter), LIKELY);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "abi/state.h"
+#include "analysis/course.h"
 #include "analysis/divergence.h"
 #include "analysis/origin.h"
 #include "jit/compute.h"
@@ -25,6 +26,9 @@ struct value {
     LLVMValueRef bases[MAX_ROWS];  // unless varying: one, or one a row
     LLVMValueRef parts[MAX_PARTS]; // if varying: the lanes, a vector register at a time
     LLVMValueRef mask;             // a varying predicate has this, or parts, or both
+    // Or else scalar code makes the mask where it is needed, which is often off the usual way.
+    const struct operation *recipe;
+    unsigned recipe_length;
     // Unless null, cheap tests that are true only if the predicate holds in every lane, or in none.
     LLVMValueRef all, none;
     LLVMValueRef part_masks[MAX_PARTS]; // or nulls; made early, so that no vector is kept for them
@@ -104,6 +108,21 @@ struct solo {
     LLVMBasicBlockRef entry;
 };
 
+// A loop's copy whose addresses are tested many turns ahead: see sprint.c.
+struct sprint {
+    unsigned warps; // that it runs side by side; zero if there is no such copy
+    bool starts_at_once;
+    struct loop_courses courses;
+};
+enum { SPRINT_TURNS = 32 };
+
+// What a sprint knows of a steady load whose lanes do not lie in rows.
+struct scatter {
+    LLVMValueRef host, step; // of lane 0: at the first turn, and from one to the next
+    LLVMValueRef offsets[MAX_PARTS];
+    LLVMValueRef is_uniform, is_contiguous;
+};
+
 // The loop over a block's warps: see rounds.c.
 struct rounds {
     LLVMValueRef warp, stops, patience; // on the stack
@@ -122,6 +141,8 @@ struct emitter {
     const struct origin *origins;
     struct map
         late_sums; // fast form: has the address of each instruction that analysis/sums.h names
+    struct bitset outputs; // fast form: see analysis/outputs.h
+    uint32_t output_bytes; // that a thread may store around the cache
     struct error *error;
     struct arena arena;
 
@@ -144,6 +165,7 @@ struct emitter {
     struct bitset float_registers; // those of them that hold floats
     uint32_t *turn_costs; // by header: what a turn takes of a warp's patience; zero if nothing
     bool takes_turns, strides_by_grid;
+    struct sprint *sprints;       // by header
     struct solo *solos;           // by header
     LLVMBasicBlockRef solo_entry; // of the one being emitted, or null
     struct rounds rounds;
@@ -159,6 +181,8 @@ struct emitter {
     uint32_t *held_places; // by register: where in `held`, if the register there is this one
     LLVMBasicBlockRef fall_back;
     struct bundle bundle;
+    // In a sprint, for an instruction that needs no guard: what turns an address into the host's.
+    LLVMValueRef trusted_shift;
     LIST_OF(struct tested_base) tested;
 
     LLVMValueRef description; // stands for the struct abi_kernel until that is complete
@@ -207,10 +231,15 @@ LLVMValueRef ir_at(const struct emitter *emitter, LLVMValueRef pointer, int64_t 
 LLVMValueRef ir_index(const struct emitter *emitter, LLVMValueRef pointer, LLVMValueRef offset);
 LLVMValueRef ir_load(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef pointer,
                      unsigned alignment);
+void ir_store_past_cache(const struct emitter *emitter, LLVMValueRef vector, LLVMValueRef pointer,
+                         unsigned alignment);
 // Of memory that does not change while the function runs.
 LLVMValueRef ir_load_fixed(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef pointer);
 LLVMValueRef ir_store(const struct emitter *emitter, LLVMValueRef value, LLVMValueRef pointer,
                       unsigned alignment);
+// Narrow elements are gathered as words, whose other bytes are at worst in the slack.
+LLVMValueRef ir_gather(const struct emitter *emitter, unsigned bits, LLVMValueRef pointers,
+                       LLVMValueRef on);
 void ir_prefetch(const struct emitter *emitter, LLVMValueRef pointer);
 LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMTypeRef *overloads,
                           unsigned overload_count, LLVMValueRef *arguments, unsigned count);
@@ -266,6 +295,8 @@ LLVMValueRef value_base(const struct value *value, unsigned row);
 // The lanes of any value, as `part_count` vectors.
 void value_parts(const struct emitter *emitter, const struct value *value, LLVMValueRef *parts);
 LLVMValueRef value_mask(const struct emitter *emitter, const struct value *predicate);
+// One part of a predicate, in the low bits.
+LLVMValueRef part_mask(const struct emitter *emitter, LLVMValueRef part);
 void mask_parts(const struct emitter *emitter, LLVMValueRef mask, LLVMValueRef *parts);
 LLVMValueRef value_of_lane(const struct emitter *emitter, const struct value *value,
                            LLVMValueRef lane);
@@ -334,8 +365,11 @@ void bundle_close(struct emitter *emitter);
 // predicate.c: adds to a varying predicate what scalar code can tell of it.
 void predicate_summarise(struct emitter *emitter, const struct operation *operation,
                          struct value *result);
+LLVMValueRef predicate_make_mask(const struct emitter *emitter, const struct operation *recipe);
 
 // ranges.c
+// Of an address that is translated already.
+LLVMValueRef range_holds_global(struct emitter *emitter, LLVMValueRef host, unsigned size);
 // Where the host finds an address, if `inside`. In local memory, that is the word of lane 0.
 LLVMValueRef range_find_host(struct emitter *emitter, enum ptx_space space, unsigned size,
                              LLVMValueRef address, LLVMValueRef *inside);
@@ -355,6 +389,8 @@ struct address_terms {
 // inline_access.c, gather.c: false if the access has to be made another way.
 bool emit_gather(struct emitter *emitter, const struct operation *operation,
                  const struct abi_site *site, const struct address_terms *terms);
+bool access_is_inline(struct emitter *emitter, const struct operation *operation,
+                      const struct abi_site *site);
 bool emit_inline_access(struct emitter *emitter, const struct operation *operation,
                         const struct abi_site *site);
 
@@ -379,6 +415,23 @@ void carrying_plan(struct emitter *emitter);
 LLVMTypeRef carried_type(const struct emitter *emitter, uint32_t reg); // of one lane
 void turns_plan(struct emitter *emitter);
 
+// sprint_plan.c, sprint.c, sprint_loads.c
+void sprints_plan(struct emitter *emitter);
+// In the loop's stub. Goes on where the warp must take the usual copy after all.
+void emit_sprint(struct emitter *emitter);
+// Guards a steady load for a whole sprint, given its address at turns 0, 1 and SPRINT_TURNS - 1.
+// `shift` is set by the first. Returns null for a load whose lanes lie in rows.
+const struct scatter *sprint_test_load(struct emitter *emitter, const struct ptx_instruction *load,
+                                       const struct value *const *addresses, LLVMValueRef *shift);
+void sprint_load_scattered(struct emitter *emitter, const struct ptx_instruction *load,
+                           const struct scatter *scatter, int64_t offset, LLVMValueRef turn);
+
+// phis.c
+const struct value *phis_create(struct emitter *emitter, uint32_t reg, bool converged);
+// After all of the LLVM block's phis.
+const struct value *phis_read(struct emitter *emitter, const struct value *phis);
+void phis_feed(struct emitter *emitter, const struct value *phis, const struct value *value);
+
 // solo_plan.c, solo.c, solo_access.c
 void solos_plan(struct emitter *emitter);
 // At the start of a loop's turn under a mask.
@@ -400,6 +453,7 @@ void rounds_add_entry(struct emitter *emitter, uint32_t block, bool converged, b
 void rounds_dispatch(const struct emitter *emitter, LLVMValueRef entry);
 // Stops the warp, to go on at `target` with its registers from their homes.
 void rounds_stop_warp(struct emitter *emitter, uint32_t target, enum abi_stop why);
+
 void rounds_finish_warp(struct emitter *emitter);
 // Returns to the engine at once. The warp goes on at the start of this basic block.
 void rounds_break(struct emitter *emitter, enum abi_stop why);

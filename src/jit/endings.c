@@ -64,28 +64,30 @@ static enum likelihood likelihood_of(const struct emitter *emitter, unsigned sid
     return leaves[0] == leaves[1] ? EITHER_WAY : leaves[side] ? SELDOM : USUALLY;
 }
 
-// Goes to `ways[side]` if every lane takes that side, by the cheap tests or else the exact ones.
-static void sort_whole_warps(struct emitter *emitter, const struct value *condition,
-                             LLVMValueRef taken, const LLVMBasicBlockRef *ways) {
+// Goes to `ways[side]` where its test, unless null, holds.
+static void sort_whole_warps(struct emitter *emitter, const LLVMValueRef *tests,
+                             const LLVMBasicBlockRef *ways) {
     unsigned first = likelihood_of(emitter, 1) == USUALLY;
-    LLVMValueRef tests[][2] = {{condition->all, condition->none},
-                               {ir_compare(emitter, LLVMIntEQ, taken, ALL_LANES),
-                                ir_compare(emitter, LLVMIntEQ, taken, 0)}};
-    for (unsigned i = 0; i < 4; i++) {
-        unsigned side = first ^ i % 2;
-        if (!tests[i / 2][side]) continue;
+    for (unsigned i = 0; i < 2; i++) {
+        unsigned side = first ^ i;
+        if (!tests[side]) continue;
         LLVMBasicBlockRef otherwise = ir_new_block(emitter);
-        enum likelihood likelihood = i % 2 ? USUALLY : likelihood_of(emitter, side);
-        ir_branch(emitter, tests[i / 2][side], ways[side], otherwise,
-                  i >= 2 && tests[0][side] ? SELDOM : likelihood);
+        ir_branch(emitter, tests[side], ways[side], otherwise,
+                  i ? USUALLY : likelihood_of(emitter, side));
         ir_continue_in(emitter, otherwise);
     }
 }
 
 static void emit_converged_split(struct emitter *emitter, const struct basic_block *block,
-                                 const struct value *condition, const LLVMValueRef *masks) {
+                                 const struct value *condition) {
     LLVMBasicBlockRef ways[] = {ir_new_block(emitter), ir_new_block(emitter)};
-    sort_whole_warps(emitter, condition, masks[0], ways);
+    sort_whole_warps(emitter, (LLVMValueRef[]){condition->all, condition->none}, ways);
+    LLVMValueRef masks[2] = {value_mask(emitter, condition)};
+    masks[1] = LLVMBuildNot(emitter->builder, masks[0], "");
+    sort_whole_warps(emitter,
+                     (LLVMValueRef[]){ir_compare(emitter, LLVMIntEQ, masks[0], ALL_LANES),
+                                      ir_compare(emitter, LLVMIntEQ, masks[0], 0)},
+                     ways);
     unsigned earlier = earlier_side(emitter, block);
     store_for_diverged_copy(emitter, block);
     park_lanes(emitter, block->successors[!earlier], masks[!earlier]);
@@ -98,7 +100,10 @@ static void emit_converged_split(struct emitter *emitter, const struct basic_blo
 }
 
 static void emit_diverged_split(struct emitter *emitter, const struct basic_block *block,
-                                const LLVMValueRef *masks) {
+                                const struct value *condition) {
+    LLVMValueRef masks[2] = {
+        LLVMBuildAnd(emitter->builder, value_mask(emitter, condition), emitter->mask, "")};
+    masks[1] = LLVMBuildXor(emitter->builder, masks[0], emitter->mask, "");
     unsigned earlier = earlier_side(emitter, block);
     uint32_t later = block->successors[!earlier];
     enum likelihood some_leave = likelihood_of(emitter, !earlier);
@@ -141,13 +146,7 @@ static void emit_branch(struct emitter *emitter, const struct basic_block *block
         edge_follow(emitter, block->successors[1]);
         return;
     }
-    LLVMValueRef masks[2] = {value_mask(emitter, condition)};
-    if (!emitter->converged) masks[0] = LLVMBuildAnd(emitter->builder, masks[0], emitter->mask, "");
-    masks[1] = LLVMBuildXor(emitter->builder, masks[0], emitter->mask, "");
-    if (emitter->converged)
-        emit_converged_split(emitter, block, condition, masks);
-    else
-        emit_diverged_split(emitter, block, masks);
+    (emitter->converged ? emit_converged_split : emit_diverged_split)(emitter, block, condition);
 }
 
 bool emit_ending(struct emitter *emitter) {

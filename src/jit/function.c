@@ -60,9 +60,6 @@ static bool emit_block(struct emitter *emitter, const struct node *node) {
     rounds_find_warp(emitter);
     registers_start(emitter, &node->incoming);
     emitter->mask = node->mask;
-    emitter->has_effect = false;
-    emitter->fall_back = NULL;
-    emitter->tested.count = 0;
     if (!emitter->converged) solo_enter_if_few(emitter, emitter->block);
     if (block->loop_end != NO_BLOCK) edge_test_for_interrupt(emitter);
     if (emitter->outline.on) outline_start_block(emitter);
@@ -77,26 +74,35 @@ static bool emit_block(struct emitter *emitter, const struct node *node) {
     return emit_ending(emitter) || name_position(emitter, block->position);
 }
 
-// Emitting one block or stub may ask for others, earlier ones too.
+static void start_code(struct emitter *emitter, uint32_t entry) {
+    emitter->block = abi_entry_block(entry);
+    emitter->converged = abi_entry_is_converged(entry);
+    emitter->parked_since = NO_BLOCK;
+    emitter->held.count = emitter->tested.count = 0;
+    emitter->has_effect = false;
+    emitter->fall_back = NULL;
+}
+
+// Emitting one block or stub may ask for others, earlier ones too. A block comes before the other
+// copies of its instructions, because it reports those that Heddle lacks.
 static bool emit_blocks(struct emitter *emitter) {
     for (uint32_t entry; (entry = bitset_next(emitter->unfinished, 0)) != BITSET_END;) {
         struct node *node = &emitter->nodes[entry];
         bitset_remove(emitter->unfinished, entry);
-        emitter->block = abi_entry_block(entry);
-        emitter->converged = abi_entry_is_converged(entry);
-        emitter->parked_since = NO_BLOCK;
+        if (!node->emitted) {
+            node->emitted = true;
+            start_code(emitter, entry);
+            if (!emit_block(emitter, node)) return false;
+            start_code(emitter, entry);
+            if (!emitter->converged && emitter->solos[emitter->block].entry &&
+                !emit_solo(emitter, emitter->block))
+                return false;
+        }
         if (node->stub && !node->stub_emitted) {
             node->stub_emitted = true;
-            emitter->held.count = 0;
+            start_code(emitter, entry);
             edge_emit_stub(emitter, emitter->block, emitter->converged);
         }
-        if (node->emitted) continue;
-        node->emitted = true;
-        if (!emit_block(emitter, node)) return false;
-        emitter->parked_since = NO_BLOCK;
-        if (!emitter->converged && emitter->solos[emitter->block].entry &&
-            !emit_solo(emitter, emitter->block))
-            return false;
     }
     return true;
 }
@@ -137,6 +143,7 @@ bool emit_function(struct emitter *emitter) {
     carrying_plan(emitter);
     turns_plan(emitter);
     solos_plan(emitter);
+    sprints_plan(emitter);
     declare_function(emitter);
     ir_continue_in(emitter, ir_new_block(emitter));
     emitter->operands = ir_stack_bytes(emitter, 0);

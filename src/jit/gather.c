@@ -199,20 +199,10 @@ static LLVMBasicBlockRef if_contiguous(const struct gather *gather, LLVMValueRef
     return scattered;
 }
 
-// Narrow elements are gathered as words, whose other bytes are at worst in the slack.
 static void gather_element(const struct gather *gather, unsigned element, LLVMValueRef *parts) {
-    const struct emitter *emitter = gather->emitter;
-    unsigned bits = gather->site->element_bytes * 8U;
-    LLVMTypeRef type =
-        LLVMVectorType(bits == 64 ? emitter->i64 : emitter->i32, emitter->vectors.width);
-    for (unsigned p = 0; p < emitter->part_count; p++) {
-        LLVMValueRef hosts = host_at(gather, gather->indices[p], element);
-        LLVMValueRef arguments[] = {hosts, ir_constant(emitter, 32, 4), gather->on[p],
-                                    LLVMConstNull(type)};
-        parts[p] = ir_intrinsic(emitter, "llvm.masked.gather",
-                                (LLVMTypeRef[]){type, LLVMTypeOf(hosts)}, 2, arguments, 4);
-        parts[p] = ir_resize(emitter, parts[p], bits, false);
-    }
+    for (unsigned p = 0; p < gather->emitter->part_count; p++)
+        parts[p] = ir_gather(gather->emitter, gather->site->element_bytes * 8U,
+                             host_at(gather, gather->indices[p], element), gather->on[p]);
 }
 
 static void load_or_gather(const struct gather *gather, LLVMValueRef *parts) {

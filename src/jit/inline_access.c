@@ -16,7 +16,7 @@ struct access {
     unsigned element_bytes, count, size; // size: of all the elements
     int64_t step;                        // elements from one lane to the next
     unsigned run;                        // lanes that one vector instruction serves
-    bool strong;
+    bool strong, may_bypass_cache;
     LLVMTypeRef element;
     LLVMValueRef hosts[MAX_ROWS];
 };
@@ -74,6 +74,12 @@ static void prefetch_for_later_warps(const struct access *access) {
 // False if that needs a guard, and it is too late in the block for one.
 static bool find_hosts(struct access *access) {
     struct emitter *emitter = access->emitter;
+    if (emitter->trusted_shift) {
+        for (unsigned row = 0; row < shape_base_count(emitter, access->address->shape); row++)
+            access->hosts[row] =
+                ir_index(emitter, emitter->trusted_shift, access->address->bases[row]);
+        return true;
+    }
     struct tested_base tested =
         tested_describe(emitter, access->operation, access->space, access->size, false);
     if (tested_reuse(emitter, &tested)) {
@@ -83,7 +89,7 @@ static bool find_hosts(struct access *access) {
     bool tests = !surely_within(access);
     if (tests && emitter->has_effect) return false;
     test_bases(access, tests);
-    prefetch_for_later_warps(access);
+    if (!access->may_bypass_cache) prefetch_for_later_warps(access);
     memcpy(tested.hosts, access->hosts, sizeof tested.hosts);
     LIST_PUSH(&emitter->arena, &emitter->tested, tested);
     return true;
@@ -175,10 +181,36 @@ static void store_masked(const struct access *access, LLVMValueRef span, LLVMVal
         (LLVMValueRef[]){span, host, ir_constant(emitter, 32, access->element_bytes), on}, 4);
 }
 
+static void store_spans(const struct access *access, const LLVMValueRef *spans) {
+    struct emitter *emitter = access->emitter;
+    unsigned count = WARP_SIZE / access->run;
+    LLVMBasicBlockRef done = ir_new_block(emitter);
+    if (access->may_bypass_cache) {
+        LLVMValueRef start =
+            LLVMBuildPtrToInt(emitter->builder, access->hosts[0], emitter->i64, "");
+        start =
+            LLVMBuildAnd(emitter->builder, start,
+                         ir_load(emitter, emitter->i64, BLOCK_FIELD(emitter, bypass_mask), 8), "");
+        LLVMBasicBlockRef cached =
+            ir_if(emitter, ir_compare(emitter, LLVMIntEQ, start, 0), EITHER_WAY);
+        for (unsigned r = 0; r < count; r++)
+            ir_store_past_cache(emitter, spans[r], run_start(access, r * access->run),
+                                (unsigned)min_u64(access->run * access->size, CACHE_LINE_BYTES));
+        LLVMBuildBr(emitter->builder, done);
+        ir_continue_in(emitter, cached);
+        prefetch_for_later_warps(access);
+        emitter->output_bytes += access->size;
+    }
+    for (unsigned r = 0; r < count; r++)
+        store(access, spans[r], run_start(access, r * access->run));
+    LLVMBuildBr(emitter->builder, done);
+    ir_continue_in(emitter, done);
+}
+
 static void store_runs(const struct access *access) {
     struct emitter *emitter = access->emitter;
     LLVMValueRef parts[ABI_MAX_ACCESS_BYTES][MAX_PARTS], on[MAX_PARTS],
-        elements[ABI_MAX_ACCESS_BYTES];
+        elements[ABI_MAX_ACCESS_BYTES], spans[MAX_ROWS];
     unsigned picks[LONGEST_RUN], owners[LONGEST_RUN], length = access->run * access->count;
     for (unsigned i = 0; i < access->count; i++) {
         value_parts(emitter, access->operation->sources[1 + i], parts[i]);
@@ -194,12 +226,15 @@ static void store_runs(const struct access *access) {
                                     access->element_bytes * 8, false);
         LLVMValueRef span =
             ir_shuffle(emitter, ir_concatenate(emitter, elements, access->count), picks, length);
-        if (emitter->converged)
-            store(access, span, run_start(access, first));
-        else
+        spans[first / access->run] = span;
+        if (!emitter->converged)
             store_masked(access, span, run_start(access, first),
                          ir_shuffle(emitter, run_of(access, on, first), owners, length));
     }
+    if (emitter->converged)
+        store_spans(access, spans);
+    else if (access->may_bypass_cache) // which is slow next to lines that do not
+        ir_store(emitter, LLVMConstAllOnes(emitter->i64), BLOCK_FIELD(emitter, bypass_mask), 8);
 }
 
 // Lanes that store at one address race, and any of their values may stay: here, the first's.
@@ -310,15 +345,26 @@ static access_emitter *choose_method(const struct access *access, bool loads) {
     return step_size(access) == access->count && can_mask ? store_runs : NULL;
 }
 
-bool emit_inline_access(struct emitter *emitter, const struct operation *operation,
-                        const struct abi_site *site) {
+// Warps that go round a loop by themselves would leave the engine unable to count the bytes.
+static bool fills_lines_of_output(const struct access *access, const struct abi_site *site) {
+    const struct emitter *emitter = access->emitter;
+    uint32_t loop = emitter_block(emitter, emitter->block)->loop;
+    return access->space == PTX_GLOBAL && access->step > 0 && emitter->layout.rows == 1 &&
+           WARP_SIZE * access->size >= CACHE_LINE_BYTES &&
+           (loop == NO_BLOCK || emitter->turn_costs[loop] >= PATIENCE) && site->argument >= 0 &&
+           bitset_has(emitter->outputs, (uint32_t)site->argument);
+}
+
+// Null if the access has to be made another way.
+static access_emitter *plan_access(struct emitter *emitter, const struct operation *operation,
+                                   const struct abi_site *site, struct access *access) {
     const struct value *address = operation->sources[0];
     bool loads = site->form.opcode == PTX_OP_LD;
     if ((!loads && site->form.opcode != PTX_OP_ST) ||
         !shape_allows_inline_access(emitter->kernel, &emitter->layout, operation->instruction,
                                     address->shape))
-        return false;
-    struct access access = {
+        return NULL;
+    *access = (struct access){
         .emitter = emitter,
         .operation = operation,
         .address = address,
@@ -331,8 +377,22 @@ bool emit_inline_access(struct emitter *emitter, const struct operation *operati
         .strong = site->strong,
         .element = ir_integer(emitter, site->element_bytes * 8U),
     };
-    access_emitter *method = choose_method(&access, loads);
-    if (!method || !find_hosts(&access)) return false;
+    return choose_method(access, loads);
+}
+
+bool access_is_inline(struct emitter *emitter, const struct operation *operation,
+                      const struct abi_site *site) {
+    struct access access;
+    return plan_access(emitter, operation, site, &access) != NULL;
+}
+
+bool emit_inline_access(struct emitter *emitter, const struct operation *operation,
+                        const struct abi_site *site) {
+    struct access access;
+    access_emitter *method = plan_access(emitter, operation, site, &access);
+    if (!method) return false;
+    access.may_bypass_cache = method == store_runs && fills_lines_of_output(&access, site);
+    if (!find_hosts(&access)) return false;
     method(&access);
     return true;
 }

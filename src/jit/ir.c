@@ -141,6 +141,13 @@ LLVMValueRef ir_store(const struct emitter *emitter, LLVMValueRef value, LLVMVal
     return store;
 }
 
+void ir_store_past_cache(const struct emitter *emitter, LLVMValueRef vector, LLVMValueRef pointer,
+                         unsigned alignment) {
+    LLVMMetadataRef one = LLVMValueAsMetadata(ir_constant(emitter, 32, 1));
+    LLVMValueRef store = ir_store(emitter, vector, pointer, alignment);
+    set_metadata(emitter, store, "nontemporal", &one, 1);
+}
+
 LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMTypeRef *overloads,
                           unsigned overload_count, LLVMValueRef *arguments, unsigned count) {
     LLVMValueRef function = LLVMGetIntrinsicDeclaration(emitter->scalars.module,
@@ -148,6 +155,17 @@ LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMT
                                                         overloads, overload_count);
     return LLVMBuildCall2(emitter->builder, LLVMGlobalGetValueType(function), function, arguments,
                           count, "");
+}
+
+LLVMValueRef ir_gather(const struct emitter *emitter, unsigned bits, LLVMValueRef pointers,
+                       LLVMValueRef on) {
+    LLVMTypeRef type =
+        LLVMVectorType(bits == 64 ? emitter->i64 : emitter->i32, emitter->vectors.width);
+    LLVMValueRef arguments[] = {pointers, ir_constant(emitter, 32, 4), on, LLVMConstNull(type)};
+    return ir_resize(emitter,
+                     ir_intrinsic(emitter, "llvm.masked.gather",
+                                  (LLVMTypeRef[]){type, LLVMTypeOf(pointers)}, 2, arguments, 4),
+                     bits, false);
 }
 
 void ir_prefetch(const struct emitter *emitter, LLVMValueRef pointer) {

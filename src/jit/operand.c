@@ -159,7 +159,8 @@ const struct value *operand_value(struct emitter *emitter, const struct ptx_oper
         value->bases[row] = ir_binary(emitter, opcode, base->bases[row], amount);
     for (unsigned p = 0; base->parts[0] && p < emitter->part_count; p++)
         value->parts[p] = ir_binary(emitter, opcode, base->parts[p], amount);
-    if (base->mask) value->mask = ir_binary(emitter, opcode, base->mask, amount);
+    if (base->mask || base->recipe)
+        value->mask = ir_binary(emitter, opcode, value_mask(emitter, base), amount);
     memset(value->part_masks, 0, sizeof value->part_masks);
     value->all = base->none;
     value->none = base->all;

@@ -3,6 +3,7 @@
 #include "jit/emitter.h"
 
 enum { MOST_ROWS = 2 }; // beyond which comparing vectors is cheaper
+enum { LONGEST_RECIPE = 12 };
 
 // Each ordering is `counter < bound + 0 or 1`, or its opposite.
 struct ordering {
@@ -82,56 +83,77 @@ static void test_whole_row(const struct emitter *emitter, struct ordering orderi
     result->none = both(emitter, result->none, ordering.negated ? all : none);
 }
 
-static void compare_counter(struct emitter *emitter, const struct operation *operation,
-                            struct value *result) {
+// `counter < bound` and the like, where a row's counters are consecutive and its bounds are equal.
+struct comparison {
+    const struct value *counter, *bound;
+    struct ordering ordering;
+    unsigned rows; // that may differ
+};
+
+static bool read_comparison(const struct emitter *emitter, const struct operation *operation,
+                            struct comparison *comparison) {
     const struct ptx_instruction *instruction = operation->instruction;
-    if (instruction->source_count != 2) return;
+    if (instruction->source_count != 2) return false;
     bool swapped = operation->sources[1]->shape.stride == 1;
     const struct value *counter = operation->sources[swapped],
                        *bound = operation->sources[!swapped];
     enum ptx_type type = instruction->form.types[0];
-    struct ordering ordering;
-    if (counter->shape.stride != 1 || bound->shape.stride || bound->shape.kind == SHAPE_VARYING ||
-        (type != PTX_S32 && type != PTX_U32 && type != PTX_B32) || counter->bits != 32 ||
-        bound->bits != 32)
-        return;
-    unsigned rows = emitter->layout.rows, lanes = emitter->layout.row_lanes;
     bool rows_differ =
         counter->shape.kind == SHAPE_ROW_BASES || bound->shape.kind == SHAPE_ROW_BASES;
-    if ((rows_differ && rows > MOST_ROWS) ||
-        !read_ordering(&instruction->form, swapped, &ordering) ||
-        (!ordering.is_equality && !stays_in_order(emitter, counter, ordering.is_signed)))
-        return;
+    *comparison =
+        (struct comparison){counter, bound, .rows = rows_differ ? emitter->layout.rows : 1};
+    return counter->shape.stride == 1 && !bound->shape.stride &&
+           bound->shape.kind != SHAPE_VARYING &&
+           (type == PTX_S32 || type == PTX_U32 || type == PTX_B32) && counter->bits == 32 &&
+           bound->bits == 32 && comparison->rows <= MOST_ROWS &&
+           read_ordering(&instruction->form, swapped, &comparison->ordering);
+}
 
+static LLVMValueRef comparison_mask(const struct emitter *emitter, struct comparison comparison) {
+    unsigned lanes = emitter->layout.row_lanes;
     LLVMValueRef mask = NULL;
-    result->all = result->none = LLVMConstAllOnes(emitter->i1);
-    for (unsigned row = 0; row < (rows_differ ? rows : 1); row++) {
-        test_whole_row(emitter, ordering, value_base(counter, row), value_base(bound, row), result);
+    for (unsigned row = 0; row < comparison.rows; row++) {
         LLVMValueRef bits =
-            row_bits(emitter, ordering, value_base(counter, row), value_base(bound, row));
+            row_bits(emitter, comparison.ordering, value_base(comparison.counter, row),
+                     value_base(comparison.bound, row));
         bits = ir_binary(emitter, LLVMShl, ir_resize(emitter, bits, 32, false), row * lanes);
         mask = mask ? LLVMBuildOr(emitter->builder, mask, bits, "") : bits;
     }
-    if (!rows_differ)
+    if (comparison.rows == 1)
         mask = ir_binary(emitter, LLVMMul, mask, ALL_LANES / low_bits(ALL_LANES, lanes));
-    result->mask = ordering.negated ? LLVMBuildNot(emitter->builder, mask, "") : mask;
+    return comparison.ordering.negated ? LLVMBuildNot(emitter->builder, mask, "") : mask;
 }
 
-// Logic on predicates that are masks already is one scalar instruction.
-static LLVMValueRef combine_masks(const struct emitter *emitter,
-                                  const struct operation *operation) {
-    const struct ptx_instruction *instruction = operation->instruction;
-    const struct value *a = operation->sources[0];
-    const struct value *b = operation->sources[instruction->source_count - 1];
-    if (a->parts[0] && !a->mask && b->parts[0] && !b->mask) return NULL;
-    LLVMValueRef left = value_mask(emitter, a), right = value_mask(emitter, b);
-    switch (instruction->form.opcode) {
-    case PTX_OP_AND: return LLVMBuildAnd(emitter->builder, left, right, "");
-    case PTX_OP_OR: return LLVMBuildOr(emitter->builder, left, right, "");
-    case PTX_OP_XOR: return LLVMBuildXor(emitter->builder, left, right, "");
-    case PTX_OP_NOT: return LLVMBuildNot(emitter->builder, left, "");
-    default: return NULL;
-    }
+static bool summarise_comparison(struct emitter *emitter, const struct operation *operation,
+                                 struct value *result) {
+    struct comparison comparison;
+    if (!read_comparison(emitter, operation, &comparison) ||
+        (!comparison.ordering.is_equality &&
+         !stays_in_order(emitter, comparison.counter, comparison.ordering.is_signed)))
+        return false;
+    result->all = result->none = LLVMConstAllOnes(emitter->i1);
+    for (unsigned row = 0; row < comparison.rows; row++)
+        test_whole_row(emitter, comparison.ordering, value_base(comparison.counter, row),
+                       value_base(comparison.bound, row), result);
+    return true;
+}
+
+LLVMValueRef predicate_make_mask(const struct emitter *emitter, const struct operation *recipe) {
+    enum ptx_opcode opcode = recipe->instruction->form.opcode;
+    struct comparison comparison;
+    if (opcode == PTX_OP_SETP && read_comparison(emitter, recipe, &comparison))
+        return comparison_mask(emitter, comparison);
+    LLVMValueRef left = value_mask(emitter, recipe->sources[0]);
+    if (opcode == PTX_OP_NOT) return LLVMBuildNot(emitter->builder, left, "");
+    return LLVMBuildBinOp(emitter->builder,
+                          opcode == PTX_OP_AND  ? LLVMAnd
+                          : opcode == PTX_OP_OR ? LLVMOr
+                                                : LLVMXor,
+                          left, value_mask(emitter, recipe->sources[1]), "");
+}
+
+static bool is_only_vectors(const struct value *predicate) {
+    return predicate->parts[0] && !predicate->mask && !predicate->recipe;
 }
 
 // Whether a predicate has the given truth in every lane; null if there is no cheap test.
@@ -154,22 +176,37 @@ static void combine_tests(const struct emitter *emitter, const struct operation 
         result->none = operation->sources[0]->all;
     }
     if (opcode != PTX_OP_AND && opcode != PTX_OP_OR) return;
-    // The truth that takes both sides. A test for the other would decide little unless both have
-    // one.
-    bool joint = opcode == PTX_OP_AND;
-    const struct value *a = operation->sources[0], *b = operation->sources[1];
-    LLVMValueRef left = everywhere(emitter, a, !joint), right = everywhere(emitter, b, !joint);
+    bool joint = opcode == PTX_OP_AND; // the truth that takes both sides
     *(joint ? &result->all : &result->none) =
-        both(emitter, everywhere(emitter, a, joint), everywhere(emitter, b, joint));
-    *(joint ? &result->none : &result->all) =
-        left && right ? LLVMBuildOr(emitter->builder, left, right, "") : NULL;
+        both(emitter, everywhere(emitter, operation->sources[0], joint),
+             everywhere(emitter, operation->sources[1], joint));
+}
+
+// Logic on predicates that are masks already is one scalar instruction.
+static bool summarise_logic(struct emitter *emitter, const struct operation *operation,
+                            struct value *result) {
+    const struct ptx_instruction *instruction = operation->instruction;
+    enum ptx_opcode opcode = instruction->form.opcode;
+    if (opcode != PTX_OP_AND && opcode != PTX_OP_OR && opcode != PTX_OP_XOR && opcode != PTX_OP_NOT)
+        return false;
+    const struct value *a = operation->sources[0],
+                       *b = operation->sources[instruction->source_count - 1];
+    combine_tests(emitter, operation, result);
+    result->recipe_length = 1 + a->recipe_length + b->recipe_length;
+    return !is_only_vectors(a) || !is_only_vectors(b);
 }
 
 void predicate_summarise(struct emitter *emitter, const struct operation *operation,
                          struct value *result) {
     const struct ptx_form *form = &operation->instruction->form;
-    if (form->opcode == PTX_OP_SETP) compare_counter(emitter, operation, result);
-    if (form->types[0] != PTX_PRED) return;
-    result->mask = combine_masks(emitter, operation);
-    combine_tests(emitter, operation, result);
+    if (form->opcode == PTX_OP_SETP
+            ? !summarise_comparison(emitter, operation, result)
+            : form->types[0] != PTX_PRED || !summarise_logic(emitter, operation, result))
+        return;
+    if (result->recipe_length <= LONGEST_RECIPE) {
+        result->recipe = arena_copy(&emitter->arena, operation, 1, sizeof *operation);
+        return;
+    }
+    result->mask = predicate_make_mask(emitter, operation);
+    result->recipe_length = 0;
 }

@@ -3,43 +3,48 @@
 // untested.
 #include "jit/emitter.h"
 
-// One comparison tests range and alignment: a rotation moves misaligned bits to the top.
-static LLVMValueRef rotated(const struct emitter *emitter, LLVMValueRef offset, unsigned shift) {
+// One comparison tests range and alignment: a rotation moves misaligned bits to the top. The limit
+// counts in elements.
+static LLVMValueRef is_below(const struct emitter *emitter, LLVMValueRef offset, unsigned shift,
+                             LLVMValueRef limit) {
     LLVMTypeRef type = LLVMTypeOf(offset);
-    return ir_intrinsic(emitter, "llvm.fshr", &type, 1,
-                        (LLVMValueRef[]){offset, offset, LLVMConstInt(type, shift, false)}, 3);
+    LLVMValueRef rotated =
+        ir_intrinsic(emitter, "llvm.fshr", &type, 1,
+                     (LLVMValueRef[]){offset, offset, LLVMConstInt(type, shift, false)}, 3);
+    return LLVMBuildICmp(emitter->builder, LLVMIntULT, rotated, limit, "");
+}
+
+LLVMValueRef range_holds_global(struct emitter *emitter, LLVMValueRef host, unsigned size) {
+    unsigned shift = (unsigned)__builtin_ctz(size);
+    LLVMValueRef offset = LLVMBuildAdd(
+        emitter->builder, host, LAUNCH_VALUE(emitter, emitter->i64, minus_global_start, 0), "");
+    return is_below(emitter, offset, shift,
+                    LAUNCH_VALUE(emitter, emitter->i64, global.length, shift));
 }
 
 LLVMValueRef range_find_host(struct emitter *emitter, enum ptx_space space, unsigned size,
                              LLVMValueRef address, LLVMValueRef *inside) {
-    LLVMBuilderRef builder = emitter->builder;
-    unsigned shift = (unsigned)__builtin_ctz(size);
-    LLVMValueRef host, offset, limit;
-    if (window_of(space)) {
-        offset = ir_resize(emitter, address, 32, false);
-        if (space == PTX_SHARED) {
-            host = ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, shared, 0), offset);
-            limit = LAUNCH_VALUE(emitter, emitter->i32, shared_bytes, shift);
-        } else if (space == PTX_PARAM) {
-            host = ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, arguments, 0), offset);
-            limit = ir_constant(emitter, 32, emitter->kernel->function->argument_bytes >> shift);
-        } else {
-            LLVMValueRef word = ir_binary(emitter, LLVMAnd, offset, ~UINT64_C(3));
-            host = ir_index(emitter,
-                            ir_load_fixed(emitter, emitter->pointer, WARP_FIELD(emitter, local)),
-                            ir_binary(emitter, LLVMMul, word, WARP_SIZE));
-            limit = LAUNCH_VALUE(emitter, emitter->i32, local_bytes, shift);
-        }
-    } else {
-        host = LLVMBuildOr(builder, ir_resize(emitter, address, 64, false),
-                           LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), "");
-        offset = LLVMBuildAdd(builder, host,
-                              LAUNCH_VALUE(emitter, emitter->i64, minus_global_start, 0), "");
-        host = LLVMBuildIntToPtr(builder, host, emitter->pointer, "");
-        limit = LAUNCH_VALUE(emitter, emitter->i64, global.length, shift);
+    if (!window_of(space)) {
+        LLVMValueRef host = LLVMBuildOr(emitter->builder, ir_resize(emitter, address, 64, false),
+                                        LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), "");
+        *inside = range_holds_global(emitter, host, size);
+        return LLVMBuildIntToPtr(emitter->builder, host, emitter->pointer, "");
     }
-    *inside = LLVMBuildICmp(builder, LLVMIntULT, rotated(emitter, offset, shift), limit, "");
-    return host;
+    unsigned shift = (unsigned)__builtin_ctz(size);
+    LLVMValueRef offset = ir_resize(emitter, address, 32, false);
+    LLVMValueRef limit =
+        space == PTX_SHARED ? LAUNCH_VALUE(emitter, emitter->i32, shared_bytes, shift)
+        : space == PTX_LOCAL
+            ? LAUNCH_VALUE(emitter, emitter->i32, local_bytes, shift)
+            : ir_constant(emitter, 32, emitter->kernel->function->argument_bytes >> shift);
+    *inside = is_below(emitter, offset, shift, limit);
+    if (space == PTX_SHARED)
+        return ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, shared, 0), offset);
+    if (space == PTX_PARAM)
+        return ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, arguments, 0), offset);
+    LLVMValueRef word = ir_binary(emitter, LLVMAnd, offset, ~UINT64_C(3));
+    return ir_index(emitter, ir_load_fixed(emitter, emitter->pointer, WARP_FIELD(emitter, local)),
+                    ir_binary(emitter, LLVMMul, word, WARP_SIZE));
 }
 
 struct tested_base tested_describe(struct emitter *emitter, const struct operation *operation,

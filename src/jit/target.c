@@ -10,7 +10,7 @@
 
 // The emitter has done what the long pipelines would: registers are values already, and loops are
 // as nvcc left them. Time here is time before a kernel's first launch.
-#define PIPELINE "mem2reg,early-cse,adce,simplifycfg"
+#define PIPELINE "mem2reg,adce,early-cse,simplifycfg"
 
 static const struct {
     const char *name;

@@ -86,16 +86,20 @@ void value_parts(const struct emitter *emitter, const struct value *value, LLVMV
     }
 }
 
+LLVMValueRef part_mask(const struct emitter *emitter, LLVMValueRef part) {
+    LLVMTypeRef bits = ir_integer(emitter, emitter->vectors.width);
+    return ir_resize(emitter, LLVMBuildBitCast(emitter->builder, part, bits, ""), 32, false);
+}
+
 LLVMValueRef value_mask(const struct emitter *emitter, const struct value *predicate) {
     if (predicate->mask) return predicate->mask;
+    if (predicate->recipe) return predicate_make_mask(emitter, predicate->recipe);
     LLVMValueRef mask = NULL;
     unsigned width = emitter->vectors.width;
     for (unsigned p = 0; predicate->parts[0] && p < emitter->part_count; p++) {
-        LLVMValueRef bits = predicate->part_masks[p]
-                                ? predicate->part_masks[p]
-                                : LLVMBuildBitCast(emitter->builder, predicate->parts[p],
-                                                   ir_integer(emitter, width), "");
-        bits = ir_binary(emitter, LLVMShl, ir_resize(emitter, bits, 32, false), p * width);
+        LLVMValueRef bits = predicate->part_masks[p] ? predicate->part_masks[p]
+                                                     : part_mask(emitter, predicate->parts[p]);
+        bits = ir_binary(emitter, LLVMShl, bits, p * width);
         mask = mask ? LLVMBuildOr(emitter->builder, mask, bits, "") : bits;
     }
     if (mask) return mask;

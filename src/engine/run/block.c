@@ -110,6 +110,7 @@ static void prepare(struct block *block, const struct compiled_kernel *compiled)
                                          .owner = warp};
     }
     block->prepared = compiled;
+    bypass_decide(block, block->most_turns = 1);
 }
 
 // A block that the observer passes by runs as if there were none.
@@ -151,6 +152,7 @@ void block_start(struct block *block, uint64_t index) {
     if (block->prepared != block->running) prepare(block, block->running);
 
     block->abi.barrier_needs_engine = false;
+    block->turns = 1;
     block->live_threads = threads;
     block->warp_count = (uint32_t)divide_up(threads, WARP_SIZE);
     char *next = block->states.start;

@@ -67,8 +67,9 @@ struct block {
     uint64_t index;
     uint32_t numbered_for[3]; // the shape that abi.thread_index describes
     uint32_t warp_count, live_threads;
-    uint32_t stops;                  // fast form: barriers reached since the last was passed
-    uint32_t barriers_in_use;        // a bit for each
+    uint32_t stops;             // fast form: barriers reached since the last was passed
+    uint64_t turns, most_turns; // of a grid-stride loop: so far, and in any block of the launch
+    uint32_t barriers_in_use;   // a bit for each
     const struct observer *observer; // never null
     void *watch;                     // null if unwatched
     jmp_buf *escape;                 // where a fault goes
@@ -130,6 +131,9 @@ void placement_number_threads(struct block *block);
 // Returns how many threads the block has.
 uint32_t placement_place(struct block *block, uint64_t index);
 void placement_prepare_general(struct block *block);
+
+// bypass.c: given how often each thread stores its outputs.
+void bypass_decide(struct block *block, uint64_t turns);
 
 // schedule.c
 enum block_status block_run(struct block *block);

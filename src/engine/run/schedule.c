@@ -183,7 +183,10 @@ static enum block_status run_fast(struct block *block) {
         if (stops & ABI_STOP_BARRIER) hold_at_barrier(block, none);
         if (stops & ABI_STOP_POLL)
             return polls_block_other_lanes(block) ? fall_back(block, none) : BLOCK_POLLING;
-        if (block->running->description->strides_by_grid) return BLOCK_TAKING_TURNS;
+        if (!block->running->description->strides_by_grid) continue;
+        if (++block->turns > block->most_turns)
+            bypass_decide(block, block->most_turns = block->turns);
+        return BLOCK_TAKING_TURNS;
     }
 }
 

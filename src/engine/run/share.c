@@ -183,6 +183,7 @@ void job_work(struct job *job, bool reports_progress) {
     _mm_setcsr(DEFAULT_MXCSR | (job->kernel->description->flushes ? MXCSR_FLUSHES : 0));
     run_until_fault(&share);
     _mm_setcsr(program_mxcsr);
+    _mm_sfence(); // for stores that bypassed the cache
     if (share.current) abandon_current(&share);
     while (share.resident) {
         take_first_resident(&share);

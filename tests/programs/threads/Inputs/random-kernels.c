@@ -123,6 +123,22 @@ static void write_loop(struct generator *generator, unsigned depth) {
     printf("}\n");
 }
 
+// A long loop that only loads and adds. Its length is the same in all lanes, or in few.
+static void write_walk(struct generator *generator) {
+    printf("for (%s j = 0, end = (", PICK(generator, "int", "unsigned", "size_t"));
+    if (below(generator, 3))
+        write_uniform(generator);
+    else
+        write_value(generator, 0);
+    printf(" * 37 + t.n) %% 100; j < end; j++) t.a += ");
+    for (unsigned factor = 0; factor < 2; factor++) {
+        printf("t.%s[(int)(", PICK(generator, "words", "words", "bytes()"));
+        write_index(generator, 0);
+        printf(") + j * %s] * ", PICK(generator, "1", "1", "t.n", "32"));
+    }
+    printf("%s;\n", PICK(generator, "1", "(unsigned)j", "t.before[j % 16]"));
+}
+
 // Jumps spend fuel, so that every thread ends.
 static void write_jump(struct generator *generator) {
     printf("if (");
@@ -136,7 +152,7 @@ static void write_jump(struct generator *generator) {
 }
 
 static void write_statement(struct generator *generator, unsigned depth) {
-    switch (below(generator, depth ? 12 : 8)) {
+    switch (below(generator, depth ? 14 : 8)) {
     case 0:
     case 1: write_jump(generator); return;
     case 2:
@@ -160,6 +176,8 @@ static void write_statement(struct generator *generator, unsigned depth) {
         return;
     case 10:
     case 11: write_loop(generator, depth); return;
+    case 12:
+    case 13: write_walk(generator); return;
     default:
         printf("t.%c ", "abc"[below(generator, 3)]);
         printf("%s ", PICK(generator, "+=", "^=", "-="));

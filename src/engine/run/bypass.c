@@ -1,0 +1,26 @@
+// Decides when a launch's pure outputs (analysis/outputs.h) are stored around the cache.
+#include "engine/run/block.h"
+#include "engine/run/job.h"
+
+#include <stdio.h>
+
+enum { LINE_BYTES = 64, SMALLEST_CACHE = 4 << 20 };
+
+// sysconf adds up caches that no one core can use.
+static uint64_t last_cache_bytes(void) {
+    static _Atomic uint64_t known;
+    if (known) return known;
+    char text[32] = "";
+    FILE *file = fopen("/sys/devices/system/cpu/cpu0/cache/index3/size", "re");
+    uint64_t kibibytes = file && fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+    if (file) fclose(file);
+    return known = kibibytes ? max_u64(kibibytes << 10, SMALLEST_CACHE) : UINT64_MAX;
+}
+
+void bypass_decide(struct block *block, uint64_t turns) {
+    const struct job *job = block->job;
+    double bytes = (double)block->prepared->description->output_bytes * job->block_threads *
+                   (double)job->block_count * (double)turns;
+    bool overflows = bytes >= SMALLEST_CACHE && bytes >= (double)last_cache_bytes();
+    block->abi.bypass_mask = overflows ? LINE_BYTES - 1 : UINT64_MAX;
+}

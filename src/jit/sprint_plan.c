@@ -1,0 +1,54 @@
+// Chooses the loops that get a sprint: short ones that only load and compute, and that a warp's
+// lanes leave together.
+#include "jit/emitter.h"
+
+enum { LONGEST_LOOP = 150, MOST_PARTS = 24, TURNS_BEFORE_SPRINT = 4 };
+
+static bool only_loads_and_computes(const struct basic_block *block) {
+    FOR_EACH_ITEM (instruction, &block->instructions)
+        if (ptx_class_of(&instruction->form) != PTX_CLASS_PURE &&
+            instruction->form.opcode != PTX_OP_LD)
+            return false;
+    return true;
+}
+
+// The vector registers that go round the loop.
+static unsigned count_parts(const struct emitter *emitter, uint32_t header,
+                            struct bitset counters) {
+    unsigned parts = 0;
+    FOR_EACH_BIT (home, emitter_block(emitter, header)->live_in) {
+        uint32_t reg = emitter->kernel->homed.items[home];
+        if (home_shape(emitter, reg, true).kind == SHAPE_VARYING && !bitset_has(counters, home) &&
+            block_writes(emitter_block(emitter, header), reg))
+            parts += emitter->part_count << (emitter->kernel->registers.items[reg].bits == 64);
+    }
+    return parts;
+}
+
+static void plan_sprint(struct emitter *emitter, uint32_t header) {
+    const struct basic_block *block = emitter_block(emitter, header);
+    struct vector_work work = emitter->divergence.work[header];
+    if (block->ending != END_BRANCH || work.splits || block->instructions.count > LONGEST_LOOP ||
+        block_only_exits(
+            emitter_block(emitter, block->successors[block->successors[0] == header])) ||
+        !only_loads_and_computes(block))
+        return;
+    struct sprint sprint = {.starts_at_once = work.scattered_accesses != 0,
+                            .courses = courses_find(emitter->kernel, header)};
+    unsigned parts = count_parts(emitter, header, sprint.courses.counters);
+    if (!sprint.courses.steady_loads || parts > MOST_PARTS) return;
+    unsigned registers = emitter->vectors.cpu.avx512 ? 32 : 16;
+    sprint.warps = !sprint.starts_at_once && 4 * parts <= registers ? 2 : 1;
+    emitter->sprints[header] = sprint;
+    // A loop that ends sooner would not repay the tests.
+    emitter->turn_costs[header] = PATIENCE / TURNS_BEFORE_SPRINT + 1;
+}
+
+void sprints_plan(struct emitter *emitter) {
+    const struct kernel *kernel = emitter->kernel;
+    emitter->sprints = ARENA_NEW(&emitter->arena, struct sprint, kernel->blocks.count);
+    for (uint32_t b = 0; b < kernel->blocks.count; b++)
+        if (emitter_block(emitter, b)->loop_end == b && emitter->turn_costs[b] &&
+            emitter->turn_costs[b] < PATIENCE)
+            plan_sprint(emitter, b);
+}
