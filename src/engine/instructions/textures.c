@@ -241,16 +241,24 @@ static void run_fetch(const struct warp_call *call) {
         call_set_result(call, TEXTURE_CHANNELS, lane, 1);
 }
 
+// As on a GPU, layers count as the next axis.
+static uint32_t queried_height(const struct texture *texture, const struct texture_level *level) {
+    if (texture->axes > 1) return level->height;
+    return texture->is_layered ? level->slices : !texture->is_surface;
+}
+
+static uint32_t queried_depth(const struct texture *texture, const struct texture_level *level) {
+    if (texture->is_cubemap && !texture->is_surface)
+        return texture->is_layered ? level->slices / CUBE_FACES : 0;
+    return texture->axes + (texture->is_layered || texture->is_cubemap) > 2 ? level->slices : 0;
+}
+
 // Negative for a query that Heddle lacks.
 static int64_t query(const struct ptx_form *form, const struct texture *texture, uint32_t level) {
     const struct texture_level *texels = &texture->levels[min_u64(level, texture->level_count - 1)];
     if (ptx_has(form, PTX_MOD_WIDTH)) return texels->width;
-    // Layers count as the next axis, and one that is lacking has size 0.
-    uint32_t sizes[3] = {texels->width, texture->axes > 1 ? texels->height : 0,
-                         texture->axes > 2 ? texels->slices : 0};
-    if (texture->is_layered) sizes[texture->axes] = texels->slices;
-    if (ptx_has(form, PTX_MOD_HEIGHT)) return sizes[1];
-    if (ptx_has(form, PTX_MOD_DEPTH)) return sizes[2];
+    if (ptx_has(form, PTX_MOD_HEIGHT)) return queried_height(texture, texels);
+    if (ptx_has(form, PTX_MOD_DEPTH)) return queried_depth(texture, texels);
     if (ptx_has(form, PTX_MOD_NUM_MIPMAP_LEVELS)) return texture->level_count;
     if (ptx_has(form, PTX_MOD_NORMALIZED_COORDS)) return texture->normalized_coordinates;
     if (ptx_has(form, PTX_MOD_ARRAY_SIZE))
