@@ -66,6 +66,10 @@ enum ptx_type ptx_type_element(enum ptx_type type) {
     case PTX_F32X2: return PTX_F32;
     case PTX_E4M3X2: return PTX_E4M3;
     case PTX_E5M2X2: return PTX_E5M2;
+    case PTX_E2M3X2: return PTX_E2M3;
+    case PTX_E3M2X2: return PTX_E3M2;
+    case PTX_E2M1X2: return PTX_E2M1;
+    case PTX_UE8M0X2: return PTX_UE8M0;
     default: return type;
     }
 }

@@ -46,6 +46,9 @@ static struct ptx_form read_form(struct body_parser *parser, struct token opcode
         spelling = spelling_of(&parser->parser, lexer->token);
         known = spelling && add_suffix(&form, *spelling);
     }
+    // st.async, red.async and st.bulk are other instructions under the same names.
+    if (known && ptx_class_of(&form) == PTX_CLASS_MEMORY)
+        known = !ptx_has(&form, PTX_MOD_ASYNC) && !ptx_has(&form, PTX_MOD_BULK);
     if (!known) spelling_refuse(&parser->parser, "instruction", whole_name(lexer, opcode));
     return form;
 }

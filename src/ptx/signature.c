@@ -6,8 +6,7 @@
 
 static const char *conversion_letters(const struct ptx_form *form) {
     if (ptx_has(form, PTX_MOD_PACK)) return form->types[2] ? "i=iii" : "i=ii";
-    enum ptx_type to = form->types[0];
-    bool pair = to == PTX_F16X2 || to == PTX_BF16X2 || to == PTX_E4M3X2 || to == PTX_E5M2X2;
+    bool pair = ptx_type_element(form->types[0]) != form->types[0];
     return pair && form->types[1] == PTX_F32 ? "t=uu" : "t=u";
 }
 

@@ -1,4 +1,4 @@
-// The integer operations by which redux, sured and cp.reduce combine two values.
+// The integer operations by which redux and sured combine two values.
 #include "engine/instructions/families.h"
 
 #include <stdatomic.h>

@@ -3,6 +3,7 @@
 #include "engine/instructions/families.h"
 #include "engine/instructions/mbarrier.h"
 #include "engine/memory.h"
+#include "engine/run/access.h"
 
 #include <string.h>
 
@@ -62,17 +63,26 @@ static void copy_unobserved(const struct warp_call *call, struct bulk bulk) {
 
 static void reduce_unit(const struct warp_call *call, struct bulk bulk, uint64_t address,
                         const uint8_t *unit) {
-    const struct ptx_form *form = &call->site->form;
-    uint8_t *place = memory_translate(call_launch(call)->memory, address, UNIT_BYTES);
+    char *place = memory_translate(call_launch(call)->memory, address, UNIT_BYTES);
     if (!place)
         call_fault(call, bulk.lane, LAUNCH_ILLEGAL_ADDRESS,
                    "reduces into %p, which is not device memory", (void *)address);
-    size_t size = ptx_type_bits(form->types[0]) / 8;
-    for (size_t at = 0; at < UNIT_BYTES; at += size) {
-        uint64_t value = 0;
-        memcpy(&value, unit + at, size);
-        integer_combine_atomically(form, place + at, value);
+    // It is a `red` in which each lane has one element.
+    size_t size = ptx_type_bits(call->site->form.types[0]) / 8, count = UNIT_BYTES / size;
+    struct abi_site site = {.form = call->site->form,
+                            .source_count = 2,
+                            .wide_sources = size == 8 ? 2 : 0,
+                            .element_bytes = size,
+                            .element_count = 1};
+    union abi_lanes sources[2] = {0};
+    char *places[WARP_SIZE];
+    for (size_t i = 0; i < count; i++) {
+        places[i] = place + i * size;
+        memcpy(size == 8 ? (void *)&sources[1].wide[i] : &sources[1].narrow[i], unit + i * size,
+               size);
     }
+    struct warp_call update = {.warp = call->warp, .site = &site, .sources = sources};
+    atomic_apply(&update, (1U << count) - 1, places, false);
 }
 
 static void copy_by_units(const struct warp_call *call, struct bulk bulk, bool reduces) {
@@ -118,7 +128,8 @@ instruction_handler *copy_handler_for(const struct abi_site *site) {
     if (site->source_count < EXTRA + (unsigned)ptx_has(form, PTX_MOD_MBARRIER_COMPLETE_TX_BYTES) ||
         ptx_has(form, PTX_MOD_MASK))
         return NULL;
-    if (ptx_has(form, PTX_MOD_REDUCE) && (form->space != PTX_GLOBAL || !integer_operation_of(form)))
+    if (ptx_has(form, PTX_MOD_REDUCE) &&
+        (form->space != PTX_GLOBAL || ptx_type_bits(form->types[0]) < 16))
         return NULL;
     return ptx_has(form, PTX_MOD_BULK) ? run_bulk_copy : run_copy;
 }

@@ -355,6 +355,7 @@ instruction_handler *multiply_handler_for(const struct abi_site *site, void *not
         }
     }
     if (!shape.m || !form->types[1] || !has_layout) return NULL;
+    if (form->types[1] >= PTX_E2M3 || form->types[2] >= PTX_E2M3) return NULL;
     *(struct product *)notes = product_of(site);
     if (form->types[1] == PTX_F64)
         return __builtin_cpu_supports("fma") ? run_multiply_doubles_fma : run_multiply_doubles;

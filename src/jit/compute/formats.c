@@ -5,18 +5,22 @@
 
 struct format {
     unsigned exponent_bits, fraction_bits;
-    bool lacks_infinity; // its top exponent holds numbers, and only all ones is NaN
+    // What its top exponent holds: infinity and NaNs, numbers and one NaN, or numbers alone.
+    enum { TOP_SPECIAL, TOP_ONE_NAN, TOP_NUMBERS } top;
 };
 
 static struct format format_of(enum ptx_type type) {
     switch (type) {
-    case PTX_E4M3: return (struct format){4, 3, true};
-    case PTX_E5M2: return (struct format){5, 2, false};
-    case PTX_F16: return (struct format){5, 10, false};
-    case PTX_BF16: return (struct format){8, 7, false};
-    case PTX_TF32: return (struct format){8, 10, false};
-    case PTX_F32: return (struct format){8, 23, false};
-    default: return (struct format){11, 52, false};
+    case PTX_E2M1: return (struct format){2, 1, TOP_NUMBERS};
+    case PTX_E2M3: return (struct format){2, 3, TOP_NUMBERS};
+    case PTX_E3M2: return (struct format){3, 2, TOP_NUMBERS};
+    case PTX_E4M3: return (struct format){4, 3, TOP_ONE_NAN};
+    case PTX_E5M2: return (struct format){5, 2, TOP_SPECIAL};
+    case PTX_F16: return (struct format){5, 10, TOP_SPECIAL};
+    case PTX_BF16: return (struct format){8, 7, TOP_SPECIAL};
+    case PTX_TF32: return (struct format){8, 10, TOP_SPECIAL};
+    case PTX_F32: return (struct format){8, 23, TOP_SPECIAL};
+    default: return (struct format){11, 52, TOP_SPECIAL};
     }
 }
 
@@ -28,13 +32,14 @@ static unsigned sign_position(struct format format) {
     return format.exponent_bits + format.fraction_bits;
 }
 
+// In a format without NaN, the largest number stands in.
 static int64_t nan_of(struct format format) {
     return (int64_t)low_bits(UINT64_MAX, sign_position(format));
 }
 
 // The first pattern above every number.
 static int64_t infinity_of(struct format format) {
-    if (format.lacks_infinity) return nan_of(format);
+    if (format.top != TOP_SPECIAL) return nan_of(format) + (format.top == TOP_NUMBERS);
     return (int64_t)(low_bits(UINT64_MAX, format.exponent_bits) << format.fraction_bits);
 }
 
@@ -55,8 +60,29 @@ static LLVMValueRef decode_by_shifting(const struct emit *e, LLVMValueRef bits,
     return as_real(e, bit_or(e, value, up_by(e, down_by(e, bits, sign_position(format)), 31)));
 }
 
+// ue8m0 is a float's exponent alone, where 0 stands for the next power of two down.
+enum { SCALE_NAN = 255, SMALLEST_SCALE_BITS = 1 << 22 };
+
+static LLVMValueRef decode_scale(const struct emit *e, LLVMValueRef bits) {
+    bits = resize(e, bits, 32, false);
+    LLVMValueRef power = greater(e, up_by(e, bits, 23), integer(e, 32, SMALLEST_SCALE_BITS), false);
+    return as_real(e,
+                   choose(e, is(e, bits, LLVMIntEQ, SCALE_NAN), integer(e, 32, INT32_MAX), power));
+}
+
+static LLVMValueRef encode_scale(const struct emit *e, LLVMValueRef value,
+                                 enum ptx_modifier rounding, bool finite) {
+    LLVMValueRef bits = masked(e, as_integer(e, value), INT32_MAX);
+    if (rounding == PTX_MOD_RP)
+        bits = choose(e, is(e, bits, LLVMIntSGT, SMALLEST_SCALE_BITS),
+                      offset_by(e, bits, (1 << 23) - 1), bits);
+    LLVMValueRef exponent = at_most(e, down_by(e, bits, 23), SCALE_NAN - finite);
+    return resize(e, choose(e, is_nan(e, value), integer(e, 32, SCALE_NAN), exponent), 8, false);
+}
+
 LLVMValueRef decode(const struct emit *e, LLVMValueRef bits, enum ptx_type type) {
     if (ptx_type_bits(type) >= 32) return as_real(e, bits);
+    if (type == PTX_UE8M0) return decode_scale(e, bits);
     if (type == PTX_BF16) return as_real(e, up_by(e, resize(e, bits, 32, false), 16));
     if (type == PTX_F16 && e->lanes->cpu.f16c) return resize_real(e, as_real(e, bits), 32);
     return decode_by_shifting(e, bits, format_of(type));
@@ -130,6 +156,7 @@ static LLVMValueRef encode_by_shifting(const struct emit *e, LLVMValueRef value,
 LLVMValueRef encode(const struct emit *e, LLVMValueRef value, enum ptx_type type,
                     enum ptx_modifier rounding, bool finite) {
     unsigned bits = ptx_type_bits(type);
+    if (type == PTX_UE8M0) return encode_scale(e, resize_real(e, value, 32), rounding, finite);
     if (type == PTX_F32 || type == PTX_F64) {
         LLVMValueRef nearest = resize_real(e, value, bits);
         if (bits >= bits_of(value) || rounding == PTX_MOD_RN) return as_integer(e, nearest);

@@ -81,6 +81,15 @@ __global__ void arrive_and_drop(const int *in, int *out) {
     out[i] = slots[i];
 }
 
+__global__ void sum_in_bulk(float *sums) {
+    __shared__ alignas(16) float terms[8];
+    for (int i = 0; i < 8; i++) terms[i] = i + 0.5f * blockIdx.x;
+    ptx::fence_proxy_async();
+    ptx::cp_reduce_async_bulk(ptx::space_global, ptx::space_shared, ptx::op_add, sums, terms, 32);
+    ptx::cp_async_bulk_commit_group();
+    ptx::cp_async_bulk_wait_group(ptx::n32_t<0>());
+}
+
 // The first thread destroys the barrier while the others still have to arrive.
 __global__ void arrive_late(int *out) {
     __shared__ uint64_t barrier;
@@ -113,6 +122,11 @@ int main() {
         for (int round = 0; round < ROUNDS; round++) sum += in[(i + 2 * round + 1) % THREADS];
         EXPECT_EQUAL(out[i], sum, i);
     }
+
+    float *real_sums = managed<float>(8);
+    sum_in_bulk<<<4, 1>>>(real_sums);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 8, real_sums[i], 4 * i + 3);
 
     arrive_late<<<1, THREADS>>>(out);
     FINISH_LAUNCHES();
