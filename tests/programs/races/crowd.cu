@@ -29,6 +29,8 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
+#include <pthread.h>
 #include <string>
 #include <thread>
 #include <vector>
@@ -136,6 +138,32 @@ static void work_a_round(int round) {
     SUCCEED(cudaStreamDestroy(stream));
 }
 
+// All the threads use one stream and one event, and the legacy stream.
+static void share_objects() {
+    static cudaStream_t stream;
+    static cudaEvent_t event;
+    static std::once_flag once;
+    std::call_once(once, [] {
+        SUCCEED(cudaStreamCreate(&stream));
+        SUCCEED(cudaEventCreate(&event));
+    });
+    int *values, *total;
+    std::vector<int> answer(1024);
+    SUCCEED(cudaHostRegister(answer.data(), answer.size() * sizeof(int), 0));
+    SUCCEED(cudaMalloc(&values, COUNT * sizeof *values));
+    SUCCEED(cudaMalloc(&total, sizeof *total));
+    for (cudaStream_t shared : {stream, cudaStreamLegacy}) {
+        enqueue(shared, values, total, answer.data());
+        SUCCEED(cudaEventRecord(event, shared));
+        SUCCEED(cudaStreamWaitEvent(stream, event));
+        SUCCEED(cudaEventSynchronize(event));
+        SUCCEED(cudaDeviceSynchronize());
+    }
+    SUCCEED(cudaHostUnregister(answer.data()));
+    SUCCEED(cudaFree(values));
+    SUCCEED(cudaFree(total));
+}
+
 static void miss(size_t offset) {
     int *values;
     if (cudaMalloc(&values, sizeof *values) != cudaSuccess) return;
@@ -147,13 +175,19 @@ static void miss(size_t offset) {
 int main(int count, char **words) {
     std::string mode = count > 1 ? words[1] : "";
     int device;
+    pthread_barrier_t rounds_done;
+    pthread_barrier_init(&rounds_done, nullptr, THREADS);
     std::vector<std::thread> threads;
     for (int i = 0; i < THREADS; i++)
         threads.emplace_back([&] {
             if (mode == "race") cudaGetDevice(&device);
             if (mode == "overrun") miss(0);
             if (mode == "fault") miss((size_t)1 << 44);
-            for (int round = 0; mode.empty() && round < ROUNDS; round++) work_a_round(round);
+            if (!mode.empty()) return;
+            for (int round = 0; round < ROUNDS; round++) work_a_round(round);
+            // Waiting for the device would spoil the captures of threads that are behind.
+            pthread_barrier_wait(&rounds_done);
+            share_objects();
         });
     for (std::thread &thread : threads) thread.join();
     int announced = 0;
