@@ -93,8 +93,10 @@ static inline const struct abi_site **warp_waiting_sites(struct warp *warp) {
 
 static inline void call_run(struct warp_call call) {
     const struct compiled_kernel *kernel = call.warp->block->running;
+    // Loaded apart, since GCC reads an atomic pointer plainly where it is subscripted.
+    const struct site_plan *plans = kernel->plans;
     const struct site_plan *plan =
-        &kernel->plans[call.site - ABI_TABLE(kernel->description, struct abi_site, sites)];
+        &plans[call.site - ABI_TABLE(kernel->description, struct abi_site, sites)];
     call.notes = plan->notes;
     plan->handler(&call);
 }
