@@ -70,6 +70,7 @@ cudaError_t api_cudaMemcpyBatchAsync(void *const *targets, const void *const *so
 static cudaError_t copy_to_symbol(const void *symbol, const void *source, size_t size,
                                   size_t offset, enum cudaMemcpyKind kind, struct route route) {
     void *target;
+    if (!size) return cudaSuccess;
     TRY(symbol_bytes(symbol, offset, size, kind, cudaMemcpyHostToDevice, &target));
     return copy_bytes(target, source, size, kind, route);
 }
@@ -77,6 +78,7 @@ static cudaError_t copy_to_symbol(const void *symbol, const void *source, size_t
 static cudaError_t copy_from_symbol(void *target, const void *symbol, size_t size, size_t offset,
                                     enum cudaMemcpyKind kind, struct route route) {
     void *source;
+    if (!size) return cudaSuccess;
     TRY(symbol_bytes(symbol, offset, size, kind, cudaMemcpyDeviceToHost, &source));
     return copy_bytes(target, source, size, kind, route);
 }

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RUNTIME_VERSION = 13000, MAX_STACK_BYTES = 512 << 10 };
+enum { RUNTIME_VERSION = 13000, L2_LINE_BYTES = 128, MAX_STACK_BYTES = 512 << 10 };
 
 // Settings that change nothing here, kept for the program to read back.
 static struct preferences {
@@ -152,10 +152,18 @@ cudaError_t api_cudaDeviceGetLimit(size_t *result, enum cudaLimit limit) {
     return cudaSuccess;
 }
 
+static size_t largest_preference(enum cudaLimit limit) {
+    if (limit == cudaLimitPersistingL2CacheSize)
+        return (size_t)device_attribute(cudaDevAttrMaxPersistingL2CacheSize);
+    return limit == cudaLimitMaxL2FetchGranularity ? L2_LINE_BYTES : SIZE_MAX;
+}
+
 cudaError_t api_cudaDeviceSetLimit(enum cudaLimit limit, size_t value) {
     ENTER();
     TRY(check_limit(limit));
     if (preference_for(limit)) {
+        REQUIRE(value <= largest_preference(limit), "this limit is at most %zu, not %zu",
+                largest_preference(limit), value);
         *preference_for(limit) = value;
     } else if (limit == cudaLimitStackSize) {
         REQUIRE(value <= MAX_STACK_BYTES, "a thread's stack holds at most %d bytes, not %zu",

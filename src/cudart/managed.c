@@ -119,7 +119,7 @@ cudaError_t api_cudaMemPrefetchAsync(const void *pointer, size_t size,
     ENTER();
     struct user_stream *stream;
     REQUIRE(flags == 0, "the flags must be 0, not %u", flags);
-    TRY(stream_get_for_work(handle, &stream));
+    TRY(stream_get_uncaptured(handle, &stream));
     return prefetch(pointer, size, location);
 }
 
@@ -134,7 +134,7 @@ cudaError_t api_cudaMemPrefetchBatchAsync(void **pointers, size_t *sizes, size_t
     REQUIRE(location_count && location_count <= count && indices[0] == 0,
             "the %zu locations do not cover the %zu ranges", location_count, count);
     REQUIRE(flags == 0, "the flags must be 0, not %llu", flags);
-    TRY(stream_get_for_work(handle, &stream));
+    TRY(stream_get_uncaptured(handle, &stream));
     for (size_t i = 0, location = 0; i < count; i++) {
         if (location + 1 < location_count && indices[location + 1] == i) location++;
         TRY(prefetch(pointers[i], sizes[i], locations[location]));
@@ -151,7 +151,12 @@ cudaError_t api_cudaStreamAttachMemAsync(cudaStream_t handle, void *pointer, siz
                 flags == cudaMemAttachSingle,
             "%#x is not a flag of this call", flags);
     TRY(stream_get_uncaptured(handle, &stream));
-    return get_pages(pointer, size ? size : 1, &pages);
+    REQUIRE(flags != cudaMemAttachSingle || stream->handle != cudaStreamLegacy,
+            "memory cannot be attached to the default stream alone");
+    TRY(get_pages(pointer, 1, &pages));
+    REQUIRE(!size || size == memory_find(runtime.memory, (uint64_t)pointer)->size,
+            "the size must be 0 or the whole allocation's, not %zu", size);
+    return cudaSuccess;
 }
 
 static int type_of(int place) {

@@ -107,9 +107,15 @@ cudaError_t allocation_of_bytes(uint64_t address, uint64_t size, const char *rol
                                 struct allocation **allocation) {
     struct allocation *found = *allocation = memory_find(runtime.memory, address);
     bool live = found && !found->freed;
+    struct error error = {0};
+    if (live && found->kind == MEMORY_INTERNAL) {
+        error_set(&error, "the %s comes from a kernel's malloc or new, which only kernels can use",
+                  role);
+        error_help(&error, "let a kernel copy it to or from memory from cudaMalloc");
+        return fail_pointer(MISTAKE_INVALID_POINTER, address, size, &error);
+    }
     if (live ? size <= found->address + found->size - address : address && !is_in_range(address))
         return cudaSuccess;
-    struct error error = {0};
     enum host_mistake mistake = MISTAKE_INVALID_POINTER;
     if (live) {
         mistake = MISTAKE_OUT_OF_BOUNDS;
@@ -273,7 +279,7 @@ static cudaError_t get_host_visible(const void *pointer, const void *result,
                                     struct allocation **allocation) {
     REQUIRE_POINTER(result);
     *allocation = memory_find(runtime.memory, (uint64_t)pointer);
-    REQUIRE(is_live(*allocation) && memory_is_host_visible((*allocation)->kind),
+    REQUIRE(is_live(*allocation) && (*allocation)->kind >= MEMORY_PINNED,
             "%p is neither pinned nor registered host memory", pointer);
     return cudaSuccess;
 }

@@ -139,10 +139,36 @@ static void batches_and_advice() {
                                          targets[i], page));
         EXPECT_EQUAL(answer, i ? cudaCpuDeviceId : 0, i);
     }
-    EXPECT_EQUAL(cudaMemAdvise(pages, page, cudaMemAdviseSetReadMostly, {}), cudaErrorInvalidValue,
-                 0);
-    EXPECT_EQUAL(cudaSetDeviceFlags(cudaDeviceScheduleSpin | cudaDeviceScheduleYield),
-                 cudaErrorInvalidValue, 0);
+}
+
+#define INVALID(...) EXPECT_EQUAL((__VA_ARGS__), cudaErrorInvalidValue, 0)
+
+__global__ void allocate(void **block) {
+    *block = malloc(16);
+}
+
+// What would be harmless here, but an H200 refuses.
+static void mistakes() {
+    void **shared = managed<void *>(512), *pointer;
+    cudaStream_t stream = new_stream();
+    allocate<<<1, 1>>>(shared);
+    FINISH_LAUNCHES();
+    INVALID(cudaMemcpy(&pointer, *shared, 4, cudaMemcpyDeviceToHost));
+    INVALID(cudaHostGetDevicePointer(&pointer, shared, 0));
+    INVALID(cudaMemAdvise(shared, 4, cudaMemAdviseSetReadMostly, {}));
+    INVALID(cudaStreamAttachMemAsync(stream, shared, 8));
+    INVALID(cudaStreamAttachMemAsync(0, shared));
+    SUCCEED(cudaStreamAttachMemAsync(stream, shared));
+    INVALID(cudaSetDeviceFlags(cudaDeviceScheduleSpin | cudaDeviceScheduleYield));
+    INVALID(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, 1 << 30));
+    INVALID(cudaDeviceSetLimit(cudaLimitMaxL2FetchGranularity, 256));
+    SUCCEED(cudaMemcpyToSymbol(variable, &pointer, 0, 100));
+
+    cudaGraph_t graph;
+    SUCCEED(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    EXPECT_EQUAL(cudaMemPrefetchAsync(shared, 64, {cudaMemLocationTypeDevice, 0}, 0, stream),
+                 cudaErrorStreamCaptureUnsupported, 0);
+    EXPECT_EQUAL(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureInvalidated, 0);
 }
 
 static void nodes_copy_attributes() {
@@ -169,5 +195,6 @@ int main(int, char **arguments) {
     a_view_of_one_layer();
     batches_and_advice();
     nodes_copy_attributes();
+    mistakes();
     return verdict();
 }
