@@ -80,6 +80,7 @@ struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *
 // Puts constants, arguments and special registers in their uses, drops dead arithmetic, and joins
 // blocks that always follow one another.
 void kernel_simplify(struct kernel *kernel);
+void kernel_split_sign_tests(struct kernel *kernel);
 // Turns the guards that an instrumenting pass added into selections and branches.
 void kernel_lower_guards(struct kernel *kernel);
 // Starts a block wherever lanes may have to wait for others. With `restartable`, also wherever the

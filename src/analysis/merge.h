@@ -10,3 +10,6 @@
 
 // The kernel must be simplified and ordered.
 bool kernel_can_merge_blocks(struct kernel *kernel, uint32_t block_width);
+// Whether threadIdx.x takes long steps through some array, as in a transpose. A block's rows then
+// share cache lines, which they would not if they were run far apart. This is a guess.
+bool kernel_walks_columns(struct kernel *kernel);

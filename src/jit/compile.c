@@ -27,6 +27,7 @@ static void run_passes(struct kernel *kernel, enum abi_form form) {
         kernel_lower_guards(kernel);
     }
     bool unwatched = form == ABI_FORM_GENERAL || abi_form_is_fast(form);
+    if (unwatched) kernel_split_sign_tests(kernel);
     kernel_split(kernel, unwatched);
     kernel_order(kernel);
     kernel_find_liveness(kernel);
@@ -45,6 +46,7 @@ static bool merges_blocks(struct kernel *kernel, const struct abi_variant *varia
         own.block[1] * own.block[2] > 1 && own.block[0] % own.row_lanes == 0 && own.row_lanes >= 8;
     FOR_EACH_ITEM (block, &kernel->blocks)
         if (has_rows && (*block)->loop_end != NO_BLOCK) return false;
+    if (has_rows && kernel_walks_columns(kernel)) return false;
     return kernel_can_merge_blocks(kernel, variant->block[0]);
 }
 

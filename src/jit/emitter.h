@@ -65,6 +65,15 @@ struct node {
     struct held_list phis, incoming;
 };
 
+// Each lane's place in the host's memory: host + scale * index. That of a lane that is off is safe.
+struct lane_addresses {
+    LLVMValueRef host, indices[MAX_PARTS];
+    unsigned index_bits;
+    int64_t scale;
+    bool may_be_regular;                    // worth testing for the two ways below
+    LLVMValueRef is_uniform, is_contiguous; // within each part; null unless known already
+};
+
 // An address whose range has been tested in this basic block.
 struct tested_base {
     struct ptx_operand operand;
@@ -73,10 +82,15 @@ struct tested_base {
     unsigned alignment;
     bool by_lane;                 // for a gather, rather than for rows
     LLVMValueRef hosts[MAX_ROWS]; // of each base; of index 0, for a gather
+    struct lane_addresses lanes;  // for a gather, but for its host
+};
 
-    LLVMValueRef indices[MAX_PARTS];
-    unsigned index_bits;
-    int64_t scale;
+// A word that came with its neighbours, before the block asked for it.
+struct loaded_word {
+    const struct value *base;
+    int64_t offset;
+    enum ptx_space space;
+    const struct value *value;
 };
 
 struct home {
@@ -118,9 +132,8 @@ enum { SPRINT_TURNS = 32 };
 
 // What a sprint knows of a steady load whose lanes do not lie in rows.
 struct scatter {
-    LLVMValueRef host, step; // of lane 0: at the first turn, and from one to the next
-    LLVMValueRef offsets[MAX_PARTS];
-    LLVMValueRef is_uniform, is_contiguous;
+    struct lane_addresses lanes; // at the first turn
+    LLVMValueRef step;
 };
 
 // The loop over a block's warps: see rounds.c.
@@ -184,6 +197,7 @@ struct emitter {
     // In a sprint, for an instruction that needs no guard: what turns an address into the host's.
     LLVMValueRef trusted_shift;
     LIST_OF(struct tested_base) tested;
+    LIST_OF(struct loaded_word) loaded_words; // since the last effect
 
     LLVMValueRef description; // stands for the struct abi_kernel until that is complete
     LIST_OF(struct abi_site) sites;
@@ -295,6 +309,10 @@ LLVMValueRef value_base(const struct value *value, unsigned row);
 // The lanes of any value, as `part_count` vectors.
 void value_parts(const struct emitter *emitter, const struct value *value, LLVMValueRef *parts);
 LLVMValueRef value_mask(const struct emitter *emitter, const struct value *predicate);
+// Folds the parts into one by an intrinsic of two operands; by a bitwise or if that is null.
+LLVMValueRef parts_combine(const struct emitter *emitter, const char *intrinsic,
+                           const LLVMValueRef *parts);
+LLVMValueRef parts_none(const struct emitter *emitter, LLVMValueRef part);
 // One part of a predicate, in the low bits.
 LLVMValueRef part_mask(const struct emitter *emitter, LLVMValueRef part);
 void mask_parts(const struct emitter *emitter, LLVMValueRef mask, LLVMValueRef *parts);
@@ -393,6 +411,22 @@ bool access_is_inline(struct emitter *emitter, const struct operation *operation
                       const struct abi_site *site);
 bool emit_inline_access(struct emitter *emitter, const struct operation *operation,
                         const struct abi_site *site);
+
+// lane_loads.c
+// Of one index, or a vector of them.
+LLVMValueRef lane_host(const struct emitter *emitter, const struct lane_addresses *addresses,
+                       LLVMValueRef index, int64_t offset);
+LLVMValueRef lanes_first_index(const struct emitter *emitter,
+                               const struct lane_addresses *addresses, unsigned part);
+// Whether each lane lies so many bytes after the one before it in its part.
+LLVMValueRef lanes_lie_apart(const struct emitter *emitter, const struct lane_addresses *addresses,
+                             unsigned bytes);
+bool lanes_may_be_contiguous(const struct emitter *emitter, const struct lane_addresses *addresses,
+                             const struct abi_site *site);
+// Writes the load's result if an earlier load brought it.
+bool lanes_load_again(struct emitter *emitter, const struct ptx_instruction *load);
+void lanes_load_elements(struct emitter *emitter, const struct ptx_instruction *load,
+                         const struct abi_site *site, const struct lane_addresses *addresses);
 
 // site.c: instructions that the engine runs.
 bool site_describe(struct emitter *emitter, const struct ptx_instruction *instruction,

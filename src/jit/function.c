@@ -68,7 +68,9 @@ static bool emit_block(struct emitter *emitter, const struct node *node) {
         bundle_prepare(emitter, instruction);
         if (!emit_instruction(emitter, instruction))
             return name_position(emitter, instruction->position);
-        emitter->has_effect |= instruction_has_effect(instruction);
+        if (!instruction_has_effect(instruction)) continue;
+        emitter->has_effect = true;
+        emitter->loaded_words.count = 0;
     }
     bundle_close(emitter);
     return emit_ending(emitter) || name_position(emitter, block->position);
@@ -78,7 +80,7 @@ static void start_code(struct emitter *emitter, uint32_t entry) {
     emitter->block = abi_entry_block(entry);
     emitter->converged = abi_entry_is_converged(entry);
     emitter->parked_since = NO_BLOCK;
-    emitter->held.count = emitter->tested.count = 0;
+    emitter->held.count = emitter->tested.count = emitter->loaded_words.count = 0;
     emitter->has_effect = false;
     emitter->fall_back = NULL;
 }

@@ -1,7 +1,7 @@
 // Accesses whose addresses may differ in any way between lanes: usually `start + scale * index`.
 //
 // The fast form makes these itself: it turns the range of safe memory into a range of indices,
-// tests the lanes together, and looks whether they lie side by side after all before it gathers.
+// and tests the lanes together.
 #include "jit/emitter.h"
 
 struct gather {
@@ -9,39 +9,17 @@ struct gather {
     const struct operation *operation;
     const struct abi_site *site;
     unsigned size; // of all of a lane's elements
-    unsigned index_bits;
-    int64_t scale;
-    LLVMValueRef host; // of index 0
-    LLVMValueRef indices[MAX_PARTS], on[MAX_PARTS];
+    struct lane_addresses lanes;
+    LLVMValueRef on[MAX_PARTS];
 };
-
-static LLVMValueRef combine(const struct emitter *emitter, const char *intrinsic, LLVMValueRef a,
-                            LLVMValueRef b) {
-    LLVMTypeRef type = LLVMTypeOf(a);
-    if (!intrinsic) return LLVMBuildOr(emitter->builder, a, b, "");
-    return ir_intrinsic(emitter, intrinsic, &type, 1, (LLVMValueRef[]){a, b}, 2);
-}
-
-// With a null intrinsic, a bitwise or.
-static LLVMValueRef combine_parts(const struct emitter *emitter, const char *intrinsic,
-                                  const LLVMValueRef *parts) {
-    LLVMValueRef all = parts[0];
-    for (unsigned p = 1; p < emitter->part_count; p++)
-        all = combine(emitter, intrinsic, all, parts[p]);
-    return all;
-}
-
-static LLVMValueRef none_of(const struct emitter *emitter, LLVMValueRef lanes) {
-    LLVMTypeRef bits = ir_integer(emitter, emitter->vectors.width);
-    return ir_compare(emitter, LLVMIntEQ, LLVMBuildBitCast(emitter->builder, lanes, bits, ""), 0);
-}
 
 // Index 0 is safe, so it stands in for them.
 static void zero_lanes_that_are_off(struct gather *gather) {
     const struct emitter *emitter = gather->emitter;
     for (unsigned p = 0; !emitter->converged && p < emitter->part_count; p++)
-        gather->indices[p] = LLVMBuildSelect(emitter->builder, gather->on[p], gather->indices[p],
-                                             LLVMConstNull(LLVMTypeOf(gather->indices[p])), "");
+        gather->lanes.indices[p] =
+            LLVMBuildSelect(emitter->builder, gather->on[p], gather->lanes.indices[p],
+                            LLVMConstNull(LLVMTypeOf(gather->lanes.indices[p])), "");
 }
 
 // Of shared or local memory, whose addresses are the indices.
@@ -53,17 +31,18 @@ static void guard_window(struct gather *gather, LLVMValueRef limit) {
         ir_splat(emitter, ir_binary(emitter, LLVMSub, limit, gather->size), emitter->vectors.width);
     LLVMValueRef outside =
         LLVMBuildICmp(emitter->builder, LLVMIntUGT,
-                      combine_parts(emitter, "llvm.umax", gather->indices), last, "");
-    LLVMValueRef odd = ir_binary(emitter, LLVMAnd, combine_parts(emitter, NULL, gather->indices),
-                                 gather->size - 1);
-    emit_guard(emitter, none_of(emitter, combine(emitter, NULL, outside,
-                                                 ir_compare(emitter, LLVMIntNE, odd, 0))));
+                      parts_combine(emitter, "llvm.umax", gather->lanes.indices), last, "");
+    LLVMValueRef odd = ir_binary(
+        emitter, LLVMAnd, parts_combine(emitter, NULL, gather->lanes.indices), gather->size - 1);
+    emit_guard(emitter,
+               parts_none(emitter, LLVMBuildOr(emitter->builder, outside,
+                                               ir_compare(emitter, LLVMIntNE, odd, 0), "")));
 }
 
 static void guard_shared(struct gather *gather) {
     struct emitter *emitter = gather->emitter;
     guard_window(gather, LAUNCH_VALUE(emitter, emitter->i32, shared_bytes, 0));
-    gather->host = LAUNCH_VALUE(emitter, emitter->pointer, shared, 0);
+    gather->lanes.host = LAUNCH_VALUE(emitter, emitter->pointer, shared, 0);
 }
 
 // The indices become what abi_local_offset gives.
@@ -71,15 +50,15 @@ static void guard_local(struct gather *gather) {
     struct emitter *emitter = gather->emitter;
     unsigned width = emitter->vectors.width;
     guard_window(gather, LAUNCH_VALUE(emitter, emitter->i32, local_bytes, 0));
-    gather->host = ir_load_fixed(emitter, emitter->pointer, WARP_FIELD(emitter, local));
+    gather->lanes.host = ir_load_fixed(emitter, emitter->pointer, WARP_FIELD(emitter, local));
     for (unsigned p = 0; p < emitter->part_count; p++) {
-        LLVMValueRef address = gather->indices[p];
+        LLVMValueRef address = gather->lanes.indices[p];
         LLVMValueRef word = ir_binary(
             emitter, LLVMMul, ir_binary(emitter, LLVMAnd, address, ~UINT64_C(3)), WARP_SIZE);
         LLVMValueRef within =
             LLVMBuildOr(emitter->builder, ir_binary(emitter, LLVMAnd, address, 3),
                         ir_steps(emitter, 32, width, 4 * p * width, 4, width), "");
-        gather->indices[p] = LLVMBuildOr(emitter->builder, word, within, "");
+        gather->lanes.indices[p] = LLVMBuildOr(emitter->builder, word, within, "");
     }
 }
 
@@ -90,11 +69,15 @@ static bool is_machine_scale(int64_t scale) {
 // How many indices fit in a stretch of memory, in each lane.
 static LLVMValueRef indices_in(const struct gather *gather, LLVMValueRef bytes) {
     const struct emitter *emitter = gather->emitter;
-    uint64_t most =
-        is_machine_scale(gather->scale) ? INT32_MAX : INT32_MAX / (uint64_t)gather->scale;
-    LLVMValueRef count =
-        combine(emitter, "llvm.umin", ir_binary(emitter, LLVMUDiv, bytes, (uint64_t)gather->scale),
-                ir_constant(emitter, 64, most));
+    uint64_t most = is_machine_scale(gather->lanes.scale)
+                        ? INT32_MAX
+                        : INT32_MAX / (uint64_t)gather->lanes.scale;
+    LLVMTypeRef type = emitter->i64;
+    LLVMValueRef count = ir_intrinsic(
+        emitter, "llvm.umin", &type, 1,
+        (LLVMValueRef[]){ir_binary(emitter, LLVMUDiv, bytes, (uint64_t)gather->lanes.scale),
+                         ir_constant(emitter, 64, most)},
+        2);
     return ir_splat(emitter, ir_resize(emitter, count, 32, false), emitter->vectors.width);
 }
 
@@ -115,21 +98,22 @@ static void guard_global(struct gather *gather, const struct address_terms *term
     LLVMValueRef last = indices_in(gather, LLVMBuildSub(builder, length, before, ""));
     LLVMValueRef outside = LLVMBuildICmp(
         builder, terms->is_signed ? LLVMIntSGT : LLVMIntUGT,
-        combine_parts(emitter, terms->is_signed ? "llvm.smax" : "llvm.umax", gather->indices), last,
-        "");
+        parts_combine(emitter, terms->is_signed ? "llvm.smax" : "llvm.umax", gather->lanes.indices),
+        last, "");
     if (terms->is_signed) {
         LLVMValueRef first = LLVMBuildNeg(builder, indices_in(gather, before), "");
-        LLVMValueRef below = LLVMBuildICmp(
-            builder, LLVMIntSLT, combine_parts(emitter, "llvm.smin", gather->indices), first, "");
+        LLVMValueRef below =
+            LLVMBuildICmp(builder, LLVMIntSLT,
+                          parts_combine(emitter, "llvm.smin", gather->lanes.indices), first, "");
         outside = LLVMBuildOr(builder, outside, below, "");
     }
-    emit_guard(emitter, none_of(emitter, outside));
-    gather->host = LLVMBuildIntToPtr(builder, host, emitter->pointer, "");
-    if (is_machine_scale(gather->scale)) return;
+    emit_guard(emitter, parts_none(emitter, outside));
+    gather->lanes.host = LLVMBuildIntToPtr(builder, host, emitter->pointer, "");
+    if (is_machine_scale(gather->lanes.scale)) return;
     for (unsigned p = 0; p < emitter->part_count; p++)
-        gather->indices[p] =
-            ir_binary(emitter, LLVMMul, gather->indices[p], (uint64_t)gather->scale);
-    gather->scale = 1;
+        gather->lanes.indices[p] =
+            ir_binary(emitter, LLVMMul, gather->lanes.indices[p], (uint64_t)gather->lanes.scale);
+    gather->lanes.scale = 1;
 }
 
 // For addresses of no known form. Their indices count bytes from the start of the range.
@@ -144,85 +128,26 @@ static void guard_addresses(struct gather *gather) {
         ir_splat(emitter, LAUNCH_VALUE(emitter, emitter->i64, global.length, 0), width);
     LLVMValueRef room[MAX_PARTS] = {0};
     for (unsigned p = 0; p < emitter->part_count; p++) {
-        LLVMValueRef host = LLVMBuildOr(builder, gather->indices[p], half, "");
-        gather->indices[p] = LLVMBuildSub(builder, host, ir_splat(emitter, start, width), "");
+        LLVMValueRef host = LLVMBuildOr(builder, gather->lanes.indices[p], half, "");
+        gather->lanes.indices[p] = LLVMBuildSub(builder, host, ir_splat(emitter, start, width), "");
     }
     zero_lanes_that_are_off(gather);
     for (unsigned p = 0; p < emitter->part_count; p++)
-        room[p] = LLVMBuildSub(builder, length, gather->indices[p], "");
+        room[p] = LLVMBuildSub(builder, length, gather->lanes.indices[p], "");
     uint64_t sign = UINT64_C(1) << 63;
     LLVMValueRef wrong =
         LLVMBuildOr(builder,
-                    ir_binary(emitter, LLVMAnd, combine_parts(emitter, NULL, gather->indices),
+                    ir_binary(emitter, LLVMAnd, parts_combine(emitter, NULL, gather->lanes.indices),
                               sign | (gather->size - 1)),
-                    ir_binary(emitter, LLVMAnd, combine_parts(emitter, NULL, room), sign), "");
-    emit_guard(emitter, none_of(emitter, ir_compare(emitter, LLVMIntNE, wrong, 0)));
-    gather->host = LLVMBuildIntToPtr(builder, start, emitter->pointer, "");
+                    ir_binary(emitter, LLVMAnd, parts_combine(emitter, NULL, room), sign), "");
+    emit_guard(emitter, parts_none(emitter, ir_compare(emitter, LLVMIntNE, wrong, 0)));
+    gather->lanes.host = LLVMBuildIntToPtr(builder, start, emitter->pointer, "");
 }
 
-// Of one index, or a vector of them.
 static LLVMValueRef host_at(const struct gather *gather, LLVMValueRef index, unsigned element) {
-    const struct emitter *emitter = gather->emitter;
     uint64_t offset = element * gather->site->element_bytes;
     if (gather->site->form.space == PTX_LOCAL) offset = abi_local_offset(offset, 0);
-    LLVMValueRef start = ir_at(emitter, gather->host, (int64_t)offset);
-    return LLVMBuildGEP2(emitter->builder, ir_integer(emitter, 8 * (unsigned)gather->scale), start,
-                         &index, 1, "");
-}
-
-static bool may_be_contiguous(const struct gather *gather) {
-    const struct emitter *emitter = gather->emitter;
-    return emitter->converged && gather->site->element_count == 1 &&
-           gather->size % gather->scale == 0 &&
-           gather->operation->sources[0]->shape.kind == SHAPE_VARYING &&
-           emitter->layout.row_lanes >= emitter->vectors.width;
-}
-
-// Goes on where each part's lanes lie side by side, from `starts`. Returns the other way.
-static LLVMBasicBlockRef if_contiguous(const struct gather *gather, LLVMValueRef *starts) {
-    const struct emitter *emitter = gather->emitter;
-    unsigned width = emitter->vectors.width;
-    LLVMValueRef steps =
-        ir_steps(emitter, gather->index_bits, width, 0, gather->size / gather->scale, width);
-    LLVMValueRef firsts[MAX_PARTS], differences[MAX_PARTS] = {0};
-    for (unsigned p = 0; p < emitter->part_count; p++) {
-        firsts[p] = LLVMBuildExtractElement(emitter->builder, gather->indices[p],
-                                            LLVMConstNull(emitter->i32), "");
-        differences[p] = LLVMBuildSub(emitter->builder, gather->indices[p],
-                                      ir_splat(emitter, firsts[p], width), "");
-        differences[p] = LLVMBuildXor(emitter->builder, differences[p], steps, "");
-    }
-    LLVMValueRef differs =
-        ir_compare(emitter, LLVMIntNE, combine_parts(emitter, NULL, differences), 0);
-    LLVMBasicBlockRef scattered = ir_if(emitter, none_of(emitter, differs), EITHER_WAY);
-    for (unsigned p = 0; p < emitter->part_count; p++) starts[p] = host_at(gather, firsts[p], 0);
-    return scattered;
-}
-
-static void gather_element(const struct gather *gather, unsigned element, LLVMValueRef *parts) {
-    for (unsigned p = 0; p < gather->emitter->part_count; p++)
-        parts[p] = ir_gather(gather->emitter, gather->site->element_bytes * 8U,
-                             host_at(gather, gather->indices[p], element), gather->on[p]);
-}
-
-static void load_or_gather(const struct gather *gather, LLVMValueRef *parts) {
-    const struct emitter *emitter = gather->emitter;
-    LLVMTypeRef type =
-        LLVMVectorType(ir_integer(emitter, gather->size * 8), emitter->vectors.width);
-    LLVMValueRef loaded[MAX_PARTS], gathered[MAX_PARTS];
-    LLVMBasicBlockRef scattered = if_contiguous(gather, loaded), done = ir_new_block(emitter);
-    for (unsigned p = 0; p < emitter->part_count; p++)
-        loaded[p] = ir_load(emitter, type, loaded[p], gather->size);
-    LLVMBasicBlockRef ways[] = {LLVMGetInsertBlock(emitter->builder), scattered};
-    LLVMBuildBr(emitter->builder, done);
-    ir_continue_in(emitter, scattered);
-    gather_element(gather, 0, gathered);
-    LLVMBuildBr(emitter->builder, done);
-    ir_continue_in(emitter, done);
-    for (unsigned p = 0; p < emitter->part_count; p++) {
-        parts[p] = LLVMBuildPhi(emitter->builder, type, "");
-        LLVMAddIncoming(parts[p], (LLVMValueRef[]){loaded[p], gathered[p]}, ways, 2);
-    }
+    return lane_host(gather->emitter, &gather->lanes, index, (int64_t)offset);
 }
 
 static LLVMValueRef lane_place(const struct emitter *emitter, unsigned operand, LLVMValueRef lane,
@@ -237,8 +162,8 @@ static void move_lane(const struct gather *gather, LLVMValueRef lane) {
     enum ptx_opcode opcode = gather->site->form.opcode;
     unsigned bytes = gather->site->element_bytes;
     LLVMTypeRef type = ir_integer(emitter, bytes * 8);
-    LLVMValueRef index = ir_load(emitter, ir_integer(emitter, gather->index_bits),
-                                 lane_place(emitter, 0, lane, gather->index_bits), 4);
+    LLVMValueRef index = ir_load(emitter, ir_integer(emitter, gather->lanes.index_bits),
+                                 lane_place(emitter, 0, lane, gather->lanes.index_bits), 4);
     for (unsigned i = 0; i < gather->site->element_count; i++) {
         LLVMValueRef own = lane_place(emitter, 1 + i, lane, bytes * 8),
                      host = host_at(gather, index, i);
@@ -254,9 +179,9 @@ static void move_lanes(const struct gather *gather) {
     enum { UNROLLED = 4 };
     struct emitter *emitter = gather->emitter;
     LLVMBuilderRef builder = emitter->builder;
-    struct value *indices = value_create(emitter, VARYING_SHAPE, gather->index_bits);
-    memcpy(indices->parts, gather->indices, sizeof indices->parts);
-    site_store_operand(emitter, 0, indices, gather->index_bits);
+    struct value *indices = value_create(emitter, VARYING_SHAPE, gather->lanes.index_bits);
+    memcpy(indices->parts, gather->lanes.indices, sizeof indices->parts);
+    site_store_operand(emitter, 0, indices, gather->lanes.index_bits);
     for (unsigned i = 1; i < gather->site->source_count; i++)
         site_store_operand(emitter, i, gather->operation->sources[i],
                            gather->site->element_bytes * 8U);
@@ -286,33 +211,34 @@ static void move_lanes(const struct gather *gather) {
 // A gather costs the same however few lanes are on, and twice as much with 64-bit indices.
 static void emit_loads(const struct gather *gather) {
     struct emitter *emitter = gather->emitter;
-    unsigned bits = gather->site->element_bytes * 8U;
-    bool by_lane = !emitter->converged && gather->index_bits == 64;
-    if (by_lane) move_lanes(gather);
-    for (unsigned i = 0; i < gather->site->element_count; i++) {
-        struct value *value = value_create(emitter, VARYING_SHAPE, bits);
-        if (by_lane)
-            *value = *site_load_operand(emitter, 1 + i, VARYING_SHAPE, bits);
-        else if (may_be_contiguous(gather))
-            load_or_gather(gather, value->parts);
-        else
-            gather_element(gather, i, value->parts);
-        access_write_result(emitter, gather->operation->instruction, i, value);
+    const struct ptx_instruction *load = gather->operation->instruction;
+    if (emitter->converged || gather->lanes.index_bits < 64) {
+        lanes_load_elements(emitter, load, gather->site, &gather->lanes);
+        return;
     }
+    move_lanes(gather);
+    for (unsigned i = 0; i < gather->site->element_count; i++)
+        access_write_result(
+            emitter, load, i,
+            site_load_operand(emitter, 1 + i, VARYING_SHAPE, gather->site->element_bytes * 8U));
 }
 
 static void emit_stores(const struct gather *gather) {
     struct emitter *emitter = gather->emitter;
-    if (gather->site->form.opcode != PTX_OP_ST || !may_be_contiguous(gather)) {
+    if (gather->site->form.opcode != PTX_OP_ST ||
+        !lanes_may_be_contiguous(emitter, &gather->lanes, gather->site)) {
         move_lanes(gather);
         return;
     }
-    LLVMValueRef starts[MAX_PARTS], parts[MAX_PARTS];
+    LLVMValueRef parts[MAX_PARTS];
     value_parts(emitter, gather->operation->sources[1], parts);
-    LLVMBasicBlockRef scattered = if_contiguous(gather, starts), done = ir_new_block(emitter);
+    LLVMBasicBlockRef scattered =
+                          ir_if(emitter, lanes_lie_apart(emitter, &gather->lanes, gather->size),
+                                EITHER_WAY),
+                      done = ir_new_block(emitter);
     for (unsigned p = 0; p < emitter->part_count; p++)
-        ir_store(emitter, ir_resize(emitter, parts[p], gather->size * 8, false), starts[p],
-                 gather->size);
+        ir_store(emitter, ir_resize(emitter, parts[p], gather->size * 8, false),
+                 host_at(gather, lanes_first_index(emitter, &gather->lanes, p), 0), gather->size);
     LLVMBuildBr(emitter->builder, done);
     ir_continue_in(emitter, scattered);
     move_lanes(gather);
@@ -347,11 +273,13 @@ static void guard_lanes(struct gather *gather, const struct address_terms *terms
     enum ptx_space space = gather->site->form.space;
     bool indexed = !window_of(space) && terms->index->bits == 32 &&
                    terms->scale % gather->size == 0 && address->bits == 64;
-    gather->index_bits = window_of(space) || indexed ? 32 : 64;
-    gather->scale = indexed ? terms->scale : 1;
-    value_parts(emitter, indexed ? terms->index : address, gather->indices);
+    gather->lanes.index_bits = window_of(space) || indexed ? 32 : 64;
+    gather->lanes.scale = indexed ? terms->scale : 1;
+    gather->lanes.may_be_regular = emitter->converged && address->shape.kind == SHAPE_VARYING;
+    value_parts(emitter, indexed ? terms->index : address, gather->lanes.indices);
     for (unsigned p = 0; p < emitter->part_count; p++)
-        gather->indices[p] = ir_resize(emitter, gather->indices[p], gather->index_bits, false);
+        gather->lanes.indices[p] =
+            ir_resize(emitter, gather->lanes.indices[p], gather->lanes.index_bits, false);
     if (space == PTX_LOCAL)
         guard_local(gather);
     else if (space == PTX_SHARED)
@@ -368,18 +296,14 @@ static bool find_lanes(struct gather *gather, const struct address_terms *terms)
     struct tested_base tested =
         tested_describe(emitter, gather->operation, gather->site->form.space, gather->size, true);
     if (tested_reuse(emitter, &tested)) {
-        gather->host = tested.hosts[0];
-        gather->index_bits = tested.index_bits;
-        gather->scale = tested.scale;
-        memcpy(gather->indices, tested.indices, sizeof tested.indices);
+        gather->lanes = tested.lanes;
+        gather->lanes.host = tested.hosts[0];
         return true;
     }
     if (emitter->has_effect) return false;
     guard_lanes(gather, terms);
-    tested.hosts[0] = gather->host;
-    tested.index_bits = gather->index_bits;
-    tested.scale = gather->scale;
-    memcpy(tested.indices, gather->indices, sizeof tested.indices);
+    tested.hosts[0] = gather->lanes.host;
+    tested.lanes = gather->lanes;
     LIST_PUSH(&emitter->arena, &emitter->tested, tested);
     return true;
 }
@@ -387,6 +311,7 @@ static bool find_lanes(struct gather *gather, const struct address_terms *terms)
 bool emit_gather(struct emitter *emitter, const struct operation *operation,
                  const struct abi_site *site, const struct address_terms *terms) {
     if (!can_gather(emitter, operation, site)) return false;
+    if (lanes_load_again(emitter, operation->instruction)) return true;
     struct gather gather = {.emitter = emitter,
                             .operation = operation,
                             .site = site,

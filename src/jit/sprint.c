@@ -176,7 +176,7 @@ static void open_phis(struct copy *copy, LLVMBasicBlockRef loop) {
 static void emit_turn(const struct copy *copy, struct runner *runner) {
     struct emitter *emitter = copy->emitter;
     registers_start(emitter, &runner->before);
-    emitter->tested.count = 0;
+    emitter->tested.count = emitter->loaded_words.count = 0;
     hold_counters(copy, runner, copy->turn, true);
     for (size_t i = 0; i < copy->block->instructions.count; i++) {
         const struct ptx_instruction *instruction = &copy->block->instructions.items[i];

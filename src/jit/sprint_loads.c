@@ -37,17 +37,9 @@ static LLVMValueRef require_line(const struct test *test, const LLVMValueRef *ad
 
 static LLVMValueRef reduce(const struct emitter *emitter, const char *pairwise, const char *across,
                            const LLVMValueRef *parts) {
-    LLVMTypeRef type = LLVMTypeOf(parts[0]);
-    LLVMValueRef all = parts[0];
-    for (unsigned p = 1; p < emitter->part_count; p++)
-        all = pairwise
-                  ? ir_intrinsic(emitter, pairwise, &type, 1, (LLVMValueRef[]){all, parts[p]}, 2)
-                  : LLVMBuildOr(emitter->builder, all, parts[p], "");
+    LLVMValueRef all = parts_combine(emitter, pairwise, parts);
+    LLVMTypeRef type = LLVMTypeOf(all);
     return ir_intrinsic(emitter, across, &type, 1, &all, 1);
-}
-
-static LLVMValueRef all_zero(const struct emitter *emitter, const LLVMValueRef *parts) {
-    return ir_compare(emitter, LLVMIntEQ, reduce(emitter, NULL, "llvm.vector.reduce.or", parts), 0);
 }
 
 // The lanes must keep their distances from lane 0, which must fit in 32 bits.
@@ -69,7 +61,8 @@ static void find_offsets(const struct test *test, const struct value *const *add
             wrong[p] = i ? LLVMBuildOr(builder, wrong[p], offset, "") : offset;
         }
     }
-    emit_guard(emitter, all_zero(emitter, wrong));
+    emit_guard(emitter, parts_none(emitter, ir_compare(emitter, LLVMIntNE,
+                                                       parts_combine(emitter, NULL, wrong), 0)));
 }
 
 static const struct scatter *test_lanes(const struct test *test,
@@ -77,24 +70,21 @@ static const struct scatter *test_lanes(const struct test *test,
     struct emitter *emitter = test->emitter;
     LLVMBuilderRef builder = emitter->builder;
     struct scatter *scatter = ARENA_NEW(&emitter->arena, struct scatter, 1);
-    LLVMValueRef firsts[SAMPLES], gaps[MAX_PARTS] = {0};
-    find_offsets(test, addresses, firsts, scatter->offsets);
+    struct lane_addresses *lanes = &scatter->lanes;
+    *lanes = (struct lane_addresses){
+        .index_bits = 32, .scale = 1, .may_be_regular = addresses[0]->shape.kind == SHAPE_VARYING};
+    LLVMValueRef firsts[SAMPLES];
+    find_offsets(test, addresses, firsts, lanes->indices);
     scatter->step = require_line(test, firsts);
-    LLVMValueRef ends[] = {
-        reduce(emitter, "llvm.smin", "llvm.vector.reduce.smin", scatter->offsets),
-        reduce(emitter, "llvm.smax", "llvm.vector.reduce.smax", scatter->offsets)};
+    LLVMValueRef ends[] = {reduce(emitter, "llvm.smin", "llvm.vector.reduce.smin", lanes->indices),
+                           reduce(emitter, "llvm.smax", "llvm.vector.reduce.smax", lanes->indices)};
     for (unsigned i = 0; i < 4; i++)
         require_inside(test, LLVMBuildAdd(builder, firsts[i / 2 * 2],
                                           ir_resize(emitter, ends[i % 2], 64, true), ""));
-    unsigned width = emitter->vectors.width;
-    for (unsigned p = 0; p < emitter->part_count; p++)
-        gaps[p] = LLVMBuildXor(
-            builder, scatter->offsets[p],
-            ir_steps(emitter, 32, width, p * width * test->size, test->size, width), "");
-    scatter->is_contiguous = all_zero(emitter, gaps);
-    scatter->is_uniform = LLVMBuildICmp(builder, LLVMIntEQ, ends[0], ends[1], "");
-    scatter->host = LLVMBuildIntToPtr(builder, LLVMBuildAdd(builder, firsts[0], *test->shift, ""),
-                                      emitter->pointer, "");
+    lanes->is_contiguous = lanes_lie_apart(emitter, lanes, test->size);
+    lanes->is_uniform = lanes_lie_apart(emitter, lanes, 0);
+    lanes->host = LLVMBuildIntToPtr(builder, LLVMBuildAdd(builder, firsts[0], *test->shift, ""),
+                                    emitter->pointer, "");
     return scatter;
 }
 
@@ -111,54 +101,13 @@ const struct scatter *sprint_test_load(struct emitter *emitter, const struct ptx
     return NULL;
 }
 
-enum way { UNIFORM, CONTIGUOUS, GATHERED, WAYS };
-
-static LLVMValueRef load_part(const struct emitter *emitter, const struct scatter *scatter,
-                              enum way way, LLVMValueRef host, unsigned bits, unsigned part) {
-    unsigned width = emitter->vectors.width;
-    LLVMTypeRef element = ir_integer(emitter, bits);
-    if (way == UNIFORM) return ir_splat(emitter, ir_load(emitter, element, host, 1), width);
-    if (way == CONTIGUOUS)
-        return ir_load(emitter, LLVMVectorType(element, width),
-                       ir_at(emitter, host, part * width * bits / 8), 1);
-    LLVMValueRef offsets = scatter->offsets[part];
-    return ir_gather(emitter, bits,
-                     LLVMBuildGEP2(emitter->builder, ir_integer(emitter, 8), host, &offsets, 1, ""),
-                     LLVMConstAllOnes(LLVMVectorType(emitter->i1, width)));
-}
-
-static const struct value *load_element(struct emitter *emitter, const struct scatter *scatter,
-                                        LLVMValueRef host, unsigned bits, bool is_alone) {
-    LLVMValueRef conditions[WAYS] = {scatter->is_uniform, is_alone ? scatter->is_contiguous
-                                                                   : LLVMConstNull(emitter->i1)};
-    LLVMValueRef loaded[MAX_PARTS][WAYS];
-    LLVMBasicBlockRef ways[WAYS], done = ir_new_block(emitter);
-    for (enum way way = 0; way < WAYS; way++) {
-        LLVMBasicBlockRef next =
-            conditions[way] ? ir_if(emitter, conditions[way], EITHER_WAY) : done;
-        for (unsigned p = 0; p < emitter->part_count; p++)
-            loaded[p][way] = load_part(emitter, scatter, way, host, bits, p);
-        ways[way] = LLVMGetInsertBlock(emitter->builder);
-        LLVMBuildBr(emitter->builder, done);
-        ir_continue_in(emitter, next);
-    }
-    struct value *value = value_create(emitter, VARYING_SHAPE, bits);
-    for (unsigned p = 0; p < emitter->part_count; p++) {
-        value->parts[p] = LLVMBuildPhi(emitter->builder, LLVMTypeOf(loaded[p][0]), "");
-        LLVMAddIncoming(value->parts[p], loaded[p], ways, WAYS);
-    }
-    return value;
-}
-
 void sprint_load_scattered(struct emitter *emitter, const struct ptx_instruction *load,
                            const struct scatter *scatter, int64_t offset, LLVMValueRef turn) {
+    if (lanes_load_again(emitter, load)) return;
     struct abi_site site;
     access_describe(emitter, load, &site);
-    LLVMValueRef host =
-        ir_index(emitter, scatter->host, LLVMBuildMul(emitter->builder, scatter->step, turn, ""));
-    for (unsigned i = 0; i < site.element_count; i++)
-        access_write_result(emitter, load, i,
-                            load_element(emitter, scatter,
-                                         ir_at(emitter, host, offset + i * site.element_bytes),
-                                         site.element_bytes * 8U, site.element_count == 1));
+    struct lane_addresses lanes = scatter->lanes;
+    lanes.host = ir_index(emitter, ir_at(emitter, lanes.host, offset),
+                          LLVMBuildMul(emitter->builder, scatter->step, turn, ""));
+    lanes_load_elements(emitter, load, &site, &lanes);
 }

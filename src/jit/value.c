@@ -91,6 +91,21 @@ LLVMValueRef part_mask(const struct emitter *emitter, LLVMValueRef part) {
     return ir_resize(emitter, LLVMBuildBitCast(emitter->builder, part, bits, ""), 32, false);
 }
 
+LLVMValueRef parts_none(const struct emitter *emitter, LLVMValueRef part) {
+    return ir_compare(emitter, LLVMIntEQ, part_mask(emitter, part), 0);
+}
+
+LLVMValueRef parts_combine(const struct emitter *emitter, const char *intrinsic,
+                           const LLVMValueRef *parts) {
+    LLVMValueRef all = parts[0];
+    LLVMTypeRef type = LLVMTypeOf(all);
+    for (unsigned p = 1; p < emitter->part_count; p++)
+        all = intrinsic
+                  ? ir_intrinsic(emitter, intrinsic, &type, 1, (LLVMValueRef[]){all, parts[p]}, 2)
+                  : LLVMBuildOr(emitter->builder, all, parts[p], "");
+    return all;
+}
+
 LLVMValueRef value_mask(const struct emitter *emitter, const struct value *predicate) {
     if (predicate->mask) return predicate->mask;
     if (predicate->recipe) return predicate_make_mask(emitter, predicate->recipe);
