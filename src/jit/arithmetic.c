@@ -67,8 +67,8 @@ static bool compute_bases(struct emitter *emitter, const struct operation *opera
     return true;
 }
 
-static bool compute_parts(struct emitter *emitter, const struct operation *operation,
-                          struct value **results) {
+bool arithmetic_by_parts(struct emitter *emitter, const struct operation *operation,
+                         struct value **results) {
     const struct ptx_instruction *instruction = operation->instruction;
     LLVMValueRef parts[MOST_OPERANDS][MAX_PARTS];
     for (uint32_t i = 0; i < instruction->source_count; i++)
@@ -176,7 +176,10 @@ bool emit_arithmetic(struct emitter *emitter, const struct operation *operation)
     for (uint32_t i = 0; i < instruction->result_count; i++)
         results[i] = value_create(emitter, operation->shape, instruction->results[i].bits);
     bool varying = operation->shape.kind == SHAPE_VARYING;
-    if (!(varying ? compute_parts : compute_bases)(emitter, operation, results)) return false;
+    if (varying && division_has_shortcuts(emitter, operation)
+            ? !emit_division(emitter, operation, results[0])
+            : !(varying ? arithmetic_by_parts : compute_bases)(emitter, operation, results))
+        return false;
     if (varying && instruction->result_count == 1)
         predicate_summarise(emitter, operation, results[0]);
     if ((varying || emitter->solo_entry) && instruction->result_count == 1)

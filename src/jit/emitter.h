@@ -15,7 +15,7 @@
 #include "support/map.h"
 #include "support/text.h"
 
-enum { MAX_PARTS = 4, MAX_ROWS = 8 };
+enum { MAX_PARTS = 4, MAX_ROWS = 8, CACHE_LINE_BYTES = 64 };
 // How many instructions a warp runs in a loop that takes turns before the next warp has its own.
 enum { PATIENCE = 512 };
 
@@ -366,6 +366,8 @@ struct operation {
 
 // arithmetic.c, memory.c, warp.c
 bool emit_arithmetic(struct emitter *emitter, const struct operation *operation);
+bool arithmetic_by_parts(struct emitter *emitter, const struct operation *operation,
+                         struct value **results);
 bool emit_access(struct emitter *emitter, const struct operation *operation);
 bool emit_meeting(struct emitter *emitter, const struct operation *operation);
 bool access_describe(struct emitter *emitter, const struct ptx_instruction *access,
@@ -373,6 +375,11 @@ bool access_describe(struct emitter *emitter, const struct ptx_instruction *acce
 // Extends an element of memory to its register.
 void access_write_result(struct emitter *emitter, const struct ptx_instruction *access,
                          unsigned index, const struct value *element);
+
+// division.c, for a varying result
+bool division_has_shortcuts(const struct emitter *emitter, const struct operation *operation);
+bool emit_division(struct emitter *emitter, const struct operation *operation,
+                   struct value *result);
 
 // bundle.c. While a bundle is open, code goes before its parts unless one of them is entered.
 void bundle_prepare(struct emitter *emitter, const struct ptx_instruction *instruction);
@@ -411,6 +418,10 @@ bool access_is_inline(struct emitter *emitter, const struct operation *operation
                       const struct abi_site *site);
 bool emit_inline_access(struct emitter *emitter, const struct operation *operation,
                         const struct abi_site *site);
+
+// prefetch.c: for an access to global memory that goes by rows.
+void prefetch_rows(struct emitter *emitter, const struct operation *access,
+                   const LLVMValueRef *hosts);
 
 // lane_loads.c
 // Of one index, or a vector of them.
@@ -464,6 +475,9 @@ void sprint_load_scattered(struct emitter *emitter, const struct ptx_instruction
 const struct value *phis_create(struct emitter *emitter, uint32_t reg, bool converged);
 // After all of the LLVM block's phis.
 const struct value *phis_read(struct emitter *emitter, const struct value *phis);
+// The parts that each of several ways has made, at the start of the LLVM block where they meet.
+void parts_join(const struct emitter *emitter, LLVMValueRef (*parts)[MAX_PARTS],
+                LLVMBasicBlockRef *ways, unsigned count, LLVMValueRef *joined);
 void phis_feed(struct emitter *emitter, const struct value *phis, const struct value *value);
 
 // solo_plan.c, solo.c, solo_access.c

@@ -6,8 +6,6 @@
 
 enum { LONGEST_RUN = 256 }; // elements that one row's load or store may span
 
-enum { CACHE_LINE_BYTES = 64, ROW_PREFETCH_BYTES = 1024, SHORT_ROW_PREFETCH_BYTES = 256 };
-
 struct access {
     struct emitter *emitter;
     const struct operation *operation;
@@ -51,26 +49,6 @@ static void test_bases(struct access *access, bool tests) {
     }
 }
 
-// The warps and blocks that run next will usually want what lies just beyond each row. The
-// processor cannot foresee that for a block's many short rows, nor across the end of a page.
-static void prefetch_for_later_warps(const struct access *access) {
-    const struct emitter *emitter = access->emitter;
-    const struct warp_layout *layout = &emitter->layout;
-    int64_t stride = access->address->shape.stride;
-
-    if (access->space != PTX_GLOBAL || !emitter->converged || stride <= 0 ||
-        emitter_block(emitter, emitter->block)->loop != NO_BLOCK)
-        return;
-    bool one_row = layout->merged || layout->block[1] * layout->block[2] == 1;
-    int64_t ahead =
-        one_row ? ROW_PREFETCH_BYTES
-                : (int64_t)max_u64(SHORT_ROW_PREFETCH_BYTES, (uint64_t)stride * layout->block[0]);
-
-    for (unsigned row = 0; row < shape_base_count(emitter, access->address->shape); row++)
-        for (int64_t done = 0; done < stride * layout->row_lanes; done += CACHE_LINE_BYTES)
-            ir_prefetch(emitter, ir_at(emitter, access->hosts[row], ahead + done));
-}
-
 // False if that needs a guard, and it is too late in the block for one.
 static bool find_hosts(struct access *access) {
     struct emitter *emitter = access->emitter;
@@ -89,7 +67,8 @@ static bool find_hosts(struct access *access) {
     bool tests = !surely_within(access);
     if (tests && emitter->has_effect) return false;
     test_bases(access, tests);
-    if (!access->may_bypass_cache) prefetch_for_later_warps(access);
+    if (access->space == PTX_GLOBAL && !access->may_bypass_cache)
+        prefetch_rows(emitter, access->operation, access->hosts);
     memcpy(tested.hosts, access->hosts, sizeof tested.hosts);
     LIST_PUSH(&emitter->arena, &emitter->tested, tested);
     return true;
@@ -167,18 +146,42 @@ static LLVMValueRef run_of(const struct access *access, const LLVMValueRef *part
     return ir_slice(access->emitter, parts[first_lane / width], first_lane % width, access->run);
 }
 
-static void store_masked(const struct access *access, LLVMValueRef span, LLVMValueRef host,
-                         LLVMValueRef on) {
+static void blend_into(const struct access *access, LLVMValueRef span, LLVMValueRef host,
+                       LLVMValueRef on) {
+    LLVMValueRef old = load(access, LLVMTypeOf(span), host);
+    store(access, LLVMBuildSelect(access->emitter->builder, on, span, old, ""), host);
+}
+
+// `owners` has the lane, within the run, of each of the span's elements.
+static void store_masked_run(const struct access *access, LLVMValueRef span, unsigned first_lane,
+                             const unsigned *owners) {
     struct emitter *emitter = access->emitter;
-    if (access->space == PTX_SHARED || access->space == PTX_LOCAL) {
-        // No other thread of the host writes a block's own memory.
-        LLVMValueRef old = load(access, LLVMTypeOf(span), host);
-        store(access, LLVMBuildSelect(emitter->builder, on, span, old, ""), host);
-        return;
+    LLVMValueRef host = run_start(access, first_lane), parts[MAX_PARTS];
+    LLVMBasicBlockRef done = ir_new_block(emitter);
+    if (access->space != PTX_SHARED && !emitter->vectors.cpu.avx512) {
+        // AMD's masked stores are slow, and at an array's edge only one run needs a mask.
+        uint64_t lanes = low_bits(ALL_LANES, access->run) << first_lane;
+        LLVMBasicBlockRef some_off =
+            ir_if(emitter,
+                  ir_compare(emitter, LLVMIntEQ, ir_binary(emitter, LLVMAnd, emitter->mask, lanes),
+                             lanes),
+                  EITHER_WAY);
+        store(access, span, host);
+        LLVMBuildBr(emitter->builder, done);
+        ir_continue_in(emitter, some_off);
     }
-    ir_intrinsic(
-        emitter, "llvm.masked.store", (LLVMTypeRef[]){LLVMTypeOf(span), emitter->pointer}, 2,
-        (LLVMValueRef[]){span, host, ir_constant(emitter, 32, access->element_bytes), on}, 4);
+    mask_parts(emitter, emitter->mask, parts);
+    LLVMValueRef on =
+        ir_shuffle(emitter, run_of(access, parts, first_lane), owners, access->run * access->count);
+    // No other thread of the host writes a block's own memory.
+    if (access->space == PTX_SHARED)
+        blend_into(access, span, host, on);
+    else
+        ir_intrinsic(
+            emitter, "llvm.masked.store", (LLVMTypeRef[]){LLVMTypeOf(span), emitter->pointer}, 2,
+            (LLVMValueRef[]){span, host, ir_constant(emitter, 32, access->element_bytes), on}, 4);
+    LLVMBuildBr(emitter->builder, done);
+    ir_continue_in(emitter, done);
 }
 
 static void store_spans(const struct access *access, const LLVMValueRef *spans) {
@@ -198,7 +201,7 @@ static void store_spans(const struct access *access, const LLVMValueRef *spans) 
                                 (unsigned)min_u64(access->run * access->size, CACHE_LINE_BYTES));
         LLVMBuildBr(emitter->builder, done);
         ir_continue_in(emitter, cached);
-        prefetch_for_later_warps(access);
+        prefetch_rows(emitter, access->operation, access->hosts);
         emitter->output_bytes += access->size;
     }
     for (unsigned r = 0; r < count; r++)
@@ -209,8 +212,8 @@ static void store_spans(const struct access *access, const LLVMValueRef *spans) 
 
 static void store_runs(const struct access *access) {
     struct emitter *emitter = access->emitter;
-    LLVMValueRef parts[ABI_MAX_ACCESS_BYTES][MAX_PARTS], on[MAX_PARTS],
-        elements[ABI_MAX_ACCESS_BYTES], spans[MAX_ROWS];
+    LLVMValueRef parts[ABI_MAX_ACCESS_BYTES][MAX_PARTS], elements[ABI_MAX_ACCESS_BYTES],
+        spans[MAX_ROWS];
     unsigned picks[LONGEST_RUN], owners[LONGEST_RUN], length = access->run * access->count;
     for (unsigned i = 0; i < access->count; i++) {
         value_parts(emitter, access->operation->sources[1 + i], parts[i]);
@@ -219,7 +222,6 @@ static void store_runs(const struct access *access) {
             owners[place_in_run(access, lane) + i] = lane;
         }
     }
-    if (!emitter->converged) mask_parts(emitter, emitter->mask, on);
     for (unsigned first = 0; first < WARP_SIZE; first += access->run) {
         for (unsigned i = 0; i < access->count; i++)
             elements[i] = ir_resize(emitter, run_of(access, parts[i], first),
@@ -227,9 +229,7 @@ static void store_runs(const struct access *access) {
         LLVMValueRef span =
             ir_shuffle(emitter, ir_concatenate(emitter, elements, access->count), picks, length);
         spans[first / access->run] = span;
-        if (!emitter->converged)
-            store_masked(access, span, run_start(access, first),
-                         ir_shuffle(emitter, run_of(access, on, first), owners, length));
+        if (!emitter->converged) store_masked_run(access, span, first, owners);
     }
     if (emitter->converged)
         store_spans(access, spans);
@@ -321,7 +321,7 @@ static void store_local(const struct access *access) {
                 if (emitter->converged)
                     store(access, words, host);
                 else
-                    store_masked(access, words, host, on[p]);
+                    blend_into(access, words, host, on[p]);
             }
     }
 }

@@ -154,11 +154,10 @@ static void load_span(const struct span *span, const struct abi_site *site,
     ir_continue_in(emitter, done);
     for (unsigned i = 0; i < span->count; i++) {
         struct value *element = value_create(emitter, VARYING_SHAPE, span->bits);
-        for (unsigned p = 0; p < emitter->part_count; p++) {
-            element->parts[p] = LLVMBuildPhi(emitter->builder, LLVMTypeOf(loaded[0][i][p]), "");
-            for (unsigned way = 0; way < count; way++)
-                LLVMAddIncoming(element->parts[p], &loaded[way][i][p], &ways[way], 1);
-        }
+        LLVMValueRef parts[WAYS][MAX_PARTS];
+        for (unsigned way = 0; way < count; way++)
+            memcpy(parts[way], loaded[way][i], sizeof parts[way]);
+        parts_join(emitter, parts, ways, count, element->parts);
         elements[i] = element;
     }
 }

@@ -35,3 +35,12 @@ void phis_feed(struct emitter *emitter, const struct value *phis, const struct v
             emitter, phis->parts[p],
             LLVMBuildBitCast(emitter->builder, value->parts[p], LLVMTypeOf(phis->parts[p]), ""));
 }
+
+void parts_join(const struct emitter *emitter, LLVMValueRef (*parts)[MAX_PARTS],
+                LLVMBasicBlockRef *ways, unsigned count, LLVMValueRef *joined) {
+    for (unsigned p = 0; p < emitter->part_count; p++) {
+        joined[p] = LLVMBuildPhi(emitter->builder, LLVMTypeOf(parts[0][p]), "");
+        for (unsigned way = 0; way < count; way++)
+            LLVMAddIncoming(joined[p], &parts[way][p], &ways[way], 1);
+    }
+}

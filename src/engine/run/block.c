@@ -131,12 +131,24 @@ static enum abi_form begin_watching(struct block *block) {
     return form;
 }
 
-static void start_warp(struct abi_warp *state, uint32_t lanes, bool fast) {
-    state->mask = state->live = lanes;
-    if (fast)
-        state->resume = abi_entry(0, lanes == ALL_LANES);
-    else
-        warp_park(state, 0, lanes);
+static void start_warps(const struct block *block, uint32_t threads) {
+    char *next = block->states.start;
+    size_t stride = block->abi.warp_bytes;
+    // This is most of what a short block costs, so it is one store a warp.
+    const struct abi_warp whole = {abi_entry(0, true), ALL_LANES, ALL_LANES,
+                                   .earliest = ABI_NO_BLOCK};
+    if (block->fast)
+        for (; threads >= WARP_SIZE; threads -= WARP_SIZE, next += stride)
+            memcpy(next, &whole, offsetof(struct abi_warp, earliest_mask));
+    for (; threads; threads -= (uint32_t)min_u64(threads, WARP_SIZE), next += stride) {
+        struct abi_warp *state = (struct abi_warp *)next;
+        state->mask = state->live =
+            (uint32_t)low_bits(ALL_LANES, (unsigned)min_u64(threads, WARP_SIZE));
+        if (block->fast)
+            state->resume = abi_entry(0, false);
+        else
+            warp_park(state, 0, state->mask);
+    }
 }
 
 void block_start(struct block *block, uint64_t index) {
@@ -155,13 +167,7 @@ void block_start(struct block *block, uint64_t index) {
     block->turns = 1;
     block->live_threads = threads;
     block->warp_count = (uint32_t)divide_up(threads, WARP_SIZE);
-    char *next = block->states.start;
-    size_t stride = block->abi.warp_bytes;
-    bool fast = block->fast;
-    for (uint32_t whole = threads / WARP_SIZE; whole; whole--, next += stride)
-        start_warp((struct abi_warp *)next, ALL_LANES, fast);
-    if (threads % WARP_SIZE)
-        start_warp((struct abi_warp *)next, (1U << threads % WARP_SIZE) - 1, fast);
+    start_warps(block, threads);
 }
 
 void block_finish(struct block *block) {

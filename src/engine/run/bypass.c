@@ -21,6 +21,7 @@ void bypass_decide(struct block *block, uint64_t turns) {
     const struct job *job = block->job;
     double bytes = (double)block->prepared->description->output_bytes * job->block_threads *
                    (double)job->block_count * (double)turns;
-    bool overflows = bytes >= SMALLEST_CACHE && bytes >= (double)last_cache_bytes();
+    // The inputs are seldom smaller.
+    bool overflows = 2 * bytes >= SMALLEST_CACHE && 2 * bytes >= (double)last_cache_bytes();
     block->abi.bypass_mask = overflows ? LINE_BYTES - 1 : UINT64_MAX;
 }

@@ -37,18 +37,36 @@ void placement_number_threads(struct block *block) {
     }
 }
 
-static uint32_t place_row(struct block *block, uint64_t index) {
+static void find_row(struct block *block, uint64_t index) {
     const struct job *job = block->job;
-    const uint32_t *grid = job->launch->grid, *size = job->launch->block;
+    const uint32_t *size = job->launch->block;
     struct abi_block *abi = &block->abi;
-    uint64_t row = index / job->rows_across, height = (uint64_t)grid[1] * size[1];
+    uint64_t row = index / job->rows_across, height = (uint64_t)job->launch->grid[1] * size[1];
     uint32_t y = (uint32_t)(row % height), z = (uint32_t)(row / height);
     abi->index[0] = (uint32_t)(index % job->rows_across) * job->merged_blocks;
     abi->index[1] = y / size[1];
     abi->index[2] = z / size[2];
     abi->row_thread[1] = y % size[1];
     abi->row_thread[2] = z % size[2];
-    return (uint32_t)min_u64(job->merged_blocks, grid[0] - abi->index[0]) * size[0];
+}
+
+// Spares the divisions. False if the next row is in other blocks of the grid's height.
+static bool step_to_next_row(struct block *block) {
+    const struct job *job = block->job;
+    struct abi_block *abi = &block->abi;
+    if (job->launch->grid[0] - abi->index[0] > job->merged_blocks) {
+        abi->index[0] += job->merged_blocks;
+        return true;
+    }
+    abi->index[0] = 0;
+    return ++abi->row_thread[1] < job->launch->block[1];
+}
+
+static uint32_t place_row(struct block *block, uint64_t index, bool follows) {
+    const struct job *job = block->job;
+    if (!follows || !step_to_next_row(block)) find_row(block, index);
+    return (uint32_t)min_u64(job->merged_blocks, job->launch->grid[0] - block->abi.index[0]) *
+           job->launch->block[0];
 }
 
 uint32_t placement_place(struct block *block, uint64_t index) {
@@ -56,7 +74,7 @@ uint32_t placement_place(struct block *block, uint64_t index) {
     struct abi_block *abi = &block->abi;
     bool follows = block->prepared && index == block->index + 1;
     block->index = index;
-    if (block->job->merged_blocks) return place_row(block, index);
+    if (block->job->merged_blocks) return place_row(block, index, follows);
     if (follows && ++abi->index[0] < launch->grid[0]) {
         if (++abi->multiprocessor == abi->multiprocessors) abi->multiprocessor = 0;
     } else {

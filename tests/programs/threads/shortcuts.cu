@@ -279,6 +279,87 @@ static void test_changing_form() {
     EXPECT_EACH(i, 400, out[i * 128 + i % 128], churn(i * 128 + i % 128, 60));
 }
 
+__global__ void divide(int *out, int first, int divisor) {
+    int counter = first + threadIdx.x, any = scramble(counter);
+    out += threadIdx.x * 6;
+    out[0] = counter / divisor;
+    out[1] = (counter + 1) % divisor;
+    out[2] = (unsigned)counter % divisor;
+    out[3] = any / divisor;
+    out[4] = (any ^ 1) % divisor;
+    out[5] = (unsigned)any / divisor;
+}
+
+static void test_division() {
+    int *out = managed<int>(6 * 70);
+    for (int first : {0, 985, -40, INT32_MAX - 71})
+        for (int divisor : {1, 3, 16, 31, 32, 33, 1000, 1 << 30, INT32_MAX, -4, -40, INT32_MIN}) {
+            divide<<<1, 70>>>(out, first, divisor);
+            FINISH_LAUNCHES();
+            for (int i = 0; i < 70; i++) {
+                int counter = first + i, any = scramble(counter);
+                unsigned answers[] = {
+                    (unsigned)(counter / divisor),   (unsigned)((counter + 1) % divisor),
+                    (unsigned)counter % divisor,     (unsigned)(any / divisor),
+                    (unsigned)((any ^ 1) % divisor), (unsigned)any / divisor};
+                EXPECT_EACH(k, 6, (unsigned)out[6 * i + k], answers[k]);
+            }
+        }
+}
+
+// Words that came with their neighbours must not outlive a store.
+__global__ void neighbours(int *words, const int *places, int *out) {
+    int *own = words + places[X];
+    out[X] = own[1] + 2 * own[-1] + 3 * own[0] + 4 * own[5];
+    if (places[0] != places[1] && places[0] + 1 != places[1]) {
+        int before = own[0] + own[1] + own[2];
+        words[places[X + 70] + 3] = before;
+        out[X] += own[3];
+    }
+}
+
+static void test_neighbours() {
+    int *words = managed<int>(1000), *places = managed<int>(140), *out = managed<int>(70);
+    for (int apart : {0, 1, 9}) {
+        for (int i = 0; i < 1000; i++) words[i] = i;
+        for (int i = 0; i < 140; i++) places[i] = 1 + i % 70 * apart + i % 70 / 16;
+        neighbours<<<1, 70>>>(words, places, out);
+        FINISH_LAUNCHES();
+        EXPECT_EACH(i, 70, out[i], 10 * places[i] + 19 + (apart > 1) * (3 * places[i] + 3));
+    }
+}
+
+// nvcc tests all three signs at once.
+__global__ void signs(int *out, int dx, int dy, int dz) {
+    int x = X + dx, y = Y + dy;
+    if (x >= 0 && y >= 0 && x - y + dz >= 0) out[Y * 32 + X] = 1;
+    if (x + 1 < 0 || y + 1 < 0) out[Y * 32 + X] = 2;
+}
+
+static void test_signs() {
+    int *out = managed<int>(32 * 32);
+    signs<<<dim3(2, 2), dim3(16, 16)>>>(out, -5, -3, 2);
+    FINISH_LAUNCHES();
+    for (int y = -3; y < 29; y++)
+        EXPECT_EACH(x, 32, out[(y + 3) * 32 + x],
+                    x < 4 || y < -1 ? 2 : x >= 5 && y >= 0 && x - 3 >= y);
+}
+
+// Large enough to be stored around most caches, where the rows are aligned.
+__global__ void fill(int *out, int count) {
+    for (int i = X; i < count; i += gridDim.x * blockDim.x) out[i] = 3 * i;
+}
+
+static void test_large_output() {
+    const int count = (8 << 20) + 5;
+    int *out = managed<int>(count + 1);
+    for (int *start : {out, out + 1}) {
+        fill<<<64, 256>>>(start, count);
+        FINISH_LAUNCHES();
+        EXPECT_EACH(i, count, start[i], 3 * i);
+    }
+}
+
 int main(int count, char **) {
     if (count > 1) {
         // Row 0 is in bounds, and row 1 starts far outside.
@@ -298,5 +379,9 @@ int main(int count, char **) {
     test_gathers<int>();
     test_gathers<long long>();
     test_changing_form();
+    test_division();
+    test_neighbours();
+    test_signs();
+    test_large_output();
     return verdict();
 }
