@@ -12,7 +12,8 @@
 // RUN: %{llvm} --kernel image --form merging --block 19,3,1 \
 // RUN:   | FileCheck %s --check-prefix=MERGED %{rows}
 // RUN: %{llvm} --kernel fields --form fast --block 256,1,1 \
-// RUN:   | FileCheck %s --check-prefix=FIELDS %{no-call}
+// RUN:   | FileCheck %s --check-prefix=FIELDS %{no-call} --implicit-check-not=gather
+// RUN: %{llvm} --kernel ragged --form fast --block 256,1,1 | FileCheck %s --check-prefix=RAGGED
 // RUN: env HEDDLE_CPU=x86-64-v4 %{compiler} --emit assembly --kernel add --form general \
 // RUN:   | FileCheck %s --check-prefix=WIDE
 // RUN: env HEDDLE_CPU=pentium not %{compiler} --kernel add --form general 2>&1 \
@@ -31,6 +32,7 @@ extern "C" __global__ void add(const float *a, const float *b, float *sum, int c
     if (i < count) sum[i] = a[i] + b[i];
 }
 // ADD-COUNT-4: fadd <8 x float>
+// ADD: !nontemporal
 // WIDE: vaddps {{.*}}%zmm
 
 extern "C" __global__ void product(const float *a, const float *b, float *out, int side) {
@@ -42,6 +44,12 @@ extern "C" __global__ void product(const float *a, const float *b, float *out, i
 }
 // PRODUCT-COUNT-4: phi <8 x float>
 // PRODUCT: @llvm.fma.v8f32
+// Two warps' sums go round together, and nothing is tested on the way.
+// PRODUCT: %turn = phi
+// PRODUCT-NOT: fshr
+// PRODUCT-COUNT-8: @llvm.fma.v8f32
+// PRODUCT-NOT: fshr
+// PRODUCT: br i1
 
 extern "C" __global__ void image(const int *in, int *out, int width) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
@@ -56,4 +64,13 @@ extern "C" __global__ void fields(float3 *places, float3 *speeds, const int *ord
     places[i] = make_float3(place.x + speed.x, place.y + speed.y, place.z + speed.z);
     speeds[other] = make_float3(speed.y, speed.z, speed.x);
 }
-// FIELDS: gather
+// FIELDS: load <4 x i32>
+
+extern "C" __global__ void ragged(const int *starts, const float *values, float *out) {
+    float sum = 0;
+#pragma unroll 1
+    for (int k = starts[threadIdx.x]; k < starts[threadIdx.x + 1]; k++) sum += values[k];
+    out[threadIdx.x] = sum;
+}
+// RAGGED-DAG: fadd <8 x float>
+// RAGGED-DAG: fadd float
