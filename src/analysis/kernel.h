@@ -140,6 +140,14 @@ static inline bool operands_name(const struct ptx_operand *operands, uint32_t co
     return false;
 }
 
+static inline bool block_only_loads_and_computes(const struct basic_block *block) {
+    FOR_EACH_ITEM (instruction, &block->instructions)
+        if (ptx_class_of(&instruction->form) != PTX_CLASS_PURE &&
+            instruction->form.opcode != PTX_OP_LD)
+            return false;
+    return true;
+}
+
 static inline bool block_writes(const struct basic_block *block, uint32_t reg) {
     FOR_EACH_ITEM (instruction, &block->instructions)
         if (operands_name(instruction->results, instruction->result_count, reg)) return true;

@@ -127,7 +127,10 @@ void edge_emit_stub(struct emitter *emitter, uint32_t block, bool converged) {
     if (!converged && layout_has_whole_warps(&emitter->layout) && block && is_join(emitter, block))
         try_to_converge(emitter, block);
     if (!converged) solo_enter_if_few(emitter, block);
-    if (converged && emitter->sprints[block].warps) emit_sprint(emitter);
+    if (converged && emitter->sprints[block].warps)
+        emit_sprint(emitter);
+    else if (converged)
+        emit_duet_if_it_pays(emitter);
     jump_to(emitter, block);
 }
 

@@ -85,6 +85,11 @@ struct tested_base {
     struct lane_addresses lanes;  // for a gather, but for its host
 };
 
+struct tested_list {
+    struct tested_base *items;
+    size_t count, capacity;
+};
+
 // A word that came with its neighbours, before the block asked for it.
 struct loaded_word {
     const struct value *base;
@@ -196,7 +201,7 @@ struct emitter {
     struct bundle bundle;
     // In a sprint, for an instruction that needs no guard: what turns an address into the host's.
     LLVMValueRef trusted_shift;
-    LIST_OF(struct tested_base) tested;
+    struct tested_list tested;
     LIST_OF(struct loaded_word) loaded_words; // since the last effect
 
     LLVMValueRef description; // stands for the struct abi_kernel until that is complete
@@ -420,7 +425,7 @@ bool emit_inline_access(struct emitter *emitter, const struct operation *operati
                         const struct abi_site *site);
 
 // prefetch.c: for an access to global memory that goes by rows.
-void prefetch_rows(struct emitter *emitter, const struct operation *access,
+void prefetch_rows(const struct emitter *emitter, const struct operation *access,
                    const LLVMValueRef *hosts);
 
 // lane_loads.c
@@ -480,6 +485,9 @@ void parts_join(const struct emitter *emitter, LLVMValueRef (*parts)[MAX_PARTS],
                 LLVMBasicBlockRef *ways, unsigned count, LLVMValueRef *joined);
 void phis_feed(struct emitter *emitter, const struct value *phis, const struct value *value);
 
+// duet.c: in the stub of any converged block. Goes on where the warp must run alone.
+void emit_duet_if_it_pays(struct emitter *emitter);
+
 // solo_plan.c, solo.c, solo_access.c
 void solos_plan(struct emitter *emitter);
 // At the start of a loop's turn under a mask.
@@ -502,6 +510,8 @@ void rounds_dispatch(const struct emitter *emitter, LLVMValueRef entry);
 // Stops the warp, to go on at `target` with its registers from their homes.
 void rounds_stop_warp(struct emitter *emitter, uint32_t target, enum abi_stop why);
 
+// Guards that the round's next warp is to start at this block too, and returns it.
+LLVMValueRef rounds_find_partner(struct emitter *emitter, bool after_barrier);
 void rounds_finish_warp(struct emitter *emitter);
 // Returns to the engine at once. The warp goes on at the start of this basic block.
 void rounds_break(struct emitter *emitter, enum abi_stop why);

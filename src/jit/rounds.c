@@ -111,6 +111,20 @@ void rounds_stop_warp(struct emitter *emitter, uint32_t target, enum abi_stop wh
     go_to_next_warp(emitter, emitter->block);
 }
 
+LLVMValueRef rounds_find_partner(struct emitter *emitter, bool after_barrier) {
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMValueRef next =
+        ir_index(emitter, emitter->warp_state, LAUNCH_VALUE(emitter, emitter->i64, warp_bytes, 0));
+    emit_guard(emitter,
+               LLVMBuildICmp(builder, LLVMIntNE, next, LLVMGetParam(emitter->function, 2), ""));
+    LLVMValueRef entry =
+        ir_load(emitter, emitter->i32, ir_at(emitter, next, offsetof(struct abi_warp, resume)), 4);
+    emit_guard(emitter,
+               LLVMBuildICmp(builder, LLVMIntEQ, entry,
+                             entry_value(emitter, emitter->block, true, after_barrier), ""));
+    return next;
+}
+
 void rounds_finish_warp(struct emitter *emitter) {
     SET_WARP_WORD(emitter, resume, ir_constant(emitter, 32, ABI_NO_ENTRY));
     go_to_next_warp(emitter, emitter->block);

@@ -135,16 +135,6 @@ static void test_ahead(struct copy *copy, struct runner *runner) {
                                  runner->loads[i].addresses, &copy->shift);
 }
 
-static void find_partner(struct copy *copy) {
-    struct emitter *emitter = copy->emitter;
-    LLVMValueRef next = copy->runners[1].warp = emitter->warp_state =
-        ir_index(emitter, emitter->warp_state, LAUNCH_VALUE(emitter, emitter->i64, warp_bytes, 0));
-    emit_guard(emitter, LLVMBuildICmp(emitter->builder, LLVMIntNE, next,
-                                      LLVMGetParam(emitter->function, 2), ""));
-    emit_guard(emitter, ir_compare(emitter, LLVMIntEQ, WARP_WORD(emitter, resume),
-                                   abi_entry(copy->header, true)));
-}
-
 // A varying counter is worked out only where it is needed, which is seldom in the loop.
 static void open_phis(struct copy *copy, LLVMBasicBlockRef loop) {
     struct emitter *emitter = copy->emitter;
@@ -255,7 +245,7 @@ void emit_sprint(struct emitter *emitter) {
                       drop_turn = ir_new_block(emitter);
     emitter->mask = LLVMConstAllOnes(emitter->i32);
     emitter->fall_back = usual;
-    if (copy.plan->warps > 1) find_partner(&copy);
+    if (copy.plan->warps > 1) copy.runners[1].warp = rounds_find_partner(emitter, false);
     FOR_EACH_RUNNER(runner, &copy) test_ahead(&copy, runner);
     copy.shift = LLVMBuildIntToPtr(emitter->builder, copy.shift, emitter->pointer, "");
 

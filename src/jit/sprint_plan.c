@@ -4,14 +4,6 @@
 
 enum { LONGEST_LOOP = 150, MOST_PARTS = 24, TURNS_BEFORE_SPRINT = 4 };
 
-static bool only_loads_and_computes(const struct basic_block *block) {
-    FOR_EACH_ITEM (instruction, &block->instructions)
-        if (ptx_class_of(&instruction->form) != PTX_CLASS_PURE &&
-            instruction->form.opcode != PTX_OP_LD)
-            return false;
-    return true;
-}
-
 // The vector registers that go round the loop.
 static unsigned count_parts(const struct emitter *emitter, uint32_t header,
                             struct bitset counters) {
@@ -31,7 +23,7 @@ static void plan_sprint(struct emitter *emitter, uint32_t header) {
     if (block->ending != END_BRANCH || work.splits || block->instructions.count > LONGEST_LOOP ||
         block_only_exits(
             emitter_block(emitter, block->successors[block->successors[0] == header])) ||
-        !only_loads_and_computes(block))
+        !block_only_loads_and_computes(block))
         return;
     struct sprint sprint = {.starts_at_once = work.scattered_accesses != 0,
                             .courses = courses_find(emitter->kernel, header)};
