@@ -85,7 +85,15 @@ static bool add_preload(struct session *session, struct words *changes, struct e
     return true;
 }
 
+static bool form_is_known(struct error *error) {
+    const char *form = getenv("HEDDLE_FORM");
+    if (!form || !*form || strcmp(form, "general") == 0 || strcmp(form, "fast") == 0) return true;
+    error_set(error, "HEDDLE_FORM is '%s', which is no form", form);
+    return error_help(error, "use general or fast, or unset it");
+}
+
 char **guest_environment(struct session *session, const char *channel, struct error *error) {
+    if (!form_is_known(error)) return NULL;
     struct arena *arena = &session->arena;
     struct words changes = {0};
     words_add(arena, &changes, describe_settings(session, channel));

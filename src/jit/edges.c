@@ -3,7 +3,7 @@
 // A block with one way in takes its predecessor's values as they are. Any other starts with phis
 // for the registers that it carries, and finds the rest at home. A warp that was stopped or parked
 // comes back through a stub that loads those registers.
-#include "jit/emitter.h"
+#include "jit/loops/loops.h"
 
 #include <assert.h>
 

@@ -1,5 +1,5 @@
 // The kernel's function: every basic block that something leads to, inside the loop over warps.
-#include "jit/emitter.h"
+#include "jit/loops/loops.h"
 
 #include "analysis/effects.h"
 

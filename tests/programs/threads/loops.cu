@@ -8,6 +8,8 @@
 // RUN: HEDDLE_FORM=fast heddle run %t -- product 2>&1 | FileCheck %s --check-prefix=PRODUCT
 // RUN: HEDDLE_FORM=fast exits 124 heddle run --timeout 1 %t -- chase 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=CHASE
+// RUN: HEDDLE_FORM=quick exits 125 heddle run %t 2>&1 | FileCheck %s --check-prefix=FORM
+// FORM: 'quick', which is no form
 #include "testing.cuh"
 
 #include <initializer_list>
@@ -218,6 +220,34 @@ static void test_orbits() {
     EXPECT_EACH(i, 64, out[i], orbit(i, i % 7));
 }
 
+// An odd warp, a partial one, and pairs of whole ones.
+__global__ void tile_sums(const float *in, float *out) {
+    __shared__ float tile[256];
+    float sum = 0;
+#pragma unroll 1
+    for (int round = 0; round < 3; round++) {
+        for (int i = threadIdx.x; i < 256; i += blockDim.x) tile[i] = in[round * 256 + i];
+        __syncthreads();
+        for (int k = 0; k < 16; k++) sum += tile[threadIdx.x + k] * tile[k];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+static void test_tile_sums() {
+    float *in = random_items<float>(768, 50), *out = managed<float>(240);
+    for (int threads : {96, 128, 235}) {
+        tile_sums<<<1, threads>>>(in, out);
+        FINISH_LAUNCHES();
+        for (int i = 0; i < threads; i++) {
+            float sum = 0;
+            for (int k = 0; k < 48; k++)
+                sum += in[k / 16 * 256 + i + k % 16] * in[k / 16 * 256 + k % 16];
+            EXPECT_EQUAL(out[i], sum, i);
+        }
+    }
+}
+
 int main(int count, char **arguments) {
     if (count > 1) {
         if (strcmp(arguments[1], "ragged") == 0) test_ragged(true);
@@ -231,5 +261,6 @@ int main(int count, char **arguments) {
     test_wrapping();
     test_uneven();
     test_orbits();
+    test_tile_sums();
     return verdict();
 }

@@ -1,6 +1,6 @@
 // Chooses the loops that get a sprint: short ones that only load and compute, and that a warp's
 // lanes leave together.
-#include "jit/emitter.h"
+#include "jit/loops/loops.h"
 
 enum { LONGEST_LOOP = 150, MOST_PARTS = 24, TURNS_BEFORE_SPRINT = 4 };
 

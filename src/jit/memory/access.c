@@ -1,5 +1,5 @@
 // Loads, stores and atomics: decides who makes the access, and hands it to the engine if need be.
-#include "jit/emitter.h"
+#include "jit/memory/memory.h"
 
 #include "analysis/effects.h"
 

@@ -1,6 +1,6 @@
 // A sprint's steady loads: the tests that cover all its turns, and the loads that do not go by
 // rows.
-#include "jit/emitter.h"
+#include "jit/loops/loops.h"
 
 enum { SAMPLES = 3 };
 
@@ -103,11 +103,11 @@ const struct scatter *sprint_test_load(struct emitter *emitter, const struct ptx
 
 void sprint_load_scattered(struct emitter *emitter, const struct ptx_instruction *load,
                            const struct scatter *scatter, int64_t offset, LLVMValueRef turn) {
-    if (lanes_load_again(emitter, load)) return;
+    if (load_from_neighbours(emitter, load)) return;
     struct abi_site site;
     access_describe(emitter, load, &site);
     struct lane_addresses lanes = scatter->lanes;
     lanes.host = ir_index(emitter, ir_at(emitter, lanes.host, offset),
                           LLVMBuildMul(emitter->builder, scatter->step, turn, ""));
-    lanes_load_elements(emitter, load, &site, &lanes);
+    load_by_lanes(emitter, load, &site, &lanes);
 }

@@ -1,7 +1,7 @@
 // Tests that one address is in range, and remembers those that a basic block has tested. The slack
 // around each range lets nearby offsets from the same base, such as a structure's other fields, go
 // untested.
-#include "jit/emitter.h"
+#include "jit/memory/memory.h"
 
 // One comparison tests range and alignment: a rotation moves misaligned bits to the top. The limit
 // counts in elements.

@@ -1,5 +1,5 @@
 // Fetches the rows of global memory that will be wanted next, where no processor foresees them.
-#include "jit/emitter.h"
+#include "jit/memory/memory.h"
 
 enum { ROW_BYTES_AHEAD = 1024, SHORT_ROW_BYTES_AHEAD = 256 };
 

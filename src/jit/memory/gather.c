@@ -2,7 +2,7 @@
 //
 // The fast form makes these itself: it turns the range of safe memory into a range of indices,
 // and tests the lanes together.
-#include "jit/emitter.h"
+#include "jit/memory/memory.h"
 
 struct gather {
     struct emitter *emitter;
@@ -213,7 +213,7 @@ static void emit_loads(const struct gather *gather) {
     struct emitter *emitter = gather->emitter;
     const struct ptx_instruction *load = gather->operation->instruction;
     if (emitter->converged || gather->lanes.index_bits < 64) {
-        lanes_load_elements(emitter, load, gather->site, &gather->lanes);
+        load_by_lanes(emitter, load, gather->site, &gather->lanes);
         return;
     }
     move_lanes(gather);
@@ -311,7 +311,7 @@ static bool find_lanes(struct gather *gather, const struct address_terms *terms)
 bool emit_gather(struct emitter *emitter, const struct operation *operation,
                  const struct abi_site *site, const struct address_terms *terms) {
     if (!can_gather(emitter, operation, site)) return false;
-    if (lanes_load_again(emitter, operation->instruction)) return true;
+    if (load_from_neighbours(emitter, operation->instruction)) return true;
     struct gather gather = {.emitter = emitter,
                             .operation = operation,
                             .site = site,

@@ -1,5 +1,5 @@
 // Plans the innermost loops in which a block's warps take turns.
-#include "jit/emitter.h"
+#include "jit/loops/loops.h"
 
 enum spread { BY_NOTHING, BY_BLOCK, BY_GRID };
 

@@ -1,5 +1,5 @@
 // The loads and stores of a lane that runs alone.
-#include "jit/emitter.h"
+#include "jit/loops/loops.h"
 
 #include "analysis/effects.h"
 

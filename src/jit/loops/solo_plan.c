@@ -1,5 +1,5 @@
 // Chooses the loops that get a copy for one lane at a time, and how few lanes make it the quicker.
-#include "jit/emitter.h"
+#include "jit/loops/loops.h"
 
 // Rough cycles.
 enum { SCATTERED_ACCESS = 40, SCATTERED_PART = 8, INSTRUCTIONS_A_CYCLE = 3, LANE_OVERHEAD = 2 };

@@ -4,7 +4,7 @@
 // sprint starts, by working out their addresses at its first two turns and its last. Two warps keep
 // twice as many sums going, and often share their loads. If anything is amiss, the turn is dropped,
 // and the usual copy of the loop makes it again.
-#include "jit/emitter.h"
+#include "jit/loops/loops.h"
 
 enum { SAMPLES = 3, MOST_WARPS = 2, USUAL_CHUNKS = 8 };
 
@@ -95,7 +95,7 @@ static void foresee_turn(const struct copy *copy, struct runner *runner, unsigne
     }
 }
 
-// As in ranges.c, one test serves nearby offsets from the same base.
+// As in memory/ranges.c, one test serves nearby offsets from the same base.
 static bool share_test(const struct copy *copy, struct steady_load *loads, size_t index) {
     const struct ptx_instruction *instructions = copy->block->instructions.items,
                                  *own = &instructions[index];

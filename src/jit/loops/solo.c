@@ -7,7 +7,7 @@
 //
 // The general form cannot take over in the middle of such a turn. So a lane whose address fails its
 // test starts the block again in a careful copy, which asks the engine for each address.
-#include "jit/emitter.h"
+#include "jit/loops/loops.h"
 
 #include "analysis/effects.h"
 

@@ -3,7 +3,7 @@
 // Each part's lanes often turn out to be side by side, or at one place. Otherwise they are
 // gathered, unless the basic block wants several neighbouring words of each lane: those are loaded
 // a lane at a time and transposed, for about the price of one gather.
-#include "jit/emitter.h"
+#include "jit/memory/memory.h"
 
 #include "analysis/effects.h"
 
@@ -200,7 +200,7 @@ static int choose_quad(const struct emitter *emitter, const struct ptx_instructi
     return best;
 }
 
-bool lanes_load_again(struct emitter *emitter, const struct ptx_instruction *load) {
+bool load_from_neighbours(struct emitter *emitter, const struct ptx_instruction *load) {
     if (!loads_one_word(load)) return false;
     FOR_EACH_ITEM (word, &emitter->loaded_words)
         if (word->offset == load->sources[0].value && word->space == load->form.space &&
@@ -211,8 +211,8 @@ bool lanes_load_again(struct emitter *emitter, const struct ptx_instruction *loa
     return false;
 }
 
-void lanes_load_elements(struct emitter *emitter, const struct ptx_instruction *load,
-                         const struct abi_site *site, const struct lane_addresses *addresses) {
+void load_by_lanes(struct emitter *emitter, const struct ptx_instruction *load,
+                   const struct abi_site *site, const struct lane_addresses *addresses) {
     struct span span = {emitter, addresses, .bits = site->element_bytes * 8U,
                         .count = site->element_count, .is_local = site->form.space == PTX_LOCAL};
     const struct value *elements[MOST_ELEMENTS];

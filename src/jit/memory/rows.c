@@ -2,7 +2,7 @@
 //
 // Only a row's base is tested. Its other lanes, and nearby offsets, at worst fall in the slack that
 // stays mapped around each range. So a load needs no mask, and may read more than it uses.
-#include "jit/emitter.h"
+#include "jit/memory/memory.h"
 
 enum { LONGEST_RUN = 256 }; // elements that one row's load or store may span
 

@@ -2,7 +2,7 @@
 //
 // It is for the stretch between two barriers that only loads and sums, as in a tiled product. One
 // warp's sum is a chain too long for the processor to see past, and too narrow to keep it busy.
-#include "jit/emitter.h"
+#include "jit/loops/loops.h"
 
 #include <stdlib.h>
 
