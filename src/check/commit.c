@@ -3,7 +3,12 @@
 
 #include <stdlib.h>
 
-enum { MOST_LOGGED_BYTES = 2 << 20, LOG_STEP_BYTES = 16 << 10 };
+enum {
+    MOST_LOGGED_BYTES = 2 << 20,
+    // A block may log this much whatever the others have, or long blocks would never overlap.
+    OWN_LOG_BYTES = 4 << 20,
+    LOG_STEP_BYTES = 16 << 10,
+};
 
 // In a log, the addresses and any stored bytes follow it.
 struct entry {
@@ -95,7 +100,7 @@ void commit_access(struct watched_block *block, struct buffer *buffer,
                    struct stamped_access *access) {
     struct watch *watch = block->watch;
     if (!block->has_turn) {
-        if (access->view.details || logs_are_long(watch)) {
+        if (access->view.details || block->log.length > OWN_LOG_BYTES) {
             pthread_mutex_lock(&watch->commits.lock);
             await(block, access->view.details);
             pthread_mutex_unlock(&watch->commits.lock);

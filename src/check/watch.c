@@ -75,7 +75,8 @@ static void study_site(struct watch *watch, const struct abi_site *site, struct 
         watch->doubts_strong_shared |= facts->is_volatile && form->space != PTX_GLOBAL;
         watch->doubts_strong_global |= facts->scope == SCOPE_BLOCK && form->space != PTX_SHARED;
     }
-    if (ptx_class_of(form) == PTX_CLASS_MEMORY) find_home(watch, site, facts);
+    if (ptx_class_of(form) == PTX_CLASS_MEMORY || ptx_moves_fragment(form))
+        find_home(watch, site, facts);
 }
 
 static void begin_launch(void *context, const struct launch *launch,

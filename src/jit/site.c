@@ -8,7 +8,8 @@ void site_locate(struct emitter *emitter, const struct ptx_instruction *instruct
     site->location = describe_position(emitter, instruction->position);
     site->basic_block = emitter->block;
     struct origin origin = {0};
-    if (ptx_class_of(&instruction->form) == PTX_CLASS_MEMORY)
+    const struct ptx_form *form = &instruction->form;
+    if (ptx_class_of(form) == PTX_CLASS_MEMORY || ptx_moves_fragment(form))
         origin = origin_of(emitter->origins, &instruction->sources[0]);
     site->variable = origin.kind == ORIGIN_VARIABLE ? (int32_t)origin.index : -1;
     site->argument = origin.kind == ORIGIN_ARGUMENT ? (int32_t)origin.index : -1;

@@ -123,6 +123,11 @@ static inline bool ptx_has(const struct ptx_form *form, enum ptx_modifier modifi
     return false;
 }
 
+// wmma.load or wmma.store.
+static inline bool ptx_moves_fragment(const struct ptx_form *form) {
+    return form->opcode == PTX_OP_WMMA && !ptx_has(form, PTX_MOD_MMA);
+}
+
 static inline bool ptx_is_fetch(const struct ptx_form *form) {
     return form->opcode == PTX_OP_TEX || form->opcode == PTX_OP_TLD4;
 }

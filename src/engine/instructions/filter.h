@@ -62,7 +62,7 @@ INLINED float filter_round(double sum, int precision) {
 }
 
 // A weighted sum of normalised integers is rounded to 16 bits before it becomes a float.
-INLINED float filter_scale(int32_t sum, unsigned bits, bool is_signed) {
+INLINED int32_t filter_narrow(int32_t sum, unsigned bits, bool is_signed) {
     int32_t largest = is_signed ? INT16_MAX : UINT16_MAX;
     if (bits == 16)
         sum = (sum + ONE / 2) >> 8;
@@ -71,5 +71,5 @@ INLINED float filter_scale(int32_t sum, unsigned bits, bool is_signed) {
     else
         sum += (sum + ONE / 2) >> 8;
     sum = sum < -largest ? -largest : sum;
-    return (float)(sum > largest ? largest : sum) / (float)largest;
+    return sum > largest ? largest : sum;
 }

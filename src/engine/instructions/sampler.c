@@ -173,7 +173,9 @@ INLINED void sum_plane(struct blend *blend) {
 
 INLINED float finish_blend(const struct texture *texture, double sum) {
     if (texture->kind == TEXTURE_FLOAT) return filter_round(sum, precision_of(texture));
-    return filter_scale((int32_t)sum, texture->channel_bits, texture->kind == TEXTURE_SIGNED);
+    int32_t fixed =
+        filter_narrow((int32_t)sum, texture->channel_bits, texture->kind == TEXTURE_SIGNED);
+    return (float)fixed / (float)texture_largest_value(texture, 16);
 }
 
 // For each face, the direction's component along s, along t and outwards: 1 is +x, -3 is -z.

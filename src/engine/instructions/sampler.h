@@ -34,6 +34,13 @@ struct sample_point {
     unsigned lane;
 };
 
+// A loop would become a string instruction, which is slow to start.
+static inline __attribute__((always_inline)) void clear_lanes(void *words) {
+    typedef uint32_t word8 __attribute__((vector_size(32), aligned(4), may_alias));
+#pragma GCC unroll 4
+    for (size_t i = 0; i < WARP_SIZE / 8; i++) ((word8 *)words)[i] = (word8){0};
+}
+
 static inline size_t texture_texel_bytes(const struct texture *texture) {
     return (size_t)texture->channels * texture->channel_bits / 8;
 }

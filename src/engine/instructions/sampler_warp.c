@@ -49,11 +49,11 @@ INLINED void find_places(const struct texture *texture, const struct plain_fetch
     uint32_t sizes[3] = {level->width, level->height, level->slices};
     uint32_t steps[3] = {texture_texel_bytes(texture), level->row_bytes, level->slice_bytes};
     int32_t bad[WARP_SIZE], positions[WARP_SIZE], fractions = 0;
-    EACH_LANE (lane) places->offsets[lane] = bad[lane] = 0;
+    clear_lanes(places->offsets);
+    clear_lanes(bad);
     for (unsigned axis = 0; axis < 3; axis++) {
         uint32_t step = places->steps[axis] = steps[axis], size = sizes[axis];
-        if (blends)
-            EACH_LANE (lane) places->fractions[axis][lane] = 0;
+        if (blends) clear_lanes(places->fractions[axis]);
         if (axis >= fetch->axes) continue;
         const uint32_t *restrict coordinates = fetch->coordinates[axis].narrow;
         if (fetch->whole) {
@@ -171,13 +171,23 @@ INLINED void add_floats(const struct corners *restrict corners, uint32_t words[C
     }
 }
 
+// The limits come first and by themselves, or the division would be moved into their branches.
+INLINED void scale_sums(int32_t *restrict sums, unsigned bits, bool is_signed,
+                        uint32_t *restrict results) {
+    float largest = is_signed ? INT16_MAX : UINT16_MAX;
+    EACH_LANE (lane) sums[lane] = filter_narrow(sums[lane], bits, is_signed);
+    EACH_LANE (lane) results[lane] = bits_of_float((float)sums[lane] / largest);
+}
+
 INLINED void blend_channel(const struct texture *texture, unsigned channel,
                            const struct corners *planes, unsigned plane_count,
                            uint32_t *restrict results) {
     int precision = texture->channel_bits == 16 ? 11 : 24;
     double sums[WARP_SIZE];
     int32_t integers[WARP_SIZE];
-    EACH_LANE (lane) sums[lane] = integers[lane] = 0;
+    clear_lanes(sums);
+    clear_lanes(sums + WARP_SIZE / 2);
+    clear_lanes(integers);
     for (const struct corners *corners = planes; corners < planes + plane_count; corners++) {
         uint32_t words[CORNERS][WARP_SIZE];
         for (unsigned i = 0; i < CORNERS; i++)
@@ -190,11 +200,11 @@ INLINED void blend_channel(const struct texture *texture, unsigned channel,
     if (texture->kind == TEXTURE_FLOAT)
         EACH_LANE (lane) results[lane] = bits_of_float(filter_round(sums[lane], precision));
     else if (texture->channel_bits == 8 && !is_signed)
-        EACH_LANE (lane) results[lane] = bits_of_float(filter_scale(integers[lane], 8, false));
+        scale_sums(integers, 8, false, results);
+    else if (texture->channel_bits == 8)
+        scale_sums(integers, 8, true, results);
     else
-        EACH_LANE (lane)
-            results[lane] =
-                bits_of_float(filter_scale(integers[lane], texture->channel_bits, is_signed));
+        scale_sums(integers, 16, is_signed, results);
 }
 
 INLINED void blend(const struct texture *texture, const struct plain_fetch *fetch,
@@ -229,7 +239,7 @@ serve(const struct texture *texture, const struct plain_fetch *fetch, bool blend
         if (fetch->taps) note_taps(texture, fetch->taps, 0, served, places.offsets);
     }
     for (unsigned channel = texture->channels; channel < TEXTURE_CHANNELS; channel++)
-        EACH_LANE (lane) results[channel].narrow[lane] = 0;
+        clear_lanes(&results[channel]);
     return mask & ~served;
 }
 

@@ -227,7 +227,7 @@ static void fetch_from_one(const struct warp_call *call, const struct fetch *fet
 static void run_fetch(const struct warp_call *call) {
     const struct fetch *fetch = call->notes;
     for (unsigned i = fetch->values; i < call->site->result_count; i++)
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++) call->results[i].narrow[lane] = 0;
+        clear_lanes(&call->results[i]);
     for (uint32_t left = call->mask, lanes; left; left &= ~lanes) {
         lanes = call_lanes_of_texture(call, left);
         fetch_from_one(call, fetch, lanes);
