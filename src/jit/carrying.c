@@ -26,27 +26,20 @@ static void keep_register(struct emitter *emitter, uint32_t join,
     bitset_add(emitter->carried[join], described->home);
 }
 
-static bool is_needed_at_a_join(const struct emitter *emitter, uint32_t header, uint32_t reg) {
-    for (uint32_t b = header; b <= emitter_block(emitter, header)->loop_end; b++)
-        if (emitter_block(emitter, b)->predecessors.count > 1 &&
-            block_needs(emitter->kernel, b, reg))
-            return true;
-    return false;
-}
-
-// Those that go round the loop come first.
-static void choose_for_loop(struct emitter *emitter, uint32_t header) {
+// What the loop writes and one of its blocks needs. Those that go round the loop come first.
+static void choose_in_loop(struct emitter *emitter, uint32_t header, uint32_t block) {
+    const struct kernel *kernel = emitter->kernel;
     struct budget budget = {MOST_SCALARS, MOST_PARTS};
-    emitter->carried[header] = bitset_create(&emitter->arena, emitter->kernel->homed.count);
+    emitter->carried[block] = bitset_create(&emitter->arena, kernel->homed.count);
     for (int round = 0; round < 2; round++)
         for (uint32_t b = header; b <= emitter_block(emitter, header)->loop_end; b++)
             FOR_EACH_ITEM (instruction, &emitter_block(emitter, b)->instructions)
                 for (uint32_t i = 0; i < instruction->result_count; i++) {
                     uint32_t reg = instruction->results[i].index;
                     if (instruction->results[i].kind == PTX_REGISTER &&
-                        (round ? is_needed_at_a_join(emitter, header, reg)
-                               : block_needs(emitter->kernel, header, reg)))
-                        keep_register(emitter, header, instruction, reg, &budget);
+                        block_needs(kernel, block, reg) &&
+                        (round || block_needs(kernel, header, reg)))
+                        keep_register(emitter, block, instruction, reg, &budget);
                 }
 }
 
@@ -82,9 +75,9 @@ void carrying_plan(struct emitter *emitter) {
     for (uint32_t b = 0; b < kernel->blocks.count; b++) {
         const struct basic_block *block = emitter_block(emitter, b);
         if (block_heads_plain_loop(kernel, b)) {
-            choose_for_loop(emitter, b);
-            for (uint32_t header = b; b < block->loop_end;)
-                emitter->carried[++b] = emitter->carried[header];
+            for (uint32_t member = b; member <= block->loop_end; member++)
+                choose_in_loop(emitter, b, member);
+            b = block->loop_end;
         } else if (block->predecessors.count > 1 && !block_follows_barrier(kernel, b)) {
             choose_for_join(emitter, b);
         }

@@ -82,6 +82,7 @@ static bool generate(const struct jit_target *target, struct kernel *kernel,
                               .form = variant->form,
                               .layout =
                                   warp_layout_of(variant->block, merges_blocks(kernel, variant)),
+                              .instruction_count = count_instructions(kernel),
                               .origins = origins_find(kernel),
                               .error = error};
     if (abi_form_is_fast(variant->form)) {
@@ -89,7 +90,7 @@ static bool generate(const struct jit_target *target, struct kernel *kernel,
         emitter.outputs = kernel_find_outputs(kernel, emitter.origins);
         emitter.late_sums = kernel_find_late_sums(kernel);
     } else {
-        emitter.outline.on = count_instructions(kernel) > LONGEST_INLINE_KERNEL;
+        emitter.outline.on = emitter.instruction_count > LONGEST_INLINE_KERNEL;
     }
     open_emitter(&emitter, target);
     bool done = emit_function(&emitter);

@@ -11,7 +11,8 @@ struct division {
 
 bool division_has_shortcuts(const struct emitter *emitter, const struct operation *operation) {
     const struct ptx_form *form = &operation->instruction->form;
-    return emitter_is_fast(emitter) && (form->opcode == PTX_OP_DIV || form->opcode == PTX_OP_REM) &&
+    return emitter_is_fast(emitter) && emitter_affords_shortcuts(emitter) &&
+           (form->opcode == PTX_OP_DIV || form->opcode == PTX_OP_REM) &&
            (form->types[0] == PTX_S32 || form->types[0] == PTX_U32) &&
            operation->instruction->results[0].kind == PTX_REGISTER &&
            shape_is_uniform(operation->sources[1]->shape) &&

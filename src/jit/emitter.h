@@ -81,6 +81,7 @@ struct emitter {
     struct kernel *kernel;
     enum abi_form form;
     struct warp_layout layout;
+    size_t instruction_count;
     struct divergence divergence; // fast form only
     const struct origin *origins;
     struct map late_sums;  // fast form: see analysis/sums.h
@@ -143,6 +144,13 @@ static inline bool emitter_is_fast(const struct emitter *emitter) {
 static inline const struct basic_block *emitter_block(const struct emitter *emitter,
                                                       uint32_t block) {
     return emitter->kernel->blocks.items[block];
+}
+
+// Whether a second way to do something, for a common case, is worth compiling here.
+static inline bool emitter_affords_shortcuts(const struct emitter *emitter) {
+    enum { LONGEST_KERNEL = 1500 };
+    return emitter->instruction_count <= LONGEST_KERNEL ||
+           emitter_block(emitter, emitter->block)->loop != NO_BLOCK;
 }
 
 // registers.c: which registers are at hand, and their homes.
@@ -229,6 +237,8 @@ void rounds_open(struct emitter *emitter);
 void rounds_close(struct emitter *emitter);
 // Sets `warp_state`, at the start of code that many ways lead to.
 void rounds_find_warp(struct emitter *emitter);
+// The round goes on from this warp, which is the current one or its partner.
+void rounds_move_to(struct emitter *emitter, LLVMValueRef warp);
 // Makes a basic block's entry known to the dispatch.
 void rounds_add_entry(struct emitter *emitter, uint32_t block, bool converged, bool after_barrier);
 void rounds_dispatch(const struct emitter *emitter, LLVMValueRef entry);

@@ -23,14 +23,21 @@ static void find_likely_starts(struct emitter *emitter) {
         }
 }
 
+// It is kept as a number: for a pointer, LLVM would search all its phis at every access.
 void rounds_find_warp(struct emitter *emitter) {
-    if (emitter->rounds.warp)
-        emitter->warp_state = ir_load(emitter, emitter->pointer, emitter->rounds.warp, 8);
+    if (!emitter->rounds.warp) return;
+    LLVMValueRef address = ir_load(emitter, emitter->i64, emitter->rounds.warp, 8);
+    emitter->warp_state = LLVMBuildIntToPtr(emitter->builder, address, emitter->pointer, "");
+}
+
+void rounds_move_to(struct emitter *emitter, LLVMValueRef warp) {
+    emitter->warp_state = warp;
+    ir_store(emitter, LLVMBuildPtrToInt(emitter->builder, warp, emitter->i64, ""),
+             emitter->rounds.warp, 8);
 }
 
 static void take_warp(struct emitter *emitter, LLVMValueRef warp) {
-    emitter->warp_state = warp;
-    ir_store(emitter, warp, emitter->rounds.warp, 8);
+    rounds_move_to(emitter, warp);
     ir_store(emitter, ir_constant(emitter, 32, PATIENCE), emitter->rounds.patience, 4);
 }
 
@@ -173,7 +180,7 @@ void rounds_open(struct emitter *emitter) {
     rounds->end = ir_new_block(emitter);
     rounds->stops = LLVMBuildAlloca(builder, emitter->i32, "stops");
     if (emitter_is_fast(emitter)) {
-        rounds->warp = LLVMBuildAlloca(builder, emitter->pointer, "warp");
+        rounds->warp = LLVMBuildAlloca(builder, emitter->i64, "warp");
         rounds->patience = LLVMBuildAlloca(builder, emitter->i32, "patience");
     }
     LLVMPositionBuilderBefore(emitter->prologue, LLVMBuildBr(builder, rounds->start));

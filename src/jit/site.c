@@ -52,15 +52,30 @@ static LLVMValueRef operand_place(const struct emitter *emitter, unsigned index,
     return ir_at(emitter, emitter->operands, (int64_t)(index * sizeof(union abi_lanes) + offset));
 }
 
+// Intel's processors cannot pass the upper half of a 64-byte store on to a narrow load.
+static void store_in_halves(const struct emitter *emitter, LLVMValueRef part, LLVMValueRef place,
+                            unsigned lane_bytes) {
+    unsigned lanes = 32 / lane_bytes;
+    for (unsigned first = 0; first < emitter->vectors.width; first += lanes)
+        LLVMSetVolatile(ir_store(emitter, ir_slice(emitter, part, first, lanes),
+                                 ir_at(emitter, place, first * lane_bytes), 32),
+                        true);
+}
+
 void site_store_operand(struct emitter *emitter, unsigned index, const struct value *value,
                         unsigned bits) {
     unsigned slot_bits = bits == 64 ? 64 : 32, part_bytes = slot_bits / 8 * emitter->vectors.width;
     LLVMValueRef parts[MAX_PARTS];
     value_parts(emitter, value, parts);
-    for (unsigned p = 0; p < emitter->part_count; p++)
-        ir_store(emitter,
-                 ir_resize(emitter, ir_resize(emitter, parts[p], bits, false), slot_bits, false),
-                 operand_place(emitter, index, p * part_bytes), 32);
+    for (unsigned p = 0; p < emitter->part_count; p++) {
+        LLVMValueRef part =
+            ir_resize(emitter, ir_resize(emitter, parts[p], bits, false), slot_bits, false);
+        LLVMValueRef place = operand_place(emitter, index, p * part_bytes);
+        if (emitter->vectors.cpu.avx512 && emitter_is_fast(emitter))
+            store_in_halves(emitter, part, place, slot_bits / 8);
+        else
+            ir_store(emitter, part, place, 32);
+    }
 }
 
 // The first lane that is on in the row; in the whole warp if the shape has one base.

@@ -47,9 +47,11 @@ static LLVMTargetMachineRef create_machine(const char *cpu, const char *features
 }
 
 static struct jit_target create_target(const char *name, const char *features, struct jit_cpu cpu) {
-    // The whole kernel is one loop over warps, from which hoisting takes quadratic time and gains
+    // The whole kernel is one loop over warps, in which moving code takes quadratic time and gains
     // nothing.
-    LLVMParseCommandLineOptions(2, (const char *[]){"heddle-compile", "-disable-machine-licm"}, "");
+    static const char *const options[] = {"heddle-compile", "-disable-machine-licm",
+                                          "-disable-machine-sink"};
+    LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();

@@ -74,7 +74,7 @@ void emit_duet_if_it_pays(struct emitter *emitter) {
     SET_WARP_WORD(emitter, resume,
                   ir_constant(emitter, 32, abi_entry(next, true) | ABI_AT_BARRIER));
     take_up(emitter, &runners[1]);
-    ir_store(emitter, emitter->warp_state, emitter->rounds.warp, 8);
+    rounds_move_to(emitter, runners[1].warp);
     edge_stop_warp(emitter, next, ABI_STOP_BARRIER);
 
     ir_continue_in(emitter, alone);

@@ -227,7 +227,7 @@ static void end_turn(struct copy *copy, LLVMBasicBlockRef loop, LLVMBasicBlockRe
                                   ir_constant(emitter, 32, abi_entry(copy->header, true)),
                                   ir_constant(emitter, 32, abi_entry(copy->exit, true)), ""));
     LLVMBasicBlockRef some_end = ir_if(emitter, all_go_on, USUALLY);
-    ir_store(emitter, last->warp, emitter->rounds.warp, 8);
+    rounds_move_to(emitter, last->warp);
     rounds_stop_warp(emitter, copy->header, ABI_STOP_TURN);
     ir_continue_in(emitter, some_end);
     ir_branch(emitter, first->goes_on, usual, edge_entry(emitter, copy->exit, true), SELDOM);

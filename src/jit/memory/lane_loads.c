@@ -138,7 +138,9 @@ static void load_span(const struct span *span, const struct abi_site *site,
     LLVMBasicBlockRef ways[WAYS], done = ir_new_block(emitter);
     unsigned count = 0;
     for (unsigned way = 0; addresses->may_be_regular && way < SCATTERED; way++) {
-        if (way == CONTIGUOUS && !lanes_may_be_contiguous(emitter, addresses, site)) continue;
+        if (way == UNIFORM ? !emitter_affords_shortcuts(emitter)
+                           : !lanes_may_be_contiguous(emitter, addresses, site))
+            continue;
         LLVMValueRef holds = way == UNIFORM ? addresses->is_uniform : addresses->is_contiguous;
         if (!holds)
             holds = lanes_lie_apart(emitter, addresses, way == UNIFORM ? 0 : site->element_bytes);

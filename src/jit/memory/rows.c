@@ -158,7 +158,8 @@ static void store_masked_run(const struct access *access, LLVMValueRef span, uns
     struct emitter *emitter = access->emitter;
     LLVMValueRef host = run_start(access, first_lane), parts[MAX_PARTS];
     LLVMBasicBlockRef done = ir_new_block(emitter);
-    if (access->space != PTX_SHARED && !emitter->vectors.cpu.avx512) {
+    if (access->space != PTX_SHARED && !emitter->vectors.cpu.avx512 &&
+        emitter_affords_shortcuts(emitter)) {
         // AMD's masked stores are slow, and at an array's edge only one run needs a mask.
         uint64_t lanes = low_bits(ALL_LANES, access->run) << first_lane;
         LLVMBasicBlockRef some_off =
@@ -351,7 +352,8 @@ static bool fills_lines_of_output(const struct access *access, const struct abi_
     uint32_t loop = emitter_block(emitter, emitter->block)->loop;
     return access->space == PTX_GLOBAL && access->step > 0 && emitter->layout.rows == 1 &&
            WARP_SIZE * access->size >= CACHE_LINE_BYTES &&
-           (loop == NO_BLOCK || emitter->turn_costs[loop] >= PATIENCE) && site->argument >= 0 &&
+           (loop == NO_BLOCK || emitter->turn_costs[loop] >= PATIENCE) &&
+           emitter_affords_shortcuts(emitter) && site->argument >= 0 &&
            bitset_has(emitter->outputs, (uint32_t)site->argument);
 }
 
