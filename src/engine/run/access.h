@@ -36,12 +36,17 @@ static inline bool access_has_shadows(const struct abi_site *site) {
                                             : false;
 }
 
+// A GPU hands out shared memory in such units, so a small overrun lands in padding.
+enum { SHARED_UNIT_BYTES = 128 };
+
 // Where the host finds `size` bytes of shared, global or constant memory; null if outside.
 static inline char *access_translate(const struct abi_block *abi, enum ptx_space space,
                                      uint64_t address, uint64_t size) {
     if (space == PTX_SHARED)
-        return address + size <= abi->shared_bytes && address < WINDOW_BYTES ? abi->shared + address
-                                                                             : NULL;
+        return address + size <= round_up(abi->shared_bytes, SHARED_UNIT_BYTES) &&
+                       address < WINDOW_BYTES
+                   ? abi->shared + address
+                   : NULL;
     uint64_t host = address | abi->global.half, offset = host - abi->global.start;
     return offset < abi->global.length && size <= abi->global.length - offset ? (char *)host : NULL;
 }

@@ -89,6 +89,21 @@ static void test_wrapping() {
     EXPECT_EACH(i, 256, out[i], i < 201 ? wrapped(in, i, -13u, INT32_MAX - 9) : 0);
 }
 
+__global__ void mirror(int *out) {
+    extern __shared__ int words[];
+    words[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    out[threadIdx.x] = words[31 - threadIdx.x];
+}
+
+// The launch asks for too little, but shared memory comes in units of 128 bytes.
+static void test_shared_padding() {
+    int *out = managed<int>(32);
+    mirror<<<1, 32, 100>>>(out);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, 32, out[i], 31 - i);
+}
+
 int main() {
     for (dim3 block : {dim3(1), dim3(33), dim3(1024), dim3(16, 16), dim3(7, 5, 3), dim3(1, 40),
                        dim3(2, 1, 64), dim3(48, 3), dim3(8, 2, 5)})
@@ -97,5 +112,6 @@ int main() {
     for (dim3 block : {dim3(16, 16), dim3(32, 4), dim3(8, 3), dim3(12, 12), dim3(1, 64)})
         test_image(block);
     test_wrapping();
+    test_shared_padding();
     return verdict();
 }
