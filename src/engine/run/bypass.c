@@ -9,12 +9,15 @@ enum { LINE_BYTES = 64, SMALLEST_CACHE = 4 << 20 };
 // sysconf adds up caches that no one core can use.
 static uint64_t last_cache_bytes(void) {
     static _Atomic uint64_t known;
-    if (known) return known;
+    uint64_t bytes = atomic_load(&known);
+    if (bytes) return bytes;
     char text[32] = "";
     FILE *file = fopen("/sys/devices/system/cpu/cpu0/cache/index3/size", "re");
     uint64_t kibibytes = file && fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
     if (file) fclose(file);
-    return known = kibibytes ? max_u64(kibibytes << 10, SMALLEST_CACHE) : UINT64_MAX;
+    bytes = kibibytes ? max_u64(kibibytes << 10, SMALLEST_CACHE) : UINT64_MAX;
+    atomic_store(&known, bytes);
+    return bytes;
 }
 
 void bypass_decide(struct block *block, uint64_t turns) {

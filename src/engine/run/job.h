@@ -21,7 +21,8 @@ struct job {
     uint64_t block_count; // where blocks merge, the number of rows
     uint32_t block_threads;
     uint32_t merged_blocks, rows_across; // of one row, and of the grid's width; or zeros
-    uint32_t chunk;                      // blocks that a thread takes at a time
+    uint32_t threads;                    // that may work on it
+    uint32_t chunk;                      // the most blocks that a thread takes at a time
     uint32_t resident_share; // blocks that a thread keeps going at once, when none is polling
 
     pthread_mutex_t lock; // guards the fault

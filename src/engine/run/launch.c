@@ -92,6 +92,7 @@ static void plan_shares(struct job *job, unsigned threads) {
     const struct abi_kernel *kernel = job->kernel->description;
     uint64_t even_share = divide_up(job->block_count, threads);
     uint64_t chunk = min_u64(even_share / CHUNKS_A_THREAD, CHUNK_THREADS / job->block_threads);
+    job->threads = threads;
     job->resident_share = 1;
     if (kernel->strides_by_grid) {
         job->resident_share = (uint32_t)min_u64(divide_up(TURN_THREADS, job->block_threads),

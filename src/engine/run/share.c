@@ -45,6 +45,13 @@ static void report_progress(struct share *share) {
                           now - share->started_ns);
 }
 
+// The last chunks shrink, so that the threads end together.
+static uint64_t next_chunk(const struct job *job) {
+    if (job->chunk <= job->resident_share) return job->chunk;
+    uint64_t left = job->block_count - min_u64(job->taken, job->block_count);
+    return min_u64(job->chunk, round_up(left / (2 * job->threads) + 1, job->resident_share));
+}
+
 static bool take_index(struct share *share, uint64_t *index) {
     struct job *job = share->job;
     if (share->next == share->end) {
@@ -53,8 +60,9 @@ static bool take_index(struct share *share, uint64_t *index) {
         if (job->taken >= job->block_count) return false;
         report_progress(share);
         if (job->general_since_ns && !job->speeding_up) job_consider_fast_form(job);
-        share->next = min_u64(atomic_fetch_add(&job->taken, job->chunk), job->block_count);
-        share->end = min_u64(share->next + job->chunk, job->block_count);
+        uint64_t chunk = next_chunk(job);
+        share->next = min_u64(atomic_fetch_add(&job->taken, chunk), job->block_count);
+        share->end = min_u64(share->next + chunk, job->block_count);
         if (share->next == share->end) return false;
     }
     const uint64_t *only = job->launch->only_blocks;

@@ -32,11 +32,16 @@ struct copy {
     struct runner runners[MOST_WARPS];
 };
 
-#define FOR_EACH_RUNNER(runner, copy)                                                              \
-    for (struct runner *runner = (copy)->runners;                                                  \
-         runner < (copy)->runners + (copy)->plan->warps &&                                         \
-         ((copy)->emitter->warp_state = runner->warp);                                             \
-         runner++)
+// Makes it the current warp. Null past the last.
+static struct runner *take_runner(struct copy *copy, struct runner *runner) {
+    if (runner == copy->runners + copy->plan->warps) return NULL;
+    copy->emitter->warp_state = runner->warp;
+    return runner;
+}
+
+#define FOR_EACH_RUNNER(name, copy)                                                                \
+    for (struct runner * (name) = take_runner(copy, (copy)->runners); name;                        \
+         (name) = take_runner(copy, (name) + 1))
 
 static void add(struct emitter *emitter, struct held_list *list, uint32_t reg,
                 const struct value *value) {
