@@ -56,6 +56,7 @@ static struct launch_operation *create(struct kernel *kernel,
     launch->variable_addresses = kernel->variable_addresses;
     launch->stack_bytes = runtime.stack_bytes;
     launch->instruction_count = kernel->instruction_count;
+    launch->matrix_count = kernel->matrix_count;
     launch->multiprocessors = runtime.device.sm_count;
     launch->memory = runtime.memory;
     for (size_t i = 0; i < function->parameters.count; i++) {

@@ -286,7 +286,10 @@ static void survey_code(struct kernel *kernel, struct ptx_function *function) {
     FOR_EACH_ITEM (index, &reach->functions) {
         const struct ptx_body *body = program->functions.items[*index]->body;
         FOR_EACH_ITEM (instruction, &body->instructions) {
+            enum ptx_opcode opcode = instruction->form.opcode;
             kernel->instruction_count += compile_weight(instruction);
+            if (opcode == PTX_OP_WMMA || opcode == PTX_OP_MMA)
+                kernel->matrix_count += compile_weight(instruction);
             kernel->might_poll |= instruction_polls(instruction) || reads_clock(instruction);
         }
     }

@@ -26,7 +26,7 @@ struct kernel {
     struct cache_source *source;
     const uint64_t *variable_addresses;
     uint64_t constant_bytes;
-    uint32_t instruction_count;
+    uint32_t instruction_count, matrix_count;
     bool might_poll;                 // going by its instructions alone, before it is compiled
     struct kernel_settings settings; // read and written through the functions below
     bool asked_ptxas;

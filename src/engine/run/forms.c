@@ -39,7 +39,9 @@ static struct kernel_history *history_of(struct form_policy *policy, const struc
 
 bool form_policy_repays(const struct form_policy *policy, const struct launch *launch,
                         uint64_t general_ns) {
-    return policy->choice == FORMS_AS_THEY_PAY &&
+    // Both forms leave matrices to the engine, where such a kernel spends its time.
+    bool would_gain = launch->matrix_count * UINT64_C(4) <= launch->instruction_count;
+    return policy->choice == FORMS_AS_THEY_PAY && would_gain &&
            general_ns > (COMPILER_START_NS +
                          (uint64_t)launch->instruction_count * COMPILE_NS_AN_INSTRUCTION) /
                             RUNS_THAT_REPAY;
