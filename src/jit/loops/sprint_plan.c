@@ -2,7 +2,7 @@
 // lanes leave together.
 #include "jit/loops/loops.h"
 
-enum { LONGEST_LOOP = 150, MOST_PARTS = 24, TURNS_BEFORE_SPRINT = 4 };
+enum { LONGEST_LOOP = 150, MOST_PARTS = 24, MOST_ROW_LOADS = 64, TURNS_BEFORE_SPRINT = 4 };
 
 // The vector registers that go round the loop.
 static unsigned count_parts(const struct emitter *emitter, uint32_t header,
@@ -28,7 +28,8 @@ static void plan_sprint(struct emitter *emitter, uint32_t header) {
     struct sprint sprint = {.starts_at_once = work.scattered_accesses != 0,
                             .courses = courses_find(emitter->kernel, header)};
     unsigned parts = count_parts(emitter, header, sprint.courses.counters);
-    if (!sprint.courses.steady_loads || parts > MOST_PARTS) return;
+    unsigned row_loads = sprint.courses.steady_loads * emitter->layout.rows;
+    if (!row_loads || row_loads > MOST_ROW_LOADS || parts > MOST_PARTS) return;
     unsigned registers = emitter->vectors.cpu.avx512 ? 32 : 16;
     sprint.warps = !sprint.starts_at_once && 4 * parts <= registers ? 2 : 1;
     emitter->sprints[header] = sprint;
