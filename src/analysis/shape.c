@@ -117,7 +117,11 @@ static enum shape_kind wider_kind(struct shape a, struct shape b) {
 
 static struct shape sum(struct shape a, struct shape b, unsigned bits) {
     if (wider_kind(a, b) == SHAPE_VARYING) return VARYING_SHAPE;
-    if (shape_is_constant(a) && shape_is_constant(b)) return constant(a.ones + b.ones, bits);
+    if (shape_base_is_known(a) && shape_base_is_known(b)) {
+        struct shape known = constant(a.ones + b.ones, bits);
+        known.stride = sign_extend((uint64_t)a.stride + (uint64_t)b.stride, bits);
+        return known;
+    }
     uint64_t largest;
     if (__builtin_add_overflow(shape_largest(a), shape_largest(b), &largest)) largest = UINT64_MAX;
     return at_most(bounded(wider_kind(a, b), (uint64_t)a.stride + (uint64_t)b.stride,

@@ -80,8 +80,12 @@ static inline bool shape_is_uniform(struct shape shape) {
     return shape.kind == SHAPE_ONE_BASE && shape.stride == 0;
 }
 
+static inline bool shape_base_is_known(struct shape shape) {
+    return shape.kind == SHAPE_ONE_BASE && (shape.zeros | shape.ones) == UINT64_MAX;
+}
+
 static inline bool shape_is_constant(struct shape shape) {
-    return shape_is_uniform(shape) && (shape.zeros | shape.ones) == UINT64_MAX;
+    return shape_base_is_known(shape) && shape.stride == 0;
 }
 
 static inline bool shapes_are_stored_alike(struct shape a, struct shape b) {

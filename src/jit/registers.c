@@ -79,6 +79,10 @@ const struct value *home_load(struct emitter *emitter, uint32_t reg, bool conver
     struct shape shape = home_shape(emitter, reg, converged);
     if (shape.kind == SHAPE_VARYING) return lanes_load(emitter, register_place(emitter, reg), bits);
     struct value *value = value_create(emitter, shape, bits);
+    if (shape_base_is_known(shape)) {
+        value->bases[0] = ir_constant(emitter, bits, shape.ones);
+        return value;
+    }
     for (unsigned row = 0; row < shape_base_count(emitter, shape); row++) {
         LLVMValueRef from = place(emitter, home_of(emitter, reg)->bases[converged] + row * size);
         value->bases[row] = ir_resize(
