@@ -2,7 +2,8 @@
 //
 // nvcc often carries two values into a turn only to combine them at its start. A GPU has registers
 // to spare, but a warp's are several vectors each, and a spill lengthens every turn. So such an
-// instruction moves to the end of the blocks that lead to the loop's first.
+// instruction moves to the end of the blocks that lead to the loop's first. One that only reads old
+// values moves to the very start.
 #include "analysis/build.h"
 
 enum { LONGEST_HEADER = 200, MOST_MOVES = 8 };

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { LINE_BYTES = 64, SMALLEST_CACHE = 4 << 20 };
+enum { LINE_BYTES = 64, SMALLEST_CACHE = 4 << 20, MOST_ARGUMENT_BYTES = 128 };
 
 // sysconf adds up caches that no one core can use.
 static uint64_t last_cache_bytes(void) {
@@ -20,11 +20,25 @@ static uint64_t last_cache_bytes(void) {
     return bytes;
 }
 
+// As in scale(x, x): the output's lines are then in the cache anyway.
+static bool repeats_a_pointer(const struct launch *launch) {
+    const char *start = launch->arguments;
+    uint64_t word;
+    size_t end = min_u64(launch->argument_bytes, MOST_ARGUMENT_BYTES) / sizeof word * sizeof word;
+    for (size_t later = 0; later < end; later += sizeof word) {
+        memcpy(&word, start + later, sizeof word);
+        for (size_t at = 0; word > UINT32_MAX && at < later; at += sizeof word)
+            if (memcmp(start + at, &word, sizeof word) == 0) return true;
+    }
+    return false;
+}
+
 void bypass_decide(struct block *block, uint64_t turns) {
     const struct job *job = block->job;
     double bytes = (double)block->prepared->description->output_bytes * job->block_threads *
                    (double)job->block_count * (double)turns;
     // The inputs are seldom smaller.
     bool overflows = 2 * bytes >= SMALLEST_CACHE && 2 * bytes >= (double)last_cache_bytes();
-    block->abi.bypass_mask = overflows ? LINE_BYTES - 1 : UINT64_MAX;
+    block->abi.bypass_mask =
+        overflows && !repeats_a_pointer(job->launch) ? LINE_BYTES - 1 : UINT64_MAX;
 }
