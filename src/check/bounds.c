@@ -317,10 +317,7 @@ static void describe_stray(const struct surface_stray *stray, struct finding *fi
 bool bounds_report_stray(void *context, const struct surface_stray *stray) {
     struct watched_block *block = context;
     enum ptx_opcode opcode = stray->site->form.opcode;
-    struct warp_access access = {.site = stray->site,
-                                 .kind = opcode == PTX_OP_SULD   ? ACCESS_LOAD
-                                         : opcode == PTX_OP_SUST ? ACCESS_STORE
-                                                                 : ACCESS_ATOMIC};
+    struct warp_access access = {.site = stray->site, .kind = surface_access_kind(opcode)};
     struct misstep misstep = {block, &access, thread_of(stray->warp, stray->lane), stray->address};
     struct buffer *buffer = buffer_near(block->watch->checker, NULL, stray->address);
     if (buffer && access.kind != ACCESS_LOAD) buffer->excused = true;

@@ -41,7 +41,7 @@ static void refuse_launch(struct checker *checker, const struct host_failure *fa
     struct occurrence occurrence = {.kind = FINDING_INVALID_LAUNCH,
                                     .severity = SEVERITY_ERROR,
                                     .count = 0,
-                                    .keys = {finding_key(0, (uintptr_t)name.stack)}};
+                                    .keys = {finding_key(KEY_LINE, (uintptr_t)name.stack)}};
     struct finding *finding = findings_add(&checker->refusals, &occurrence);
     if (finding) {
         finding->count = 1;

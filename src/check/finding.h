@@ -60,6 +60,8 @@ void findings_merge(struct findings *findings, struct findings *later);
 bool findings_include(const struct findings *findings, enum finding_kind kind);
 void findings_release(struct findings *findings);
 
+enum { KEY_LINE, KEY_SUBJECT, KEY_THREAD };
+
 // Keys of different sorts never collide in practice.
 static inline uint64_t finding_key(uint64_t sort, uint64_t value) {
     return (hash_spread(value ^ value >> 29) + sort * 2) | 1;

@@ -57,11 +57,6 @@ static bool in_one_warp(const struct race *race) {
     return in_one_block(race) && race->earlier.thread / WARP_SIZE == race->later.thread / WARP_SIZE;
 }
 
-static bool is_atomic(const struct party *party) {
-    enum ptx_opcode opcode = party->site->form.opcode;
-    return opcode == PTX_OP_ATOM || opcode == PTX_OP_RED || opcode == PTX_OP_SURED;
-}
-
 // A load that waits in a loop is no longer volatile here: see analysis/idioms.h.
 static bool counts_on_lockstep(const struct race *race) {
     return !race->buffer && in_one_warp(race) && !both_write(race) &&
@@ -93,7 +88,7 @@ static enum severity severity_of(const struct race *race) {
 }
 
 static const char *verb_of(const struct party *party) {
-    if (is_atomic(party)) return "atomically updates";
+    if (party->facts->atomic) return "atomically updates";
     if (party->facts->fetches) return "fetches";
     return class_writes(party->class) ? "writes" : "reads";
 }
@@ -157,8 +152,8 @@ static void describe(const struct race *race, struct finding *finding) {
 // Races that share a line are one mistake. Without lines, those on one piece of memory are.
 static void report(const struct race *race, struct findings *findings) {
     const struct watch *watch = race->watch;
-    const void *subject = race->buffer ? (const void *)race->buffer
-                                       : watch_variable_at(watch, PTX_SHARED, race->address);
+    const void *subject =
+        race->buffer ? (const void *)race->buffer : watch_shared_variable_at(watch, race->address);
     bool by_subject = !race->later.site->location.line || counts_on_lockstep(race);
     struct occurrence occurrence = {
         .kind = race->buffer ? FINDING_GLOBAL_RACE : FINDING_SHARED_RACE,

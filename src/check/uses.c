@@ -99,7 +99,7 @@ static void report(struct watched_block *block, uint32_t thread, const struct ab
     bool shuffled = origin->site->form.opcode == PTX_OP_SHFL;
     const void *subject = shuffled         ? (const void *)watch
                           : origin->buffer ? (const void *)origin->buffer
-                                           : watch_variable_at(watch, PTX_SHARED, origin->address);
+                                           : watch_shared_variable_at(watch, origin->address);
     struct occurrence occurrence = {
         .kind = shuffled ? FINDING_WARP_SYNC : FINDING_UNINITIALIZED_READ,
         .severity = SEVERITY_ERROR,

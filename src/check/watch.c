@@ -56,7 +56,7 @@ static void study_site(struct watch *watch, const struct abi_site *site, struct 
     const struct ptx_form *form = &site->form;
     facts->scope = SCOPE_DEVICE;
     facts->collective = ptx_class_of(form) == PTX_CLASS_WARP;
-    facts->strong =
+    facts->strong = facts->atomic =
         form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED || form->opcode == PTX_OP_SURED;
     facts->fetches = ptx_is_fetch(form);
     for (size_t i = 0; i < COUNT_OF(form->modifiers) && form->modifiers[i]; i++) {
@@ -314,11 +314,10 @@ uint64_t watch_variable_size(const struct watch *watch, const struct abi_variabl
     return dynamic ? watch->launch->dynamic_shared_bytes : variable->size;
 }
 
-const struct abi_variable *watch_variable_at(const struct watch *watch, enum ptx_space space,
-                                             uint64_t address) {
+const struct abi_variable *watch_shared_variable_at(const struct watch *watch, uint64_t address) {
     const struct abi_variable *variables = ABI_TABLE(watch->kernel, struct abi_variable, variables);
     for (uint32_t i = 0; i < watch->kernel->variables.count; i++)
-        if (variables[i].space == space &&
+        if (variables[i].space == PTX_SHARED &&
             address - variables[i].address < watch_variable_size(watch, &variables[i]))
             return &variables[i];
     return NULL;
@@ -334,8 +333,7 @@ struct phrase watch_element(const struct watch *watch, const struct buffer *buff
                             uint64_t address, uint32_t size) {
     struct phrase name = phrase_format("shared memory");
     struct span whole = {0, UINT64_MAX};
-    const struct abi_variable *variable =
-        buffer ? NULL : watch_variable_at(watch, PTX_SHARED, address);
+    const struct abi_variable *variable = buffer ? NULL : watch_shared_variable_at(watch, address);
     if (buffer) {
         name = watch_buffer_name(watch, buffer);
         whole = (struct span){buffer->address, buffer->address + buffer->size};

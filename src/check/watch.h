@@ -27,7 +27,7 @@ struct inputs {
 
 // What the checker needs to know of a site, worked out once for each launch.
 struct site_facts {
-    bool strong, is_volatile, releases;
+    bool atomic, strong, is_volatile, releases;
     bool fetches;    // through the texture cache, which does not see the launch's own writes
     bool collective; // the whole warp makes the access as one, as for a matrix
     enum scope scope;
@@ -190,9 +190,8 @@ void watch_finish(struct watch *watch, const struct host_launch *launch,
 
 struct usage *watch_usage(struct watch *watch, struct buffer *buffer);
 struct phrase watch_buffer_name(const struct watch *watch, const struct buffer *buffer);
-// The shared or local variable that holds an address, or null.
-const struct abi_variable *watch_variable_at(const struct watch *watch, enum ptx_space space,
-                                             uint64_t address);
+// The variable that holds an address of shared memory, or null.
+const struct abi_variable *watch_shared_variable_at(const struct watch *watch, uint64_t address);
 uint64_t watch_variable_size(const struct watch *watch, const struct abi_variable *variable);
 struct phrase watch_variable_name(const struct watch *watch, const struct abi_variable *variable);
 // "element 3 of tile", for a buffer or, where that is null, shared memory.
@@ -203,8 +202,6 @@ struct phrase watch_element(const struct watch *watch, const struct buffer *buff
 // location still to be added, or null.
 struct finding *watch_occur(const struct watch *watch, struct findings *findings,
                             const struct abi_site *site, struct occurrence occurrence);
-
-enum { KEY_LINE, KEY_SUBJECT, KEY_THREAD };
 
 static inline uint32_t site_number(const struct watch *watch, const struct abi_site *site) {
     return (uint32_t)(site - watch->sites);

@@ -13,7 +13,6 @@ static uint64_t shadow_bytes(uint64_t size) {
 }
 
 void written_create(struct written *written, uint64_t size) {
-    *written = (struct written){0};
     void *bits = size < SMALLEST_MAPPED_BYTES
                      ? allocate_zeroed(1, shadow_bytes(size) + 1)
                      : mmap(NULL, shadow_bytes(size), PROT_READ | PROT_WRITE,

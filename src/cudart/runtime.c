@@ -56,8 +56,7 @@ static void start_device(void) {
         &(struct memory_settings){memory_asked_for(), observer->remembers_memory}, &error);
     if (!memory) give_up(&error);
     runtime.threads = settings->threads ? settings->threads : process_usable_cores();
-    runtime.streams = streams_create(
-        &(struct streams_settings){runtime.observed, observer->synchronized, observer->context});
+    runtime.streams = streams_create(runtime.observed);
     runtime.workers = workers_create(runtime.threads);
     runtime.cache = cache_create(settings->compiler);
     runtime.services = services_create(memory);

@@ -115,8 +115,6 @@ struct host_observer {
     void (*failed)(void *context, const struct host_failure *failure);
     // cudaGetLastError or cudaPeekAtLastError handed the program an error.
     void (*error_read)(void *context, const struct host_call *call, int code);
-    // The host has waited for, or learnt of the end of, all the work that `known` follows.
-    void (*synchronized)(void *context, const struct work_order *known);
 
     // Once, when the process exits: after static destructors, and after the streams have drained.
     void (*exiting)(void *context);

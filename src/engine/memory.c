@@ -21,9 +21,9 @@ enum {
     GROWTH_BYTES = 2 << 20,
     NARROWEST_WIDE_GAP = 64 << 10,
     WIDEST_GAP = 64 << 20,
-    CHECKED_SPREAD = 3, // an allocation, its gaps, and the checker's shadow of it
-                        // Freed pages are kept for reuse up to this many bytes, since faulting them
-                        // in again is slow.
+    // An allocation, its gaps, and the checker's shadow of it.
+    CHECKED_SPREAD = 3,
+    // Freed pages are kept for reuse up to this many bytes, since faulting them in again is slow.
     RETAINED_BYTES = 64 << 20,
     // Others use the host's memory too, so before an allocation this large it is asked afresh.
     LARGE_BYTES = 128 << 20,

@@ -11,6 +11,12 @@ struct launch;
 
 enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC };
 
+// Of suld, sust and sured.
+static inline enum access_kind surface_access_kind(enum ptx_opcode opcode) {
+    if (opcode == PTX_OP_SULD) return ACCESS_LOAD;
+    return opcode == PTX_OP_SUST ? ACCESS_STORE : ACCESS_ATOMIC;
+}
+
 // Order and scope are among the site's modifiers. A generic access whose lanes fall in several
 // spaces is reported once for each. Textures and surfaces show as the global memory that holds
 // their texels, row after row; a fetch is one access for each texel that its lanes blend.

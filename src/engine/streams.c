@@ -46,7 +46,7 @@ struct sleeper {
 struct streams {
     pthread_mutex_t lock;
     pthread_cond_t work_arrived, all_idle;
-    struct streams_settings settings;
+    bool keeps_order;
     LIST_OF(struct stream *) all;
     struct stream *default_stream;
     struct stream *busy; // those with work that has not ended
@@ -74,10 +74,7 @@ static struct work_order copy_clock(const struct work_order *clock) {
 }
 
 static void learn(struct streams *streams, const struct work_order *clock) {
-    if (!streams->settings.keeps_order) return;
-    join_clock(&streams->known, clock);
-    if (streams->settings.synchronized)
-        streams->settings.synchronized(streams->settings.context, &streams->known);
+    if (streams->keeps_order) join_clock(&streams->known, clock);
 }
 
 static struct stream_point end_of(struct stream *stream) {
@@ -239,7 +236,7 @@ static void enqueue(struct stream *stream, struct work *work) {
         streams->busy = stream;
     }
     stream->clock.position++;
-    if (streams->settings.keeps_order) {
+    if (streams->keeps_order) {
         join_implicit_clocks(stream);
         stream->clock.follows[stream->clock.stream] = stream->clock.position;
     }
@@ -279,7 +276,7 @@ bool stream_query(struct stream *stream) {
     struct streams *streams = stream->streams;
     pthread_mutex_lock(&streams->lock);
     bool idle = is_idle(stream);
-    if (idle && streams->settings.keeps_order) {
+    if (idle && streams->keeps_order) {
         join_implicit_clocks(stream);
         learn(streams, &stream->clock);
     }
@@ -295,7 +292,7 @@ void stream_synchronize(struct stream *stream) {
 void streams_synchronize(struct streams *streams) {
     struct work ends = {0};
     pthread_mutex_lock(&streams->lock);
-    if (streams->settings.keeps_order)
+    if (streams->keeps_order)
         FOR_EACH_ITEM (stream, &streams->all) join_clock(&ends.order, &(*stream)->clock);
     for (struct stream *busy = streams->busy; busy; busy = busy->next_busy)
         await_point(&ends, end_of(busy));
@@ -324,7 +321,7 @@ bool streams_drain(struct streams *streams, uint64_t timeout_ns) {
 static bool is_reusable(struct stream *stream) {
     const struct streams *streams = stream->streams;
     return stream->destroyed && reached(end_of(stream)) &&
-           (!streams->settings.keeps_order || !stream->clock.position ||
+           (!streams->keeps_order || !stream->clock.position ||
             work_follows(&streams->known, stream->clock.stream, stream->clock.position));
 }
 
@@ -335,7 +332,7 @@ static struct stream *unused_stream(struct streams *streams) {
     stream->streams = streams;
     stream->clock.stream = (uint32_t)streams->all.count;
     LIST_PUSH(NULL, &streams->all, stream);
-    if (streams->settings.keeps_order) {
+    if (streams->keeps_order) {
         stream->clock.stream_count = (uint32_t)streams->all.count;
         stream->clock.follows = allocate_zeroed(streams->all.count, sizeof(uint64_t));
     }
@@ -357,12 +354,12 @@ void stream_destroy(struct stream *stream) {
     pthread_mutex_unlock(&stream->streams->lock);
 }
 
-struct streams *streams_create(const struct streams_settings *settings) {
+struct streams *streams_create(bool keeps_order) {
     struct streams *streams = allocate_zeroed(1, sizeof *streams);
     pthread_mutex_init(&streams->lock, NULL);
     pthread_cond_init(&streams->work_arrived, NULL);
     pthread_cond_init(&streams->all_idle, NULL);
-    streams->settings = *settings;
+    streams->keeps_order = keeps_order;
     streams->default_stream = stream_create(streams, false);
     return streams;
 }

@@ -29,13 +29,8 @@ enum work_pace {
     WORK_CALLBACK, // the program's own code, which never runs on one of the program's threads
 };
 
-struct streams_settings {
-    bool keeps_order; // give each piece of work its vector clock
-    void (*synchronized)(void *context, const struct work_order *known); // may be null
-    void *context;
-};
-
-struct streams *streams_create(const struct streams_settings *settings);
+// With `keeps_order`, each piece of work gets its vector clock.
+struct streams *streams_create(bool keeps_order);
 // Waits for all work.
 void streams_destroy(struct streams *streams);
 void streams_synchronize(struct streams *streams);

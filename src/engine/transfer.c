@@ -90,7 +90,7 @@ void transfer_run(const struct transfer *transfer, unsigned threads) {
         return;
     }
     struct share shares[MAX_THREADS];
-    size_t step = round_up(divide_up(size, count), 4096);
+    size_t step = round_up(divide_up(size, count), PAGE_BYTES);
     for (size_t i = 0; i < count; i++) {
         struct share *share = &shares[i];
         *share = (struct share){transfer, i * step, .end = min_u64((i + 1) * step, size)};

@@ -19,5 +19,5 @@ struct layout {
 };
 
 struct layout layout_of(const struct request_example *example, const uint32_t block[3]);
-// "640 floats", or "28 bytes" where the elements have no such name.
+// "640 floats"; "7 elements" of a type without such a name; "28 bytes" if not whole elements.
 struct quantity layout_distance(const struct request_example *example, uint64_t bytes);

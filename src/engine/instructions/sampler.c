@@ -150,10 +150,6 @@ INLINED void add_texel(struct blend *blend, const uint8_t *texel, int32_t weight
     blend->weights[blend->count++] = weight;
 }
 
-INLINED unsigned precision_of(const struct texture *texture) {
-    return texture->channel_bits == 16 ? 11 : 24;
-}
-
 INLINED void sum_plane(struct blend *blend) {
     const struct texture *texture = blend->texture;
     for (unsigned channel = 0; channel < texture->channels; channel++) {
@@ -162,7 +158,7 @@ INLINED void sum_plane(struct blend *blend) {
             words[i] = channel_word(texture, blend->texels[i], channel);
         if (texture->kind == TEXTURE_FLOAT)
             blend->sums[channel] +=
-                filter_sum(words, blend->weights, blend->count, precision_of(texture));
+                filter_sum(words, blend->weights, blend->count, texture_precision(texture));
         for (unsigned i = 0; texture->kind != TEXTURE_FLOAT && i < blend->count; i++)
             blend->sums[channel] +=
                 blend->weights[i] *
@@ -172,7 +168,7 @@ INLINED void sum_plane(struct blend *blend) {
 }
 
 INLINED float finish_blend(const struct texture *texture, double sum) {
-    if (texture->kind == TEXTURE_FLOAT) return filter_round(sum, precision_of(texture));
+    if (texture->kind == TEXTURE_FLOAT) return filter_round(sum, texture_precision(texture));
     int32_t fixed =
         filter_narrow((int32_t)sum, texture->channel_bits, texture->kind == TEXTURE_SIGNED);
     return (float)fixed / (float)texture_largest_value(texture, 16);

@@ -55,6 +55,11 @@ static inline int32_t texture_largest_value(const struct texture *texture, unsig
     return (1 << (bits - (texture->kind == TEXTURE_SIGNED))) - 1;
 }
 
+// The significant bits of a channel that holds floats.
+static inline int texture_precision(const struct texture *texture) {
+    return texture->channel_bits == 16 ? 11 : 24;
+}
+
 // Wrapping and mirroring need normalised coordinates.
 static inline bool texture_clamps(const struct texture *texture, unsigned axis) {
     enum texture_address_mode mode = texture->address_modes[axis];

@@ -182,7 +182,7 @@ INLINED void scale_sums(int32_t *restrict sums, unsigned bits, bool is_signed,
 INLINED void blend_channel(const struct texture *texture, unsigned channel,
                            const struct corners *planes, unsigned plane_count,
                            uint32_t *restrict results) {
-    int precision = texture->channel_bits == 16 ? 11 : 24;
+    int precision = texture_precision(texture);
     double sums[WARP_SIZE];
     int32_t integers[WARP_SIZE];
     clear_lanes(sums);

@@ -215,9 +215,7 @@ instruction_handler *surface_handler_for(const struct abi_site *site, void *note
     struct surface_access *access = notes;
     *access = (struct surface_access){
         .geometry = geometry_of(form),
-        .kind = form->opcode == PTX_OP_SULD   ? ACCESS_LOAD
-                : form->opcode == PTX_OP_SUST ? ACCESS_STORE
-                                              : ACCESS_ATOMIC,
+        .kind = surface_access_kind(form->opcode),
         .part_bytes = ptx_type_bits(form->types[0]) / 8,
         .parts = form->vector,
         .values = site_next_operand(site, 1),

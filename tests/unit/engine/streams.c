@@ -47,7 +47,7 @@ static void note_thread(const struct work_order *order, void *thread) {
 
 static void quick_work_runs_on_the_caller_and_callbacks_never_do(void **state) {
     (void)state;
-    struct streams *streams = streams_create(&(struct streams_settings){0});
+    struct streams *streams = streams_create(false);
     pthread_t thread;
     submit(streams_default(streams), WORK_QUICK, note_thread, &thread);
     assert_true(pthread_equal(thread, pthread_self()));
@@ -59,7 +59,7 @@ static void quick_work_runs_on_the_caller_and_callbacks_never_do(void **state) {
 
 static void only_blocking_streams_wait_for_the_default_stream(void **state) {
     (void)state;
-    struct streams *streams = streams_create(&(struct streams_settings){0});
+    struct streams *streams = streams_create(false);
     struct stream *blocking = stream_create(streams, true), *apart = stream_create(streams, false);
     _Atomic bool open = false, passed = false;
     submit(streams_default(streams), WORK_SLOW, await_flag, &open);
@@ -96,7 +96,7 @@ static bool is_ordered(struct stream *stream, struct ordering *ordering) {
 
 static void clocks_hold_what_the_program_ordered_not_what_happened(void **state) {
     (void)state;
-    struct streams *streams = streams_create(&(struct streams_settings){.keeps_order = true});
+    struct streams *streams = streams_create(true);
     struct stream *first = stream_create(streams, true), *second = stream_create(streams, false);
     struct ordering ordering;
     submit(first, WORK_QUICK, note_earlier, &ordering);
@@ -143,8 +143,7 @@ static void *submit_many(void *argument) {
 
 static void many_threads_lose_no_work(void **state) {
     (void)state;
-    struct crowd crowd = {.streams =
-                              streams_create(&(struct streams_settings){.keeps_order = true})};
+    struct crowd crowd = {.streams = streams_create(true)};
     pthread_t threads[THREADS];
     for (size_t i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, submit_many, &crowd);
     for (size_t i = 0; i < THREADS; i++) {
