@@ -107,9 +107,12 @@ void written_copy(struct written *target, uint64_t target_offset, const struct w
 bool written_load(const struct written *written, uint64_t offset, uint32_t size,
                   uint8_t *unwritten) {
     if (written_surely(written, offset, size)) return false;
-    for (uint32_t i = 0; i < size; i++)
+    uint8_t any = 0; // another worker may have written the bytes just now
+    for (uint32_t i = 0; i < size; i++) {
         unwritten[i] = is_filled(written, offset + i) ? 0 : (uint8_t)~written->bits[offset + i];
-    return true;
+        any |= unwritten[i];
+    }
+    return any != 0;
 }
 
 void written_store(struct written *written, uint64_t offset, uint32_t size,

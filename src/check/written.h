@@ -24,8 +24,8 @@ void written_fill(struct written *written, uint64_t offset, uint64_t size);
 void written_copy(struct written *target, uint64_t target_offset, const struct written *source,
                   uint64_t source_offset, uint64_t size);
 
-// In `unwritten` a set bit was never written. A load returns whether it set any, and leaves the
-// array alone where it returns false.
+// In `unwritten` a set bit was never written. A load returns whether it set any, and may leave
+// the array alone where it returns false.
 bool written_load(const struct written *written, uint64_t offset, uint32_t size,
                   uint8_t *unwritten);
 void written_store(struct written *written, uint64_t offset, uint32_t size,
