@@ -89,9 +89,7 @@ static bool outlives_block(const struct kernel *kernel, struct basic_block *bloc
         if (block_needs(kernel, block->successors[i], reg)) return true;
     uint32_t count;
     const struct ptx_operand *sources = block_ending_sources(block, &count);
-    for (uint32_t i = 0; i < count; i++)
-        if (sources[i].kind == PTX_REGISTER && sources[i].index == reg) return true;
-    return false;
+    return operands_name(sources, count, reg);
 }
 
 static void find_roles(struct contraction *contraction, struct basic_block *block,

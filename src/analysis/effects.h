@@ -16,6 +16,12 @@ static inline bool form_is_strong(const struct ptx_form *form) {
            ptx_has(form, PTX_MOD_MMIO);
 }
 
+static inline bool special_is_clock(enum ptx_special special) {
+    return special == PTX_SPECIAL_CLOCK || special == PTX_SPECIAL_CLOCK_HI ||
+           special == PTX_SPECIAL_CLOCK64 || special == PTX_SPECIAL_GLOBALTIMER ||
+           special == PTX_SPECIAL_GLOBALTIMER_LO || special == PTX_SPECIAL_GLOBALTIMER_HI;
+}
+
 // Whether a loop around it may be waiting for another thread, or for time to pass.
 static inline bool instruction_polls(const struct ptx_instruction *instruction) {
     const struct ptx_form *form = &instruction->form;

@@ -86,7 +86,7 @@ static void wait_at_barrier(struct flattener *flattener, struct ptx_instruction 
     build_instruction(&flattener->builder, barrier.form, barrier.results, 1, NULL, 0);
 }
 
-// A named variable keeps its own space, whichever the instruction gives.
+// A generic access to a named variable takes its space. A device function's parameters are local.
 static void settle_space(const struct flattener *flattener, struct ptx_instruction *access) {
     const struct ptx_operand *address = &access->sources[0];
     bool in_kernel = flattener->instance->function == flattener->reach->functions.items[0];

@@ -182,12 +182,6 @@ bool flatten_call(struct flattener *flattener, const struct ptx_instruction *cal
                : call_indirect(flattener, call);
 }
 
-static bool block_defines(const struct basic_block *block, uint32_t reg) {
-    FOR_EACH_ITEM (instruction, &block->instructions)
-        if (instruction->results[0].index == reg) return true;
-    return false;
-}
-
 static void save_live_registers(struct flattener *flattener, const struct shared_call *call) {
     struct kernel *kernel = flattener->kernel;
     struct ptx_operand top = flattener->stack_pointer, slot = top;
@@ -198,7 +192,7 @@ static void save_live_registers(struct flattener *flattener, const struct shared
     LIST_OF(uint32_t) saved = {0};
     FOR_EACH_BIT (home, restore->live_in) {
         uint32_t reg = kernel->homed.items[home];
-        if (reg != top.index && !block_defines(flatten_block(flattener, call->back), reg))
+        if (reg != top.index && !block_writes(flatten_block(flattener, call->back), reg))
             LIST_PUSH(&kernel->arena, &saved, reg);
     }
     struct ptx_operand bytes = immediate_operand(64, round_up(saved.count * 8, 16));

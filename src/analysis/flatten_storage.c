@@ -1,4 +1,5 @@
 // Decides where variables and parameters live, and rewrites the instructions that depend on that.
+#include "analysis/effects.h"
 #include "analysis/flatten.h"
 #include "analysis/windows.h"
 
@@ -62,7 +63,7 @@ static bool address_is_taken(const struct ptx_body *body, uint32_t variable) {
     return false;
 }
 
-static bool uses_stack_instructions(const struct ptx_body *body) {
+static bool uses_alloca(const struct ptx_body *body) {
     FOR_EACH_ITEM (instruction, &body->instructions)
         if (instruction->form.opcode == PTX_OP_ALLOCA) return true;
     return false;
@@ -129,7 +130,7 @@ void flatten_open_frame(struct flattener *flattener) {
         bind_parameters(flattener, function->returns.items, instance->returns,
                         function->returns.count, stacked);
     }
-    if (recursive || uses_stack_instructions(function->body)) {
+    if (recursive || uses_alloca(function->body)) {
         flattener->kernel->has_stack = true;
         instance->frame = build_resized(builder, flattener->stack_pointer, 64);
         build_binary(builder, PTX_OP_ADD, flattener->stack_pointer, instance->frame,
@@ -186,12 +187,6 @@ static bool translate_variable(struct flattener *flattener, struct ptx_operand *
     return true;
 }
 
-static bool is_clock(enum ptx_special special) {
-    return special == PTX_SPECIAL_CLOCK || special == PTX_SPECIAL_CLOCK_HI ||
-           special == PTX_SPECIAL_CLOCK64 || special == PTX_SPECIAL_GLOBALTIMER ||
-           special == PTX_SPECIAL_GLOBALTIMER_LO || special == PTX_SPECIAL_GLOBALTIMER_HI;
-}
-
 // Clocks change as the kernel runs, unlike the other special registers.
 static void read_clock(struct flattener *flattener, struct ptx_operand *operand) {
     struct ptx_operand which = immediate_operand(32, operand->index);
@@ -211,7 +206,7 @@ bool flatten_operand(struct flattener *flattener, struct ptx_operand *operand) {
         operand->value = (int64_t)ptx_function_address(operand->index);
         return true;
     case PTX_SPECIAL:
-        if (is_clock(operand->index)) read_clock(flattener, operand);
+        if (special_is_clock(operand->index)) read_clock(flattener, operand);
         return true;
     case PTX_LABEL: return error_set(flattener->error, "a label is used as a value");
     default: return true;

@@ -134,6 +134,12 @@ static inline bool block_heads_plain_loop(const struct kernel *kernel, uint32_t 
     return end != NO_BLOCK;
 }
 
+// One integer of 8 to 64 bits.
+static inline bool type_is_whole(enum ptx_type type) {
+    return (type >= PTX_B8 && type <= PTX_B64) || (type >= PTX_U8 && type <= PTX_U64) ||
+           (type >= PTX_S8 && type <= PTX_S64);
+}
+
 static inline bool operands_name(const struct ptx_operand *operands, uint32_t count, uint32_t reg) {
     for (uint32_t i = 0; i < count; i++)
         if (operands[i].kind == PTX_REGISTER && operands[i].index == reg) return true;

@@ -101,18 +101,18 @@ struct shape shape_of_invariant(const struct kernel *kernel, const struct warp_l
     return bounded(SHAPE_ONE_BASE, 0, 0, 64, operand->bits);
 }
 
+static enum shape_kind wider_kind(struct shape a, struct shape b) {
+    return a.kind > b.kind ? a.kind : b.kind;
+}
+
 struct shape shape_join(struct shape a, struct shape b) {
     if (a.kind == SHAPE_UNSEEN) return b;
     if (b.kind == SHAPE_UNSEEN) return a;
     if (a.kind == SHAPE_VARYING || b.kind == SHAPE_VARYING || a.stride != b.stride)
         return VARYING_SHAPE;
-    return at_most((struct shape){a.kind > b.kind ? a.kind : b.kind, a.stride, a.zeros & b.zeros,
-                                  a.ones & b.ones, 0},
-                   max_u64(shape_largest(a), shape_largest(b)));
-}
-
-static enum shape_kind wider_kind(struct shape a, struct shape b) {
-    return a.kind > b.kind ? a.kind : b.kind;
+    return at_most(
+        (struct shape){wider_kind(a, b), a.stride, a.zeros & b.zeros, a.ones & b.ones, 0},
+        max_u64(shape_largest(a), shape_largest(b)));
 }
 
 static struct shape sum(struct shape a, struct shape b, unsigned bits) {
@@ -250,21 +250,14 @@ static struct shape bitwise(const struct rule *rule) {
     return clear || (opcode == PTX_OP_AND && set) ? result : VARYING_SHAPE;
 }
 
-static bool is_integer(enum ptx_type type) {
-    unsigned bits = ptx_type_bits(type);
-    return bits >= 8 && bits <= 64 &&
-           (type == PTX_B8 || type == PTX_B16 || type == PTX_B32 || type == PTX_B64 ||
-            (!ptx_type_is_float(type) && type != PTX_U16X2 && type != PTX_S16X2));
-}
-
 bool instruction_is_plain_integer(const struct ptx_instruction *instruction) {
     const struct ptx_form *form = &instruction->form;
-    if (instruction->result_count != 1 || !is_integer(form->types[0]) ||
+    if (instruction->result_count != 1 || !type_is_whole(form->types[0]) ||
         ptx_has(form, PTX_MOD_SAT) || ptx_has(form, PTX_MOD_PACK))
         return false;
     unsigned bits = ptx_type_bits(form->types[0]) << ptx_has(form, PTX_MOD_WIDE);
     return instruction->results[0].bits == bits &&
-           (form->opcode != PTX_OP_CVT || is_integer(form->types[1]));
+           (form->opcode != PTX_OP_CVT || type_is_whole(form->types[1]));
 }
 
 bool shape_may_need_guard(const struct ptx_instruction *instruction) {

@@ -32,7 +32,7 @@ static const struct {
 };
 
 static const char *const specials[] = {
-#define SPECIAL(name, spelling, bits) spelling,
+#define SPECIAL(name, spelling) spelling,
 #include "ptx/specials.def"
 };
 
@@ -45,7 +45,7 @@ void ptx_remove(struct ptx_form *form, enum ptx_modifier modifier) {
 
 enum ptx_class ptx_class_of(const struct ptx_form *form) {
     if (form->opcode == PTX_OP_BAR && ptx_has(form, PTX_MOD_WARP)) return PTX_CLASS_WARP;
-    if (form->opcode == PTX_OP_WMMA && !ptx_has(form, PTX_MOD_MMA)) return PTX_CLASS_ENGINE;
+    if (ptx_moves_fragment(form)) return PTX_CLASS_ENGINE;
     return opcodes[form->opcode].class;
 }
 

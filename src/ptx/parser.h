@@ -6,6 +6,7 @@
 //   operand.c      an instruction's name and operands, as written
 //   signature.c    checks those against the opcode's row and flattens them
 //   position.c     .file and .loc
+//   spelling.c     words from the tables
 #pragma once
 
 #include "ptx/bounds.h"

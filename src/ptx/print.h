@@ -1,4 +1,4 @@
-// Instructions as text, for dumps and tests.
+// Instructions as text, for the parser's tests.
 #pragma once
 
 #include "ptx/program.h"

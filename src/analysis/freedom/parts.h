@@ -25,11 +25,6 @@ static inline unsigned special_axis(uint32_t special) {
     return (special - PTX_SPECIAL_TID_X) % 3;
 }
 
-static inline bool type_is_whole(enum ptx_type type) {
-    return (type >= PTX_B8 && type <= PTX_B64) || (type >= PTX_U8 && type <= PTX_U64) ||
-           (type >= PTX_S8 && type <= PTX_S64);
-}
-
 // Integer arithmetic that wraps, with one result and no carry.
 static inline bool instruction_is_plain(const struct ptx_instruction *instruction) {
     const struct ptx_form *form = &instruction->form;
