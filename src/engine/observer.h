@@ -100,7 +100,6 @@ struct observer {
                    const uint32_t *named);
     void (*warp_met)(void *block, const struct warp_meeting *meeting);
     void (*barrier_met)(void *block, const struct barrier_meeting *meeting);
-    void (*exited)(void *block, uint32_t warp, uint32_t mask);
     void (*deadlocked)(void *block, const struct stuck_thread *threads, size_t count);
 
     // Traced form: a warp ran a basic block; `taken` are the lanes that took its branch.

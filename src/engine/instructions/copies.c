@@ -23,6 +23,24 @@ static uint32_t bytes_taken(const struct warp_call *call, unsigned lane, uint32_
     return min_u64(extra, size);
 }
 
+// In aligned pieces, the largest first, so that an observer sees just the bytes that are taken.
+static void read_short_sources(const struct warp_call *call, uint32_t mask, uint32_t size,
+                               uint64_t *addresses, uint8_t *data) {
+    uint8_t pieces[WARP_SIZE * UNIT_BYTES];
+    FOR_EACH_LANE (lane, mask) memset(data + lane * size, 0, size);
+    for (uint32_t piece = size / 2; piece; piece /= 2) {
+        uint32_t lanes = 0;
+        FOR_EACH_LANE (lane, mask)
+            lanes |= (uint32_t)((bytes_taken(call, lane, size) & piece) != 0) << lane;
+        if (lanes) call_read(call, PTX_GLOBAL, addresses, lanes, piece, pieces);
+        FOR_EACH_LANE (lane, lanes) {
+            uint32_t before = bytes_taken(call, lane, size) / (2 * piece) * (2 * piece);
+            memcpy(data + lane * size + before, pieces + lane * piece, piece);
+            addresses[lane] += piece;
+        }
+    }
+}
+
 static void run_copy(const struct warp_call *call) {
     uint32_t size = call_source(call, SIZE, __builtin_ctz(call->mask)), whole = 0;
     if (size != 4 && size != 8 && size != UNIT_BYTES)
@@ -34,12 +52,7 @@ static void run_copy(const struct warp_call *call) {
     FOR_EACH_LANE (lane, call->mask)
         whole |= (uint32_t)(bytes_taken(call, lane, size) == size) << lane;
     if (whole) call_read(call, PTX_GLOBAL, addresses, whole, size, data);
-    FOR_EACH_LANE (lane, call->mask & ~whole) {
-        uint32_t taken = bytes_taken(call, lane, size);
-        memset(data + lane * size, 0, size);
-        if (taken)
-            call_peek_or_fault(call, lane, PTX_GLOBAL, addresses[lane], taken, data + lane * size);
-    }
+    if (whole != call->mask) read_short_sources(call, call->mask & ~whole, size, addresses, data);
     call_addresses(call, DESTINATION, addresses);
     call_write(call, PTX_SHARED, addresses, call->mask, size, data);
 }

@@ -47,7 +47,6 @@ void warp_retire(struct abi_warp *state, uint32_t mask) {
     struct block *block = warp->block;
     state->live &= ~mask;
     block->live_threads -= lane_count(mask);
-    if (block->observer->exited) block->observer->exited(block->watch, warp->index, mask);
     if (warp->at_meeting) meeting_release_complete(warp);
     if (block->barriers_in_use) barrier_release_complete(block);
 }
