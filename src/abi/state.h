@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 
 enum { ABI_MAX_THREADS = 1024, ABI_MAX_WARPS = ABI_MAX_THREADS / WARP_SIZE };
+enum { HOST_LINE_BYTES = 64 };
 #define ABI_NO_BLOCK UINT32_MAX
 
 // An entry is a place to take a warp up: a basic block, in the code for a warp with all its lanes

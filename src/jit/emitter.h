@@ -167,6 +167,8 @@ struct value *lanes_load(struct emitter *emitter, LLVMValueRef from, unsigned bi
 // With `blends`, only the active lanes change.
 void lanes_store(struct emitter *emitter, LLVMValueRef to, const struct value *value, bool blends);
 void registers_start(struct emitter *emitter, const struct held_list *incoming);
+// Copies what is at hand, for registers_start.
+void registers_save(struct emitter *emitter, struct held_list *saved);
 // Null unless at hand.
 const struct held_register *register_held(const struct emitter *emitter, uint32_t reg);
 const struct value *register_read(struct emitter *emitter, uint32_t reg);
@@ -239,6 +241,9 @@ void rounds_close(struct emitter *emitter);
 void rounds_find_warp(struct emitter *emitter);
 // The round goes on from this warp, which is the current one or its partner.
 void rounds_move_to(struct emitter *emitter, LLVMValueRef warp);
+// What a warp's `resume` holds for a basic block.
+LLVMValueRef rounds_entry(const struct emitter *emitter, uint32_t block, bool converged,
+                          bool after_barrier);
 // Makes a basic block's entry known to the dispatch.
 void rounds_add_entry(struct emitter *emitter, uint32_t block, bool converged, bool after_barrier);
 void rounds_dispatch(const struct emitter *emitter, LLVMValueRef entry);

@@ -193,6 +193,11 @@ void registers_start(struct emitter *emitter, const struct held_list *incoming) 
     FOR_EACH_ITEM (held, incoming) hold(emitter, *held);
 }
 
+void registers_save(struct emitter *emitter, struct held_list *saved) {
+    saved->count = 0;
+    FOR_EACH_ITEM (held, &emitter->held) LIST_PUSH(&emitter->arena, saved, *held);
+}
+
 const struct value *register_read(struct emitter *emitter, uint32_t reg) {
     if (!find(emitter, reg))
         hold(emitter,

@@ -46,8 +46,8 @@ void rounds_dispatch(const struct emitter *emitter, LLVMValueRef entry) {
     LLVMBuildBr(emitter->builder, emitter->rounds.dispatch);
 }
 
-static LLVMValueRef entry_value(const struct emitter *emitter, uint32_t block, bool converged,
-                                bool after_barrier) {
+LLVMValueRef rounds_entry(const struct emitter *emitter, uint32_t block, bool converged,
+                          bool after_barrier) {
     return ir_constant(emitter, 32,
                        abi_entry(block, converged) | (after_barrier ? ABI_AT_BARRIER : 0));
 }
@@ -56,7 +56,7 @@ void rounds_add_entry(struct emitter *emitter, uint32_t block, bool converged, b
     LLVMBasicBlockRef stub = edge_entry(emitter, block, converged);
     bool *known = &emitter->nodes[abi_entry(block, converged)].dispatched[after_barrier];
     if (!*known)
-        LLVMAddCase(emitter->rounds.cases, entry_value(emitter, block, converged, after_barrier),
+        LLVMAddCase(emitter->rounds.cases, rounds_entry(emitter, block, converged, after_barrier),
                     stub);
     *known = true;
 }
@@ -74,7 +74,7 @@ static void emit_next_warp(struct emitter *emitter, uint32_t start) {
     LLVMValueRef entry = WARP_WORD(emitter, resume);
     if (layout_has_whole_warps(&emitter->layout)) {
         LLVMValueRef likely =
-            entry_value(emitter, start, true, block_follows_barrier(emitter->kernel, start));
+            rounds_entry(emitter, start, true, block_follows_barrier(emitter->kernel, start));
         LLVMBasicBlockRef otherwise = ir_new_block(emitter);
         ir_branch(emitter, LLVMBuildICmp(emitter->builder, LLVMIntEQ, entry, likely, ""),
                   edge_entry(emitter, start, true), otherwise, LIKELY);
@@ -107,7 +107,8 @@ static LLVMValueRef stops_and(const struct emitter *emitter, enum abi_stop why) 
 }
 
 static void note_entry(const struct emitter *emitter, uint32_t target, bool after_barrier) {
-    SET_WARP_WORD(emitter, resume, entry_value(emitter, target, emitter->converged, after_barrier));
+    SET_WARP_WORD(emitter, resume,
+                  rounds_entry(emitter, target, emitter->converged, after_barrier));
     if (!emitter->converged) SET_WARP_WORD(emitter, mask, emitter->mask);
 }
 
@@ -128,7 +129,7 @@ LLVMValueRef rounds_find_partner(struct emitter *emitter, bool after_barrier) {
         ir_load(emitter, emitter->i32, ir_at(emitter, next, offsetof(struct abi_warp, resume)), 4);
     emit_guard(emitter,
                LLVMBuildICmp(builder, LLVMIntEQ, entry,
-                             entry_value(emitter, emitter->block, true, after_barrier), ""));
+                             rounds_entry(emitter, emitter->block, true, after_barrier), ""));
     return next;
 }
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { LINE_BYTES = 64, SMALLEST_CACHE = 4 << 20, MOST_ARGUMENT_BYTES = 128 };
+enum { SMALLEST_CACHE = 4 << 20, MOST_ARGUMENT_BYTES = 128 };
 
 // sysconf adds up caches that no one core can use.
 static uint64_t last_cache_bytes(void) {
@@ -40,5 +40,5 @@ void bypass_decide(struct block *block, uint64_t turns) {
     // The inputs are seldom smaller.
     bool overflows = 2 * bytes >= SMALLEST_CACHE && 2 * bytes >= (double)last_cache_bytes();
     block->abi.bypass_mask =
-        overflows && !repeats_a_pointer(job->launch) ? LINE_BYTES - 1 : UINT64_MAX;
+        overflows && !repeats_a_pointer(job->launch) ? HOST_LINE_BYTES - 1 : UINT64_MAX;
 }

@@ -51,8 +51,7 @@ static void take_up(struct emitter *emitter, const struct runner *runner) {
 
 static void put_down(struct emitter *emitter, struct runner *runner) {
     runner->tested = emitter->tested;
-    runner->held.count = 0;
-    FOR_EACH_ITEM (held, &emitter->held) LIST_PUSH(&emitter->arena, &runner->held, *held);
+    registers_save(emitter, &runner->held);
 }
 
 void emit_duet_if_it_pays(struct emitter *emitter) {
@@ -71,8 +70,7 @@ void emit_duet_if_it_pays(struct emitter *emitter) {
         }
     take_up(emitter, &runners[0]);
     registers_flush(emitter, &emitter->held, next);
-    SET_WARP_WORD(emitter, resume,
-                  ir_constant(emitter, 32, abi_entry(next, true) | ABI_AT_BARRIER));
+    SET_WARP_WORD(emitter, resume, rounds_entry(emitter, next, true, true));
     take_up(emitter, &runners[1]);
     rounds_move_to(emitter, runners[1].warp);
     edge_stop_warp(emitter, next, ABI_STOP_BARRIER);

@@ -16,7 +16,7 @@ struct sprint {
     bool starts_at_once;
     struct loop_courses courses;
 };
-enum { SPRINT_TURNS = 64 };
+enum { SPRINT_TURNS = 64, SPRINT_SAMPLES = 3 };
 
 // What a sprint knows of a steady load whose lanes do not lie in rows.
 struct scatter {

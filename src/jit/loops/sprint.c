@@ -6,11 +6,11 @@
 // and the usual copy of the loop makes it again.
 #include "jit/loops/loops.h"
 
-enum { SAMPLES = 3, MOST_WARPS = 2, USUAL_CHUNKS = 8 };
+enum { MOST_WARPS = 2, USUAL_CHUNKS = 8 };
 
 struct steady_load {
     const struct value *base; // its register's value at the first turn, if it has one
-    const struct value *addresses[SAMPLES];
+    const struct value *addresses[SPRINT_SAMPLES];
     const struct scatter *scatter;
     int64_t offset; // from the scatter's own load
 };
@@ -144,28 +144,28 @@ static void test_ahead(struct copy *copy, struct runner *runner) {
 static void open_phis(struct copy *copy, LLVMBasicBlockRef loop) {
     struct emitter *emitter = copy->emitter;
     LLVMBasicBlockRef here = LLVMGetInsertBlock(emitter->builder);
-    FOR_EACH_RUNNER(runner, copy)
-    FOR_EACH_BIT (home, copy->block->live_in) {
-        uint32_t reg = emitter->kernel->homed.items[home];
-        bool varies = home_shape(emitter, reg, true).kind == SHAPE_VARYING,
-             changes = block_writes(copy->block, reg);
-        if (!varies && !changes)
-            LIST_PUSH(&emitter->arena, &runner->before,
-                      (struct held_register){reg, home_load(emitter, reg, true), false});
-        if (!changes || (varies && bitset_has(copy->plan->courses.counters, home))) continue;
-        ir_continue_in(emitter, loop);
-        const struct value *phis = phis_create(emitter, reg, true);
-        add(emitter, &runner->phis, reg, phis);
-        ir_continue_in(emitter, here);
-        phis_feed(emitter, phis, home_load(emitter, reg, true));
-    }
+    FOR_EACH_RUNNER (runner, copy)
+        FOR_EACH_BIT (home, copy->block->live_in) {
+            uint32_t reg = emitter->kernel->homed.items[home];
+            bool varies = home_shape(emitter, reg, true).kind == SHAPE_VARYING,
+                 changes = block_writes(copy->block, reg);
+            if (!varies && !changes)
+                LIST_PUSH(&emitter->arena, &runner->before,
+                          (struct held_register){reg, home_load(emitter, reg, true), false});
+            if (!changes || (varies && bitset_has(copy->plan->courses.counters, home))) continue;
+            ir_continue_in(emitter, loop);
+            const struct value *phis = phis_create(emitter, reg, true);
+            add(emitter, &runner->phis, reg, phis);
+            ir_continue_in(emitter, here);
+            phis_feed(emitter, phis, home_load(emitter, reg, true));
+        }
     LLVMBuildBr(emitter->builder, loop);
     ir_continue_in(emitter, loop);
     copy->turn = LLVMBuildPhi(emitter->builder, emitter->i64, "turn");
     LLVMAddIncoming(copy->turn, (LLVMValueRef[]){LLVMConstNull(emitter->i64)}, &here, 1);
-    FOR_EACH_RUNNER(runner, copy)
-    FOR_EACH_ITEM (carried, &runner->phis)
-        add(emitter, &runner->before, carried->reg, phis_read(emitter, carried->value));
+    FOR_EACH_RUNNER (runner, copy)
+        FOR_EACH_ITEM (carried, &runner->phis)
+            add(emitter, &runner->before, carried->reg, phis_read(emitter, carried->value));
 }
 
 static void emit_turn(const struct copy *copy, struct runner *runner) {
@@ -190,13 +190,13 @@ static void emit_turn(const struct copy *copy, struct runner *runner) {
     runner->goes_on = copy->block->successors[0] == copy->header
                           ? taken
                           : LLVMBuildNot(emitter->builder, taken, "");
-    FOR_EACH_ITEM (held, &emitter->held) LIST_PUSH(&emitter->arena, &runner->after, *held);
+    registers_save(emitter, &runner->after);
 }
 
 // Stores what the warps need to go on from the start of this turn, or from its end.
 static void go_home(struct copy *copy, bool after) {
     struct emitter *emitter = copy->emitter;
-    FOR_EACH_RUNNER(runner, copy) {
+    FOR_EACH_RUNNER (runner, copy) {
         registers_start(emitter, after ? &runner->after : &runner->before);
         hold_counters(copy, runner, ir_binary(emitter, LLVMAdd, copy->turn, after), true);
         FOR_EACH_ITEM (held, &emitter->held)
@@ -216,7 +216,7 @@ static void end_turn(struct copy *copy, LLVMBasicBlockRef loop, LLVMBasicBlockRe
                                       ir_compare(emitter, LLVMIntNE, next, SPRINT_TURNS), "");
     LLVMBasicBlockRef leave = ir_if(emitter, again, LIKELY);
     ir_add_incoming(emitter, copy->turn, next);
-    FOR_EACH_RUNNER(runner, copy) {
+    FOR_EACH_RUNNER (runner, copy) {
         registers_start(emitter, &runner->after);
         FOR_EACH_ITEM (carried, &runner->phis)
             phis_feed(emitter, carried->value, register_read(emitter, carried->reg));
@@ -226,11 +226,11 @@ static void end_turn(struct copy *copy, LLVMBasicBlockRef loop, LLVMBasicBlockRe
     ir_continue_in(emitter, leave);
     go_home(copy, true);
     rounds_add_entry(emitter, copy->exit, true, false);
-    FOR_EACH_RUNNER(runner, copy)
-    SET_WARP_WORD(emitter, resume,
-                  LLVMBuildSelect(emitter->builder, runner->goes_on,
-                                  ir_constant(emitter, 32, abi_entry(copy->header, true)),
-                                  ir_constant(emitter, 32, abi_entry(copy->exit, true)), ""));
+    FOR_EACH_RUNNER (runner, copy)
+        SET_WARP_WORD(emitter, resume,
+                      LLVMBuildSelect(emitter->builder, runner->goes_on,
+                                      rounds_entry(emitter, copy->header, true, false),
+                                      rounds_entry(emitter, copy->exit, true, false), ""));
     LLVMBasicBlockRef some_end = ir_if(emitter, all_go_on, USUALLY);
     rounds_move_to(emitter, last->warp);
     rounds_stop_warp(emitter, copy->header, ABI_STOP_TURN);
@@ -251,12 +251,12 @@ void emit_sprint(struct emitter *emitter) {
     emitter->mask = LLVMConstAllOnes(emitter->i32);
     emitter->fall_back = usual;
     if (copy.plan->warps > 1) copy.runners[1].warp = rounds_find_partner(emitter, false);
-    FOR_EACH_RUNNER(runner, &copy) test_ahead(&copy, runner);
+    FOR_EACH_RUNNER (runner, &copy) test_ahead(&copy, runner);
     copy.shift = LLVMBuildIntToPtr(emitter->builder, copy.shift, emitter->pointer, "");
 
     open_phis(&copy, loop);
     emitter->fall_back = drop_turn;
-    FOR_EACH_RUNNER(runner, &copy) emit_turn(&copy, runner);
+    FOR_EACH_RUNNER (runner, &copy) emit_turn(&copy, runner);
     end_turn(&copy, loop, usual);
 
     ir_continue_in(emitter, drop_turn);

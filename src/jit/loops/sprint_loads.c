@@ -2,8 +2,6 @@
 // rows.
 #include "jit/loops/loops.h"
 
-enum { SAMPLES = 3 };
-
 struct test {
     struct emitter *emitter;
     unsigned size;
@@ -28,7 +26,7 @@ static void require_inside(const struct test *test, LLVMValueRef address) {
 // Returns the step.
 static LLVMValueRef require_line(const struct test *test, const LLVMValueRef *addresses) {
     struct emitter *emitter = test->emitter;
-    for (unsigned i = 0; i < SAMPLES; i++) require_inside(test, addresses[i]);
+    for (unsigned i = 0; i < SPRINT_SAMPLES; i++) require_inside(test, addresses[i]);
     LLVMValueRef step = LLVMBuildSub(emitter->builder, addresses[1], addresses[0], "");
     require_equal(emitter, LLVMBuildSub(emitter->builder, addresses[2], addresses[0], ""),
                   ir_binary(emitter, LLVMMul, step, SPRINT_TURNS - 1));
@@ -48,7 +46,7 @@ static void find_offsets(const struct test *test, const struct value *const *add
     struct emitter *emitter = test->emitter;
     LLVMBuilderRef builder = emitter->builder;
     LLVMValueRef parts[MAX_PARTS], wrong[MAX_PARTS] = {0};
-    for (unsigned i = 0; i < SAMPLES; i++) {
+    for (unsigned i = 0; i < SPRINT_SAMPLES; i++) {
         value_parts(emitter, addresses[i], parts);
         firsts[i] = LLVMBuildExtractElement(builder, parts[0], LLVMConstNull(emitter->i32), "");
         LLVMValueRef first = ir_splat(emitter, firsts[i], emitter->vectors.width);
@@ -73,7 +71,7 @@ static const struct scatter *test_lanes(const struct test *test,
     struct lane_addresses *lanes = &scatter->lanes;
     *lanes = (struct lane_addresses){
         .index_bits = 32, .scale = 1, .may_be_regular = addresses[0]->shape.kind == SHAPE_VARYING};
-    LLVMValueRef firsts[SAMPLES];
+    LLVMValueRef firsts[SPRINT_SAMPLES];
     find_offsets(test, addresses, firsts, lanes->indices);
     scatter->step = require_line(test, firsts);
     LLVMValueRef ends[] = {reduce(emitter, "llvm.smin", "llvm.vector.reduce.smin", lanes->indices),

@@ -3,8 +3,6 @@
 
 #include "jit/emitter.h"
 
-enum { CACHE_LINE_BYTES = 64 };
-
 // Each lane's place in the host's memory: host + scale * index. That of a lane that is off is safe.
 struct lane_addresses {
     LLVMValueRef host, indices[MAX_PARTS];

@@ -32,6 +32,6 @@ void prefetch_rows(const struct emitter *emitter, const struct operation *access
                             : (int64_t)max_u64(SHORT_ROW_BYTES_AHEAD,
                                                (uint64_t)shape.stride * layout->block[0]);
     for (unsigned row = 0; row < shape_base_count(emitter, shape); row++)
-        for (int64_t done = 0; done < shape.stride * layout->row_lanes; done += CACHE_LINE_BYTES)
+        for (int64_t done = 0; done < shape.stride * layout->row_lanes; done += HOST_LINE_BYTES)
             ir_prefetch(emitter, ir_at(emitter, hosts[row], ahead + done));
 }

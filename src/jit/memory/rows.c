@@ -199,7 +199,7 @@ static void store_spans(const struct access *access, const LLVMValueRef *spans) 
             ir_if(emitter, ir_compare(emitter, LLVMIntEQ, start, 0), EITHER_WAY);
         for (unsigned r = 0; r < count; r++)
             ir_store_past_cache(emitter, spans[r], run_start(access, r * access->run),
-                                (unsigned)min_u64(access->run * access->size, CACHE_LINE_BYTES));
+                                (unsigned)min_u64(access->run * access->size, HOST_LINE_BYTES));
         LLVMBuildBr(emitter->builder, done);
         ir_continue_in(emitter, cached);
         prefetch_rows(emitter, access->operation, access->hosts);
@@ -351,7 +351,7 @@ static bool fills_lines_of_output(const struct access *access, const struct abi_
     const struct emitter *emitter = access->emitter;
     uint32_t loop = emitter_block(emitter, emitter->block)->loop;
     return access->space == PTX_GLOBAL && access->step > 0 && emitter->layout.rows == 1 &&
-           WARP_SIZE * access->size >= CACHE_LINE_BYTES &&
+           WARP_SIZE * access->size >= HOST_LINE_BYTES &&
            (loop == NO_BLOCK || emitter->turn_costs[loop] >= PATIENCE) &&
            emitter_affords_shortcuts(emitter) && site->argument >= 0 &&
            bitset_has(emitter->outputs, (uint32_t)site->argument);
