@@ -145,13 +145,21 @@ static bool is_driver_function(const char *name) {
     return strncmp(name, "cu", 2) == 0 && name[2] != 'd';
 }
 
-// The system's MPI and OpenMP libraries look for a driver in every program, and do without one.
+// These look for a driver in every program that uses them, and do without one: MPI with its
+// transports and plug-ins, OpenMP's offloading, and hwloc.
+static const char *const probing_libraries[] = {
+    "libmpi",    "libopen-pal", "libmca_", "mca_",         "libucp",   "libuct", "libucm", "libucc",
+    "libfabric", "libpsm",      "libgomp", "libomptarget", "libhwloc", "hwloc_", "libpmix"};
+
 static bool is_system_probe(const char *name, const void *caller) {
     Dl_info object;
-    return (strcmp(name, "cuInit") == 0 || strcmp(name, "cuCtxGetCurrent") == 0) &&
-           dladdr(caller, &object) &&
-           (strncmp(object.dli_fname, "/usr/lib", 8) == 0 ||
-            strncmp(object.dli_fname, "/lib", 4) == 0);
+    if ((strcmp(name, "cuInit") != 0 && strcmp(name, "cuCtxGetCurrent") != 0) ||
+        !dladdr(caller, &object))
+        return false;
+    const char *file = path_name(object.dli_fname);
+    for (size_t i = 0; i < COUNT_OF(probing_libraries); i++)
+        if (strncmp(file, probing_libraries[i], strlen(probing_libraries[i])) == 0) return true;
+    return false;
 }
 
 static guest_function *resolve_driver_function(const char *name, const void *caller) {
