@@ -2,13 +2,13 @@
 
 #include "cli/build_cache.h"
 #include "cli/dependencies.h"
+#include "cli/interruption.h"
 #include "cli/staging.h"
 #include "report/source.h"
 #include "support/file.h"
 #include "support/process.h"
 
 #include <limits.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -240,17 +240,13 @@ static bool build_afresh(struct build *build, const struct build_cache *cache,
     return built;
 }
 
-// Ctrl-C stops nvcc at once, and us when its files are gone.
+// A signal stops nvcc at once, and us when its files are gone.
 static bool build_tidily(struct build *build, const struct build_cache *cache,
                          struct error *error) {
-    sigset_t endings, before;
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    sigaddset(&endings, SIGHUP);
-    sigprocmask(SIG_BLOCK, &endings, &before);
+    struct interruption interruption;
+    interruption_defer(&interruption);
     bool built = build_afresh(build, cache, error);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    interruption_allow(&interruption);
     return built;
 }
 

@@ -3,12 +3,25 @@
 #include "report/document.h"
 #include "report/run_page.h"
 
+struct run_options {
+    uint64_t error_status;
+};
+
+static int status_of(const struct session *session) {
+    const struct run_options *options = session->invocation->own;
+    if (session->failed || !options->error_status) return session_status(session);
+    FOR_EACH_ITEM (diagnostic, &session->diagnostics)
+        if (diagnostic->severity == SEVERITY_ERROR && !session->stopped)
+            return (int)options->error_status;
+    return session_status(session);
+}
+
 static json_t *describe(const struct session *session) {
     json_t *document = document_create("run", session->invocation->device->name);
     json_t *messages = json_array();
     FOR_EACH_ITEM (diagnostic, &session->diagnostics)
         json_array_append_new(messages, document_diagnostic(diagnostic));
-    json_object_set_new(document, "status", json_integer(session_status(session)));
+    json_object_set_new(document, "status", json_integer(status_of(session)));
     json_object_set_new(document, "processes", document_count(session->processes));
     json_object_set_new(document, "seconds", document_real((double)session->elapsed_ns / 1e9));
     json_object_set_new(document, "messages", messages);
@@ -18,7 +31,7 @@ static json_t *describe(const struct session *session) {
 static bool save_page(struct invocation *invocation, const struct session *session) {
     struct run_summary summary = {.subject = command_subject(invocation),
                                   .device_title = invocation->device->title,
-                                  .status = session_status(session),
+                                  .status = status_of(session),
                                   .seconds = (double)session->elapsed_ns / 1e9,
                                   .messages = session->diagnostics.items,
                                   .message_count = session->diagnostics.count};
@@ -35,11 +48,17 @@ static int run(struct invocation *invocation) {
     json_t *document = describe(&session);
     bool saved = command_save_json(invocation, document);
     saved &= save_page(invocation, &session);
-    int status = saved ? session_status(&session) : STATUS_HEDDLE_FAILED;
+    int status = saved ? status_of(&session) : STATUS_HEDDLE_FAILED;
     json_decref(document);
     session_release(&session);
     return status;
 }
+
+static const struct command_option own_options[] = {
+    {"--error-exitcode", "N", "the exit status after an error (default 0: the program's)",
+     OPTION_NUMBER, offsetof(struct run_options, error_status), 0, UINT8_MAX},
+    {0},
+};
 
 const struct command run_command = {
     .name = "run",
@@ -53,5 +72,8 @@ const struct command run_command = {
                    "  heddle run --device rtx4090 ./a.out input.txt\n"
                    "  heddle run ctest -j2\n",
     .takes = TAKES_PROGRAM | TAKES_HTML,
+    .options = own_options,
+    .own_size = sizeof(struct run_options),
+    .own_defaults = &(const struct run_options){0},
     .run = run,
 };
