@@ -22,6 +22,7 @@ struct array_use {
     const struct ptx_variable *variable; // null for an argument
     uint32_t argument_offset;
     double read_bytes, written_bytes; // for each thread; infinite for an access in a loop
+    bool holds_targets;               // pointers that the kernel loads, and writes through
 };
 
 // What holds for every launch of a kernel.
@@ -35,6 +36,7 @@ struct shape_facts {
     enum ptx_type float_atomics;      // PTX_F32 or PTX_F64 if sums depend on the threads' order
     LIST_OF(struct array_use) arrays;
     bool reads_elsewhere, writes_elsewhere; // through a pointer that is not among `arrays`
+    bool writes_anywhere;                   // through one that was not loaded from them either
 };
 
 // The facts live in the arena, and point into the program. Their kernel is never freed.

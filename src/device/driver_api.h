@@ -16,8 +16,10 @@
 
 // These need a driver for CUDA 12.
 #define DRIVER_TUNING_FUNCTIONS(FUNCTION)                                                          \
+    FUNCTION(cuCtxGetCurrent)                                                                      \
     FUNCTION(cuCtxGetDevice)                                                                       \
     FUNCTION(cuCtxGetId)                                                                           \
+    FUNCTION(cuCtxSetCurrent)                                                                      \
     FUNCTION(cuCtxSynchronize)                                                                     \
     FUNCTION(cuDriverGetVersion)                                                                   \
     FUNCTION(cuEventCreate)                                                                        \
@@ -40,6 +42,7 @@
     FUNCTION(cuModuleGetFunction)                                                                  \
     FUNCTION(cuModuleGetGlobal)                                                                    \
     FUNCTION(cuModuleLoadData)                                                                     \
+    FUNCTION(cuPointerGetAttributes)                                                               \
     FUNCTION(cuStreamCreate)                                                                       \
     FUNCTION(cuStreamSynchronize)
 

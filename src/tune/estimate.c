@@ -1,7 +1,7 @@
 // Ranks a launch's candidates with the cost model, from a few blocks of each.
 #include "tune/estimate.h"
 
-#include "tune/regions.h"
+#include "tune/ranges.h"
 #include "tune/rehearsal.h"
 #include "tune/sample.h"
 #include "tune/tuner.h"
@@ -66,14 +66,14 @@ static double bytes_moved(const struct subject *subject, const struct ptx_progra
                 ? launch->variable_addresses[ptx_find_variable(program, array->variable->name)]
                 : array_argument(array, launch->arguments);
     }
-    struct footprint footprint = {&subject->freedom, addresses, {0}};
+    struct launch_memory memory = {&subject->freedom, addresses, {0}};
     for (size_t i = 0; i < facts->arrays.count; i++) {
         const struct allocation *found = memory_find(subject->estimator->memory, addresses[i]);
-        if (found && !regions_find(&footprint.regions, found->address))
-            LIST_PUSH(&scratch, &footprint.regions,
-                      (struct region){.address = found->address, .size = found->size});
+        if (found && !ranges_find(&memory.ranges, found->address))
+            LIST_PUSH(&scratch, &memory.ranges,
+                      (struct memory_range){.address = found->address, .size = found->size});
     }
-    double bytes = footprint_bytes(&footprint);
+    double bytes = launch_memory_bytes(&memory);
     arena_release(&scratch);
     return bytes;
 }

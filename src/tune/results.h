@@ -22,7 +22,7 @@ struct tune_summary {
     uint64_t busy[3];
     uint64_t registers;
     uint64_t planned; // candidates
-    double bytes;     // see footprint_bytes; zero if unknown
+    double bytes;     // see launch_memory_bytes; zero if unknown
     double tolerance; // see struct search
     double search_us;
 };

@@ -146,7 +146,7 @@ static bool run_round(struct race *race) {
 
 static enum search_outcome run_race(struct race *race) {
     struct search *search = race->search;
-    if (!snapshot_take(&race->snapshot, search->regions, &search->problem) || !run_original(race))
+    if (!snapshot_take(&race->snapshot, search->ranges, &search->problem) || !run_original(race))
         return SEARCH_DECLINED;
     for (size_t i = 1; i < search->candidates->count && !race->faulted; i++)
         if (has_time(race, SCREENING_SHARE)) run_candidate(race, i);

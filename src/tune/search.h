@@ -13,7 +13,7 @@ enum search_outcome {
 
 struct search {
     struct gpu *gpu;
-    const struct regions *regions; // marked by footprint_mark_written
+    const struct memory_ranges *ranges; // marked by launch_memory_mark_written
     enum ptx_type float_atomics;
     struct candidates *candidates; // the likeliest first
     uint64_t budget_ns;            // a run that has begun is finished

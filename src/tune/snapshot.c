@@ -8,7 +8,7 @@
 #include <string.h>
 
 // Memory that the analysis says is not written is still watched, up to these limits.
-enum { MAX_WATCHED_REGIONS = 32 };
+enum { MAX_WATCHED_RANGES = 32 };
 #define MAX_WATCHED_BYTES (UINT64_C(2) << 30)
 
 // A candidate may stray this many times as far as the original was seen to.
@@ -19,43 +19,46 @@ static bool too_full(struct error *error, uint64_t size) {
                      units_bytes((double)size).text);
 }
 
-static bool save(struct snapshot *snapshot, const struct region *region) {
+static bool save(struct snapshot *snapshot, const struct memory_range *range) {
     struct gpu *gpu = snapshot->gpu;
-    uint64_t copy = gpu->allocate(gpu, region->size);
+    uint64_t copy = gpu->allocate(gpu, range->size);
     if (!copy) return false;
-    gpu->copy(gpu, copy, region->address, region->size);
-    LIST_PUSH(
-        NULL, &snapshot->regions,
-        (struct saved_region){.address = region->address, .size = region->size, .before = copy});
+    gpu->copy(gpu, copy, range->address, range->size);
+    LIST_PUSH(NULL, &snapshot->ranges,
+              (struct saved_range){.address = range->address,
+                                   .size = range->size,
+                                   .before = copy,
+                                   .written = range->written});
     return true;
 }
 
 // Leaves the room that keeping the result will need.
-static void watch_unwritten(struct snapshot *snapshot, const struct regions *regions) {
+static void watch_unwritten(struct snapshot *snapshot, const struct memory_ranges *ranges) {
     struct gpu *gpu = snapshot->gpu;
     uint64_t written = 0, watched = 0;
-    FOR_EACH_ITEM (saved, &snapshot->regions) written += saved->size;
+    FOR_EACH_ITEM (saved, &snapshot->ranges) written += saved->size;
     uint64_t reserve = gpu->allocate(gpu, written + 1);
     if (!reserve) return;
-    FOR_EACH_ITEM (region, regions) {
-        if (region->written || region->host_visible || region->foreign) continue;
-        if (snapshot->regions.count >= MAX_WATCHED_REGIONS) break;
-        if (watched + region->size <= MAX_WATCHED_BYTES && save(snapshot, region))
-            watched += region->size;
+    FOR_EACH_ITEM (range, ranges) {
+        if (range->written || range->host_visible || range->foreign || range->exported) continue;
+        if (snapshot->ranges.count >= MAX_WATCHED_RANGES) break;
+        if (watched + range->size <= MAX_WATCHED_BYTES && save(snapshot, range))
+            watched += range->size;
     }
     gpu->release(gpu, reserve);
 }
 
-bool snapshot_take(struct snapshot *snapshot, const struct regions *regions, struct error *error) {
-    FOR_EACH_ITEM (region, regions)
-        if (region->written && !save(snapshot, region)) return too_full(error, region->size);
-    watch_unwritten(snapshot, regions);
+bool snapshot_take(struct snapshot *snapshot, const struct memory_ranges *ranges,
+                   struct error *error) {
+    FOR_EACH_ITEM (range, ranges)
+        if (range->written && !save(snapshot, range)) return too_full(error, range->size);
+    watch_unwritten(snapshot, ranges);
     return true;
 }
 
 bool snapshot_keep_result(struct snapshot *snapshot, struct error *error) {
     struct gpu *gpu = snapshot->gpu;
-    FOR_EACH_ITEM (saved, &snapshot->regions) {
+    FOR_EACH_ITEM (saved, &snapshot->ranges) {
         if (gpu->equal(gpu, saved->address, saved->before, saved->size)) continue;
         saved->after = gpu->allocate(gpu, saved->size);
         if (!saved->after) {
@@ -67,7 +70,7 @@ bool snapshot_keep_result(struct snapshot *snapshot, struct error *error) {
     return true;
 }
 
-static bool is_as_expected(const struct snapshot *snapshot, const struct saved_region *saved) {
+static bool is_as_expected(const struct snapshot *snapshot, const struct saved_range *saved) {
     uint64_t expected = saved->after ? saved->after : saved->before;
     return snapshot->gpu->equal(snapshot->gpu, saved->address, expected, saved->size);
 }
@@ -126,14 +129,14 @@ static double excess_between(const struct snapshot *snapshot, uint64_t got, uint
     return excess;
 }
 
-static double excess_of(const struct snapshot *snapshot, const struct saved_region *saved,
+static double excess_of(const struct snapshot *snapshot, const struct saved_range *saved,
                         double relative) {
     if (!saved->after || snapshot->float_atomics == PTX_TYPE_NONE) return INFINITY;
     return excess_between(snapshot, saved->address, saved->after, saved->size, relative);
 }
 
 bool snapshot_note_variation(struct snapshot *snapshot) {
-    FOR_EACH_ITEM (saved, &snapshot->regions) {
+    FOR_EACH_ITEM (saved, &snapshot->ranges) {
         if (is_as_expected(snapshot, saved)) continue;
         saved->varies = true;
         saved->variation = fmax(saved->variation, excess_of(snapshot, saved, 0));
@@ -147,7 +150,7 @@ bool snapshot_note_variation(struct snapshot *snapshot) {
 
 bool snapshot_matches(struct snapshot *snapshot) {
     double relative = relative_tolerance(snapshot->float_atomics);
-    FOR_EACH_ITEM (saved, &snapshot->regions) {
+    FOR_EACH_ITEM (saved, &snapshot->ranges) {
         if (is_as_expected(snapshot, saved)) continue;
         if (saved->varies &&
             excess_of(snapshot, saved, relative) <= VARIATION_MARGIN * saved->variation)
@@ -159,15 +162,18 @@ bool snapshot_matches(struct snapshot *snapshot) {
 }
 
 double snapshot_tolerance(const struct snapshot *snapshot) {
-    FOR_EACH_ITEM (saved, &snapshot->regions)
+    FOR_EACH_ITEM (saved, &snapshot->ranges)
         if (saved->varies) return relative_tolerance(snapshot->float_atomics);
     return 0;
 }
 
 void snapshot_restore(struct snapshot *snapshot) {
-    FOR_EACH_ITEM (saved, &snapshot->regions)
-        if (saved->after || snapshot->disturbed)
-            snapshot->gpu->copy(snapshot->gpu, saved->address, saved->before, saved->size);
+    struct gpu *gpu = snapshot->gpu;
+    FOR_EACH_ITEM (saved, &snapshot->ranges) {
+        if (!saved->after && !snapshot->disturbed) continue;
+        if (saved->written || !gpu->equal(gpu, saved->address, saved->before, saved->size))
+            gpu->copy(gpu, saved->address, saved->before, saved->size);
+    }
     snapshot->disturbed = false;
 }
 
@@ -176,11 +182,11 @@ void snapshot_release(struct snapshot *snapshot) {
     snapshot->disturbed = true;
     snapshot_restore(snapshot);
     gpu->failure(gpu);
-    FOR_EACH_ITEM (saved, &snapshot->regions) {
+    FOR_EACH_ITEM (saved, &snapshot->ranges) {
         gpu->release(gpu, saved->before);
         if (saved->after) gpu->release(gpu, saved->after);
     }
-    free(snapshot->regions.items);
-    snapshot->regions.items = NULL;
-    snapshot->regions.count = snapshot->regions.capacity = 0;
+    free(snapshot->ranges.items);
+    snapshot->ranges.items = NULL;
+    snapshot->ranges.count = snapshot->ranges.capacity = 0;
 }

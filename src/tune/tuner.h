@@ -18,6 +18,7 @@ struct tune_group {
     struct tune_summary summary;
     struct launch_shape shape; // of its first launch
     uint64_t count, count_sent;
+    unsigned attempts;   // at a search, which the program's other work kept from starting
     bool settled;        // no later launch needs to be looked into
     bool timed_in_place; // on a GPU: its launches cannot be replayed
     void *state;         // belongs to whoever times the group

@@ -13,7 +13,26 @@ static const char *irreversible_effect(const struct ptx_form *form) {
     case PTX_OP_FREE: return "calls malloc or free, which cannot be undone";
     case PTX_OP_SUST:
     case PTX_OP_SURED: return "writes a surface, which cannot be undone";
-    default: return NULL;
+    case PTX_OP_ACTIVEMASK:
+    case PTX_OP_ASSERTFAIL:
+    case PTX_OP_BRKPT:
+    case PTX_OP_CLOCK:
+    case PTX_OP_CP:
+    case PTX_OP_FENCE:
+    case PTX_OP_MBARRIER:
+    case PTX_OP_MEMBAR:
+    case PTX_OP_NANOSLEEP:
+    case PTX_OP_SULD:
+    case PTX_OP_SUQ:
+    case PTX_OP_TALLY:
+    case PTX_OP_TEX:
+    case PTX_OP_TLD4:
+    case PTX_OP_TRAP:
+    case PTX_OP_TXQ: return NULL;
+    default:
+        return ptx_class_of(form) == PTX_CLASS_ENGINE
+                   ? "has an instruction that is not known to be safe to repeat"
+                   : NULL;
     }
 }
 

@@ -1,6 +1,6 @@
 // tune's report as JSON.
 #include "report/document.h"
-#include "report/tune/findings.h"
+#include "report/tune/conclusion.h"
 #include "report/tune/tune.h"
 
 static json_t *real_if(bool known, double value) {
@@ -33,11 +33,11 @@ static void add_candidates(json_t *launch, const struct tune_result *result) {
     json_object_set_new(launch, "rejected", rejected);
 }
 
-static json_t *describe_edit(const struct finding *finding) {
-    const struct launch_edit *edit = &finding->edit;
-    if (!finding->improved || !edit->old_text) return json_null();
+static json_t *describe_edit(const struct conclusion *conclusion) {
+    const struct launch_edit *edit = &conclusion->edit;
+    if (!conclusion->improved || !edit->old_text) return json_null();
     return document_object((struct document_field[]){
-        {"file", document_string(finding->result->place.file)},
+        {"file", document_string(conclusion->result->place.file)},
         {"line", document_count(edit->line)},
         {"old", document_string(edit->old_text)},
         {"new", document_string(edit->new_text)},
@@ -46,10 +46,10 @@ static json_t *describe_edit(const struct finding *finding) {
     });
 }
 
-static json_t *describe_launch(const struct trial *trial, const struct finding *finding) {
+static json_t *describe_launch(const struct trial *trial, const struct conclusion *conclusion) {
     static const char *const statuses[] = {"unfinished", "searched", "out-of-time", "left-alone",
                                            "left-alone"};
-    const struct tune_result *result = finding->result;
+    const struct tune_result *result = conclusion->result;
     const struct tune_summary *summary = &result->summary;
     json_t *launch = json_object();
     json_object_set_new(launch, "kernel", document_string(summary->kernel));
@@ -58,12 +58,12 @@ static json_t *describe_launch(const struct trial *trial, const struct finding *
     json_object_set_new(launch, "status", json_string(statuses[summary->status]));
     json_object_set_new(launch, "reason", document_string(summary->reason.text));
     json_object_set_new(launch, "bytes", real_if(summary->bytes > 0, summary->bytes));
-    json_object_set_new(launch, "tolerance", real_if(finding->check, summary->tolerance));
+    json_object_set_new(launch, "tolerance", real_if(conclusion->check, summary->tolerance));
     json_object_set_new(launch, "search_us", document_real(summary->search_us));
-    json_object_set_new(launch, "original", describe_candidate(finding->original));
-    json_object_set_new(launch, "best", describe_candidate(finding->best));
-    json_object_set_new(launch, "occupancy_choice", describe_candidate(finding->fullest));
-    json_object_set_new(launch, "edit", describe_edit(finding));
+    json_object_set_new(launch, "original", describe_candidate(conclusion->original));
+    json_object_set_new(launch, "best", describe_candidate(conclusion->best));
+    json_object_set_new(launch, "occupancy_choice", describe_candidate(conclusion->fullest));
+    json_object_set_new(launch, "edit", describe_edit(conclusion));
     add_candidates(launch, result);
     return launch;
 }
@@ -88,8 +88,8 @@ json_t *tune_describe(const struct trials *trials) {
         json_array_append_new(runs, describe_run(trial));
         FOR_EACH_ITEM (result, &trial->results.launches) {
             struct arena scratch = {0};
-            struct finding finding = finding_of(&scratch, trials, result);
-            json_array_append_new(launches, describe_launch(trial, &finding));
+            struct conclusion conclusion = conclusion_of(&scratch, trials, result);
+            json_array_append_new(launches, describe_launch(trial, &conclusion));
             arena_release(&scratch);
         }
     }

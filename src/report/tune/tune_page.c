@@ -1,6 +1,6 @@
 // tune's report as an HTML page.
 #include "report/html/page.h"
-#include "report/tune/findings.h"
+#include "report/tune/conclusion.h"
 #include "report/tune/tune.h"
 
 #include <inttypes.h>
@@ -17,10 +17,10 @@ struct writer {
 enum { CELL_WIDTH = 46, CELL_HEIGHT = 26, MAP_LEFT = 64, MAP_TOP = 40, SHADES = 8 };
 
 // The colour fades as the time grows to four times the fastest.
-static void write_cell(struct page *page, const struct finding *finding, size_t row,
+static void write_cell(struct page *page, const struct conclusion *conclusion, size_t row,
                        size_t column) {
-    const struct candidate *cell = finding->map.cells[row][column];
-    double ratio = cell->time_us / finding->map.fastest_us;
+    const struct candidate *cell = conclusion->map.cells[row][column];
+    double ratio = cell->time_us / conclusion->map.fastest_us;
     int shade = (int)lround((SHADES - 1) * (1 - sqrt(fmin(log2(ratio) / 2, 1))));
     size_t x = MAP_LEFT + column * CELL_WIDTH, y = MAP_TOP + row * CELL_HEIGHT;
     page_write(page, "<g><title>blocks of %s in a grid of %s: %s</title>",
@@ -29,9 +29,9 @@ static void write_cell(struct page *page, const struct finding *finding, size_t 
     page_write(page,
                "<rect class=\"fill shade%d\" x=\"%zu\" y=\"%zu\" width=\"%d\" height=\"%d\"/>",
                shade, x, y, CELL_WIDTH - 3, CELL_HEIGHT - 3);
-    if (cell == finding->best || cell == finding->original)
+    if (cell == conclusion->best || cell == conclusion->original)
         page_write(page, "<rect class=\"line %s\" x=\"%zu\" y=\"%zu\" width=\"%d\" height=\"%d\"/>",
-                   cell == finding->best ? "good" : "warning", x - 1, y - 1, CELL_WIDTH - 1,
+                   cell == conclusion->best ? "good" : "warning", x - 1, y - 1, CELL_WIDTH - 1,
                    CELL_HEIGHT - 1);
     page_write(page,
                "<text style=\"fill:var(--%s)\" x=\"%zu\" y=\"%zu\" text-anchor=\"middle\">%.*f"
@@ -40,8 +40,8 @@ static void write_cell(struct page *page, const struct finding *finding, size_t 
                ratio);
 }
 
-static void write_map(struct page *page, const struct finding *finding) {
-    const struct shape_map *map = &finding->map;
+static void write_map(struct page *page, const struct conclusion *conclusion) {
+    const struct shape_map *map = &conclusion->map;
     size_t width = MAP_LEFT + map->column_count * CELL_WIDTH;
     size_t height = MAP_TOP + map->row_count * CELL_HEIGHT;
     page_card(page, CARD_HALF, "Every shape",
@@ -65,16 +65,16 @@ static void write_map(struct page *page, const struct finding *finding) {
             page_write(page, "<text x=\"%d\" y=\"%zu\" text-anchor=\"end\">%" PRIu64 "</text>",
                        MAP_LEFT - 8, MAP_TOP + row * CELL_HEIGHT + 16, map->rows[row]);
         for (size_t column = 0; column < map->column_count; column++)
-            if (map->cells[row][column]) write_cell(page, finding, row, column);
+            if (map->cells[row][column]) write_cell(page, conclusion, row, column);
     }
     page_write(page, "</svg>\n");
-    page_legend(page, (const char *[]){"best", finding->improved ? "original" : NULL, NULL},
+    page_legend(page, (const char *[]){"best", conclusion->improved ? "original" : NULL, NULL},
                 (enum tone[]){TONE_GOOD, TONE_WARNING});
 }
 
-static void write_edit(struct page *page, const struct finding *finding) {
-    const struct launch_edit *edit = &finding->edit;
-    const char *file = finding->result->place.file;
+static void write_edit(struct page *page, const struct conclusion *conclusion) {
+    const struct launch_edit *edit = &conclusion->edit;
+    const char *file = conclusion->result->place.file;
     page_write(page, "<div class=\"listing\"><div class=\"file\">%s%s</div>",
                file ? source_display_path(file) : "Launch it with",
                edit->any_size ? "" : " (the grid is for this size)");
@@ -89,41 +89,44 @@ static void write_edit(struct page *page, const struct finding *finding) {
     page_write(page, "</div>\n");
 }
 
-static void write_candidates(struct writer *writer, const struct finding *finding) {
+static void write_candidates(struct writer *writer, const struct conclusion *conclusion) {
     static const char *const headings[] = {"", "Grid", "Block", ">Time", ">Bandwidth", NULL};
     struct page *page = &writer->page;
-    page_card(page, CARD_HALF, writer->trials->measured ? "Measured" : "Estimated", finding->check);
+    page_card(page, CARD_HALF, writer->trials->measured ? "Measured" : "Estimated",
+              conclusion->check);
     page_table(page, headings);
-    for (size_t i = 0; i < finding->shown_count; i++) {
-        const struct candidate *candidate = finding->shown[i].candidate;
+    for (size_t i = 0; i < conclusion->shown_count; i++) {
+        const struct candidate *candidate = conclusion->shown[i].candidate;
         const char *bandwidth =
-            finding_bandwidth(&writer->arena, writer->trial, finding, candidate);
-        page_row(page, finding->improved && candidate == finding->best ? TONE_GOOD : TONE_PLAIN);
-        page_cell(page, "%s", finding->shown[i].role);
+            conclusion_bandwidth(&writer->arena, writer->trial, conclusion, candidate);
+        page_row(page,
+                 conclusion->improved && candidate == conclusion->best ? TONE_GOOD : TONE_PLAIN);
+        page_cell(page, "%s", conclusion->shown[i].role);
         page_cell(page, "%s", units_shape(candidate->shape.grid).text);
         page_cell(page, "%s", units_shape(candidate->shape.block).text);
-        page_cell(page, "%s", finding_time(&writer->arena, candidate));
+        page_cell(page, "%s", conclusion_time(&writer->arena, candidate));
         page_cell(page, "%s", bandwidth ? bandwidth : "");
     }
     page_table_end(page);
-    if (finding->improved) write_edit(page, finding);
+    if (conclusion->improved) write_edit(page, conclusion);
 }
 
 static void write_launch(struct writer *writer, const struct tune_result *result) {
     struct page *page = &writer->page;
-    struct finding finding = finding_of(&writer->arena, writer->trials, result);
-    const struct launch_shape *shape = &finding.original->shape;
+    struct conclusion conclusion = conclusion_of(&writer->arena, writer->trials, result);
+    const struct launch_shape *shape = &conclusion.original->shape;
     page_section(page, result->summary.kernel,
                  arena_format(&writer->arena, "<<<%s, %s>>>, %s", units_shape(shape->grid).text,
                               units_shape(shape->block).text,
                               units_of(result->count, "launch").text));
-    page_callout(
-        page, finding.improved ? TONE_GOOD : TONE_ACCENT, finding.improved ? "change" : "keep",
-        finding.reason ? arena_format(&writer->arena, "%s: %s", finding.verdict, finding.reason)
-                       : finding.verdict,
-        finding.help);
-    if (finding.shown_count > 0) write_candidates(writer, &finding);
-    if (finding.map.row_count > 0) write_map(page, &finding);
+    page_callout(page, conclusion.improved ? TONE_GOOD : TONE_ACCENT,
+                 conclusion.improved ? "change" : "keep",
+                 conclusion.reason
+                     ? arena_format(&writer->arena, "%s: %s", conclusion.verdict, conclusion.reason)
+                     : conclusion.verdict,
+                 conclusion.help);
+    if (conclusion.shown_count > 0) write_candidates(writer, &conclusion);
+    if (conclusion.map.row_count > 0) write_map(page, &conclusion);
 }
 
 static void write_sweep(struct writer *writer) {

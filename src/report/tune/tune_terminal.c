@@ -1,5 +1,5 @@
 // tune's report for a terminal.
-#include "report/tune/findings.h"
+#include "report/tune/conclusion.h"
 #include "report/tune/tune.h"
 #include "support/utf8.h"
 
@@ -20,9 +20,9 @@ static void print_column(struct terminal *terminal, enum style style, const char
     terminal_styled(terminal, style, "%s%*s  ", text, utf8_padding(text, width), "");
 }
 
-static void print_heading(struct printer *printer, const struct finding *finding) {
-    const struct tune_result *result = finding->result;
-    const struct launch_shape *shape = &finding->original->shape;
+static void print_heading(struct printer *printer, const struct conclusion *conclusion) {
+    const struct tune_result *result = conclusion->result;
+    const struct launch_shape *shape = &conclusion->original->shape;
     struct terminal *terminal = printer->terminal;
     terminal_styled(terminal, STYLE_BOLD, "\n%s<<<%s, %s>>>", result->summary.kernel,
                     units_shape(shape->grid).text, units_shape(shape->block).text);
@@ -32,37 +32,37 @@ static void print_heading(struct printer *printer, const struct finding *finding
         terminal_print(terminal, ", %s, %.0f%% of the kernels' time",
                        units_microseconds(time_us).text,
                        100 * time_us / trial_original_us(printer->trial));
-    terminal_styled(terminal, finding->improved ? STYLE_GREEN : STYLE_PLAIN, "\n  %s",
-                    finding->verdict);
-    if (finding->reason)
-        terminal_print(terminal, "%s%s", finding->timed > 1 ? "\n  " : ": ", finding->reason);
+    terminal_styled(terminal, conclusion->improved ? STYLE_GREEN : STYLE_PLAIN, "\n  %s",
+                    conclusion->verdict);
+    if (conclusion->reason)
+        terminal_print(terminal, "%s%s", conclusion->timed > 1 ? "\n  " : ": ", conclusion->reason);
     terminal_print(terminal, "\n");
-    if (finding->help) terminal_print(terminal, "  help: %s\n", finding->help);
+    if (conclusion->help) terminal_print(terminal, "  help: %s\n", conclusion->help);
 }
 
-static void print_candidates(struct printer *printer, const struct finding *finding) {
+static void print_candidates(struct printer *printer, const struct conclusion *conclusion) {
     struct terminal *terminal = printer->terminal;
     terminal_styled(terminal, STYLE_DIM, "\n  %-11s%-16s%-11s%-19s%s\n", "", "grid", "block",
                     printer->trials->measured ? "median time" : "estimate", "bandwidth");
-    for (size_t i = 0; i < finding->shown_count; i++) {
-        const struct candidate *candidate = finding->shown[i].candidate;
+    for (size_t i = 0; i < conclusion->shown_count; i++) {
+        const struct candidate *candidate = conclusion->shown[i].candidate;
         const char *bandwidth =
-            finding_bandwidth(&printer->arena, printer->trial, finding, candidate);
+            conclusion_bandwidth(&printer->arena, printer->trial, conclusion, candidate);
         enum style style =
-            finding->improved && candidate == finding->best ? STYLE_GREEN : STYLE_PLAIN;
+            conclusion->improved && candidate == conclusion->best ? STYLE_GREEN : STYLE_PLAIN;
         terminal_print(terminal, "  ");
-        print_column(terminal, style, finding->shown[i].role, 9);
+        print_column(terminal, style, conclusion->shown[i].role, 9);
         print_column(terminal, style, units_shape(candidate->shape.grid).text, 14);
         print_column(terminal, style, units_shape(candidate->shape.block).text, 9);
-        print_column(terminal, style, finding_time(&printer->arena, candidate), 17);
+        print_column(terminal, style, conclusion_time(&printer->arena, candidate), 17);
         terminal_styled(terminal, style, "%s\n", bandwidth ? bandwidth : "");
     }
-    if (finding->check) terminal_styled(terminal, STYLE_DIM, "  %s\n", finding->check);
+    if (conclusion->check) terminal_styled(terminal, STYLE_DIM, "  %s\n", conclusion->check);
 }
 
-static void print_edit(struct terminal *terminal, const struct finding *finding) {
-    const struct launch_edit *edit = &finding->edit;
-    const char *file = finding->result->place.file;
+static void print_edit(struct terminal *terminal, const struct conclusion *conclusion) {
+    const struct launch_edit *edit = &conclusion->edit;
+    const char *file = conclusion->result->place.file;
     const char *scope = edit->any_size ? "" : " (the grid is for this size)";
     terminal_print(terminal, "\n  ");
     if (file)
@@ -78,14 +78,14 @@ static void print_edit(struct terminal *terminal, const struct finding *finding)
     terminal_styled(terminal, STYLE_GREEN, "  + %s\n", edit->new_text + indent);
 }
 
-static void print_cell(struct terminal *terminal, const struct finding *finding,
+static void print_cell(struct terminal *terminal, const struct conclusion *conclusion,
                        const struct candidate *cell) {
-    double ratio = cell->time_us / finding->map.fastest_us;
+    double ratio = cell->time_us / conclusion->map.fastest_us;
     enum style style = ratio < 1.05   ? STYLE_GREEN
                        : ratio < 1.25 ? STYLE_CYAN
                        : ratio < 2    ? STYLE_YELLOW
                                       : STYLE_RED;
-    const char *mark = cell == finding->best ? "*" : cell == finding->original ? "o" : " ";
+    const char *mark = cell == conclusion->best ? "*" : cell == conclusion->original ? "o" : " ";
     terminal_styled(terminal, style, "%5.*f%s",
                     ratio < 9.995   ? 2
                     : ratio < 99.95 ? 1
@@ -93,8 +93,8 @@ static void print_cell(struct terminal *terminal, const struct finding *finding,
                     ratio, mark);
 }
 
-static void print_map(struct terminal *terminal, const struct finding *finding) {
-    const struct shape_map *map = &finding->map;
+static void print_map(struct terminal *terminal, const struct conclusion *conclusion) {
+    const struct shape_map *map = &conclusion->map;
     terminal_styled(terminal, STYLE_DIM,
                     "\n  time against the fastest; %s across%s%s%s (* best, o original)\n      ",
                     map->column_title, map->row_title ? ", " : "",
@@ -107,7 +107,7 @@ static void print_map(struct terminal *terminal, const struct finding *finding) 
         for (size_t column = 0; column < map->column_count; column++) {
             if (!map->cells[row][column]) continue;
             terminal_print(terminal, "%*s", 6 * (int)(column - written), "");
-            print_cell(terminal, finding, map->cells[row][column]);
+            print_cell(terminal, conclusion, map->cells[row][column]);
             written = column + 1;
         }
     }
@@ -117,12 +117,13 @@ static void print_map(struct terminal *terminal, const struct finding *finding) 
 static void print_launches(struct printer *printer) {
     const struct tune_results *results = &printer->trial->results;
     for (size_t i = 0; i < min_u64(results->launches.count, MAX_SHOWN); i++) {
-        struct finding finding =
-            finding_of(&printer->arena, printer->trials, &results->launches.items[i]);
-        print_heading(printer, &finding);
-        if (i < MAX_IN_FULL && finding.timed > 1) print_candidates(printer, &finding);
-        if (finding.improved) print_edit(printer->terminal, &finding);
-        if (i < MAX_IN_FULL && finding.map.row_count > 0) print_map(printer->terminal, &finding);
+        struct conclusion conclusion =
+            conclusion_of(&printer->arena, printer->trials, &results->launches.items[i]);
+        print_heading(printer, &conclusion);
+        if (i < MAX_IN_FULL && conclusion.timed > 1) print_candidates(printer, &conclusion);
+        if (conclusion.improved) print_edit(printer->terminal, &conclusion);
+        if (i < MAX_IN_FULL && conclusion.map.row_count > 0)
+            print_map(printer->terminal, &conclusion);
     }
     if (results->launches.count > MAX_SHOWN)
         terminal_print(printer->terminal, "\n--json and --html have the other %zu\n",

@@ -126,13 +126,13 @@ static uint64_t clock_ns(struct gpu *gpu) {
     return now_ns();
 }
 
-static bool find_device(struct card *card) {
+bool card_find_device(const struct driver_api *api, struct heddle_device *device) {
     enum { MAX_DEVICES = 64 };
     CUdevice ordinal = 0;
     struct heddle_device *devices = allocate_zeroed(MAX_DEVICES, sizeof *devices);
-    bool found = succeeds(card, card->api->cuCtxGetDevice(&ordinal)) &&
+    bool found = api->cuCtxGetDevice(&ordinal) == CUDA_SUCCESS &&
                  (size_t)ordinal < driver_devices(devices, MAX_DEVICES);
-    if (found) card->device = devices[ordinal];
+    if (found) *device = devices[ordinal];
     free(devices);
     return found;
 }
@@ -143,7 +143,7 @@ bool card_open(struct card *card, const struct driver_api *api, struct error *er
         .api = api,
     };
     CUmodule module;
-    if (!find_device(card)) return error_set(error, "runs on a GPU that Heddle does not know");
+    if (!card_find_device(api, &card->device)) return error_set(error, UNKNOWN_GPU);
     if (succeeds(card, api->cuStreamCreate(&card->stream, CU_STREAM_NON_BLOCKING)) &&
         succeeds(card, api->cuEventCreate(&card->start, CU_EVENT_DEFAULT)) &&
         succeeds(card, api->cuEventCreate(&card->end, CU_EVENT_DEFAULT)) &&

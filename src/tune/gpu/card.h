@@ -26,6 +26,10 @@ struct card {
     const struct driver_launch *launch; // what `gpu` runs
 };
 
+#define UNKNOWN_GPU "runs on a GPU that Heddle does not know"
+
+// The current context's.
+bool card_find_device(const struct driver_api *api, struct heddle_device *device);
 // For the current context, with which all that it holds is destroyed.
 bool card_open(struct card *card, const struct driver_api *api, struct error *error);
 // Bytes read and written in a microsecond by a large copy; zero if there is no room for one.

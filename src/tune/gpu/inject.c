@@ -3,7 +3,7 @@
 // Heddle calls the driver from within that callback, because only there does a launch stand still
 // with its arguments at hand. The GPU tests show whether a new driver still allows it.
 #include "support/diagnostic.h"
-#include "tune/gpu/guest.h"
+#include "tune/gpu/injection.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -22,11 +22,15 @@ struct thread_state {
     bool reached_driver; // the runtime's current launch call did
 };
 
-static struct guest guest = {
+static struct injection injection = {
     .lock = PTHREAD_MUTEX_INITIALIZER,
     .gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
 };
 static _Thread_local struct thread_state thread;
+
+void injection_hide_thread(void) {
+    thread.depth = 2;
+}
 
 static bool call_starts(const char *stem) {
     return strncmp(thread.name, stem, strlen(stem)) == 0;
@@ -41,11 +45,9 @@ static bool touches_memory(void) {
 // A copy is timed as the program would time it, on the host's clock, with the GPU otherwise idle.
 static void start_copy(void) {
     struct error ignored;
-    thread.copy = copies_direction(&guest, &thread.call);
+    thread.copy = copies_direction(&injection, &thread.call);
     if (thread.copy == TOTAL_COUNT) return;
-    if (timings_obstacle(&guest) || !launches_card(&guest, &ignored) ||
-        guest.api.cuCtxSynchronize() != CUDA_SUCCESS)
-        thread.copy = TOTAL_COUNT;
+    if (drain_gpus(&injection) || !launches_card(&injection, &ignored)) thread.copy = TOTAL_COUNT;
     thread.copy_start_ns = now_ns();
 }
 
@@ -57,41 +59,51 @@ static void enter(const CUpti_CallbackData *data) {
     thread.is_launch = launches_read(&thread.call, &thread.launch);
     thread.reached_driver |= thread.is_launch;
     thread.is_timed = thread.is_launch && data->symbolName &&
-                      launches_tune(&guest, &thread.launch, data->symbolName, &thread.timing);
+                      launches_tune(&injection, &thread.launch, data->symbolName, &thread.timing);
     thread.holds_gate = touches_memory();
-    if (thread.holds_gate) pthread_rwlock_rdlock(&guest.gate);
+    if (thread.holds_gate) pthread_rwlock_rdlock(&injection.gate);
 
-    pthread_mutex_lock(&guest.lock);
+    pthread_mutex_lock(&injection.lock);
     thread.copy = TOTAL_COUNT;
-    if (guest.tuner.task == TASK_TIME_GPU) start_copy();
+    if (injection.tuner.task == TASK_TIME_GPU) start_copy();
     if (call_starts("cuDevicePrimaryCtxReset") || call_starts("cuCtxDestroy")) {
-        guest.api.cuCtxSynchronize();
-        timings_collect(&guest);
-        allocations_forget_context(&guest);
+        if (injection.pending.count > 0) drain_gpus(&injection);
+        timings_collect(&injection);
     }
+    drain_follow(&injection, &thread.call);
     if (thread.is_timed)
-        thread.is_timed = timings_start(&guest, &thread.timing, thread.launch.stream);
-    pthread_mutex_unlock(&guest.lock);
+        thread.is_timed = timings_start(&injection, &thread.timing, thread.launch.stream);
+    pthread_mutex_unlock(&injection.lock);
+}
+
+// The GPU was idle when the copy began, but another thread may have queued something since.
+static bool finish_copy(void) {
+    pthread_mutex_lock(&injection.lock);
+    bool done = injection.waits_for_host || injection.pending.count > 0
+                    ? !drain_gpus(&injection)
+                    : injection.api.cuCtxSynchronize() == CUDA_SUCCESS;
+    pthread_mutex_unlock(&injection.lock);
+    return done;
 }
 
 static void leave(bool succeeded) {
-    struct sink *sink = guest.tuner.sink;
-    if (thread.copy != TOTAL_COUNT && guest.api.cuCtxSynchronize() == CUDA_SUCCESS && succeeded)
+    struct sink *sink = injection.tuner.sink;
+    if (thread.copy != TOTAL_COUNT && finish_copy() && succeeded)
         results_send_total(sink, thread.copy, (double)(now_ns() - thread.copy_start_ns) / 1e3);
     if (thread.is_launch && !succeeded) results_send_total(sink, TOTAL_REFUSED_LAUNCHES, 1);
     if (call_starts("cuGraphLaunch")) results_send_total(sink, TOTAL_GRAPH_LAUNCHES, 1);
 
-    pthread_mutex_lock(&guest.lock);
-    if (thread.is_timed) timings_end(&guest, &thread.timing, thread.launch.stream, succeeded);
+    pthread_mutex_lock(&injection.lock);
+    if (thread.is_timed) timings_end(&injection, &thread.timing, thread.launch.stream, succeeded);
     if (succeeded) {
-        allocations_follow(&guest, &thread.call);
-        images_follow(&guest, &thread.call);
-        guest.captures += call_starts("cuStreamBeginCapture");
+        allocations_follow(&injection, &thread.call);
+        code_follow(&injection, &thread.call);
+        injection.captures += call_starts("cuStreamBeginCapture");
     }
-    if (call_starts("cuStreamEndCapture") && guest.captures > 0) guest.captures--;
-    if (!thread.is_launch || guest.pending.count > 64) timings_collect(&guest);
-    pthread_mutex_unlock(&guest.lock);
-    if (thread.holds_gate) pthread_rwlock_unlock(&guest.gate);
+    if (call_starts("cuStreamEndCapture") && injection.captures > 0) injection.captures--;
+    if (!thread.is_launch || injection.pending.count > 64) timings_collect(&injection);
+    pthread_mutex_unlock(&injection.lock);
+    if (thread.holds_gate) pthread_rwlock_unlock(&injection.gate);
 }
 
 // The runtime refuses some launches without asking the driver.
@@ -100,14 +112,27 @@ static void follow_runtime(const CUpti_CallbackData *data) {
     if (data->callbackSite == CUPTI_API_ENTER)
         thread.reached_driver = false;
     else if (!thread.reached_driver && *(const int *)data->functionReturnValue != 0)
-        results_send_total(guest.tuner.sink, TOTAL_REFUSED_LAUNCHES, 1);
+        results_send_total(injection.tuner.sink, TOTAL_REFUSED_LAUNCHES, 1);
+}
+
+static void follow_context(CUpti_CallbackId id, CUcontext context) {
+    if (id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED &&
+        id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        return;
+    pthread_mutex_lock(&injection.lock);
+    FOR_EACH_ITEM (known, &injection.contexts)
+        if (*known == context) *known = injection.contexts.items[--injection.contexts.count];
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) LIST_PUSH(NULL, &injection.contexts, context);
+    pthread_mutex_unlock(&injection.lock);
 }
 
 static void on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                     const void *details) {
-    (void)unused, (void)id;
+    (void)unused;
     const CUpti_CallbackData *data = details;
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        follow_context(id, ((const CUpti_ResourceData *)details)->context);
+    } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
         follow_runtime(data);
     } else if (data->callbackSite == CUPTI_API_ENTER) {
         if (thread.depth++ == 0) enter(data);
@@ -126,6 +151,7 @@ static bool subscribe(const char *path, struct error *error) {
     CUptiResult result = add && enable ? add(&subscriber, on_call, NULL) : CUPTI_ERROR_UNKNOWN;
     if (result == CUPTI_SUCCESS) result = enable(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
     if (result == CUPTI_SUCCESS) result = enable(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+    if (result == CUPTI_SUCCESS) result = enable(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE);
     if (result == CUPTI_SUCCESS) return true;
     error_set(error, "%s does not let Heddle follow the program (CUPTI's error %d)", path, result);
     return error_help(error, "run no other profiler at the same time, and use a toolkit no newer "
@@ -133,17 +159,18 @@ static bool subscribe(const char *path, struct error *error) {
 }
 
 __attribute__((destructor)) static void finish(void) {
-    if (guest.tuner.sink) tuner_finish(&guest.tuner);
+    if (injection.tuner.sink) tuner_finish(&injection.tuner);
 }
 
 // The driver calls this when it starts, having found the library through CUDA_INJECTION64_PATH.
 __attribute__((visibility("default"))) int InitializeInjection(void);
 int InitializeInjection(void) {
-    if (guest.tuner.sink || !settings_from_environment(&guest.arena, &guest.settings)) return 1;
-    tuner_start(&guest.tuner, &guest.settings, sink_open(guest.settings.channel));
+    if (injection.tuner.sink || !settings_from_environment(&injection.arena, &injection.settings))
+        return 1;
+    tuner_start(&injection.tuner, &injection.settings, sink_open(injection.settings.channel));
     struct error error = {0};
-    if (!api_open(&guest.api, DRIVER_FOR_TUNING, &error) ||
-        !subscribe(record_get(&guest.settings.record, "cupti"), &error))
-        failure_send(guest.tuner.sink, &error, NULL, NULL);
+    if (!api_open(&injection.api, DRIVER_FOR_TUNING, &error) ||
+        !subscribe(record_get(&injection.settings.record, "cupti"), &error))
+        failure_send(injection.tuner.sink, &error, NULL, NULL);
     return 1;
 }

@@ -1,7 +1,7 @@
 // Decides what to do about each launch, and searches for the first of each group.
 #include "support/demangle.h"
 #include "support/diagnostic.h"
-#include "tune/gpu/guest.h"
+#include "tune/gpu/injection.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,9 +9,12 @@
 #include <time.h>
 #include <unistd.h>
 
+// At a group's launches, before it is left alone for good.
+enum { MAX_ATTEMPTS = 8 };
+
 // One launch under consideration.
 struct attempt {
-    struct guest *guest;
+    struct injection *injection;
     struct card *card;
     const struct driver_launch *launch;
     const struct gpu_kernel *kernel;
@@ -22,20 +25,25 @@ struct attempt {
     struct arena arena;
 };
 
-struct card *launches_card(struct guest *guest, struct error *error) {
-    uint64_t context = api_context(&guest->api);
-    struct card *card = map_get(&guest->cards, &context, sizeof context), opened;
-    if (card) return card;
-    if (!card_open(&opened, &guest->api, error)) return NULL;
-    card = arena_copy(&guest->arena, &opened, 1, sizeof opened);
-    *map_slot(&guest->arena, &guest->cards, &context, sizeof context) = card;
+static void send_card(struct injection *injection, const struct heddle_device *device,
+                      double copy_rate) {
     int version = 0;
-    guest->api.cuDriverGetVersion(&version);
-    if (guest->tuner.task == TASK_TIME_GPU) card_warm_up_copies(card);
-    if (!guest->card_sent)
-        results_send_card(guest->tuner.sink, card->device.title, (uint64_t)version,
-                          guest->tuner.task == TASK_SEARCH ? card_copy_rate(card) : 0);
-    guest->card_sent = true;
+    injection->api.cuDriverGetVersion(&version);
+    results_send_card(injection->tuner.sink, device->title, (uint64_t)version, copy_rate);
+}
+
+struct card *launches_card(struct injection *injection, struct error *error) {
+    uint64_t context = api_context(&injection->api);
+    struct card *card = map_get(&injection->cards, &context, sizeof context), opened;
+    if (card) return card;
+    if (!card_open(&opened, &injection->api, error)) return NULL;
+    card = arena_copy(&injection->arena, &opened, 1, sizeof opened);
+    *map_slot(&injection->arena, &injection->cards, &context, sizeof context) = card;
+    if (injection->tuner.task == TASK_TIME_GPU) card_warm_up_copies(card);
+    if (!injection->card_sent)
+        send_card(injection, &card->device,
+                  injection->tuner.task == TASK_SEARCH ? card_copy_rate(card) : 0);
+    injection->card_sent = true;
     return card;
 }
 
@@ -90,15 +98,15 @@ static const void *gather_arguments(struct attempt *attempt) {
 static uint64_t track_variable(struct attempt *attempt, const struct ptx_variable *variable) {
     CUdeviceptr address;
     size_t size;
-    if (attempt->guest->api.cuModuleGetGlobal(&address, &size, attempt->kernel->module,
-                                              variable->name) != CUDA_SUCCESS)
+    if (attempt->injection->api.cuModuleGetGlobal(&address, &size, attempt->kernel->module,
+                                                  variable->name) != CUDA_SUCCESS)
         return 0;
-    allocations_add(attempt->guest, address, size, variable->managed);
+    allocations_add(attempt->injection, address, size, variable->managed);
     return address;
 }
 
-static struct footprint find_footprint(struct attempt *attempt,
-                                       const struct shape_freedom *freedom) {
+static struct launch_memory find_memory(struct attempt *attempt,
+                                        const struct shape_freedom *freedom) {
     const struct shape_facts *facts = freedom->facts;
     const struct ptx_program *program = attempt->kernel->program;
     uint64_t *addresses = ARENA_NEW(&attempt->arena, uint64_t, facts->arrays.count);
@@ -110,11 +118,11 @@ static struct footprint find_footprint(struct attempt *attempt,
     for (size_t i = 0; facts->writes_elsewhere && i < program->module_variable_count; i++)
         if (program->variables.items[i]->space == PTX_GLOBAL)
             track_variable(attempt, program->variables.items[i]);
-    return (struct footprint){freedom, addresses, allocations_list(attempt->guest)};
+    return (struct launch_memory){freedom, addresses, allocations_list(attempt->injection)};
 }
 
 static void leave_alone(struct attempt *attempt, struct shape_reason reason) {
-    tuner_leave_alone(&attempt->guest->tuner, attempt->group,
+    tuner_leave_alone(&attempt->injection->tuner, attempt->group,
                       attempt->kernel->ptx ? TUNE_LEFT_ALONE : TUNE_NO_PTX, reason,
                       &attempt->stack);
 }
@@ -125,7 +133,7 @@ static void leave_because(struct attempt *attempt, const char *reason) {
 
 static void send_candidate(void *context, size_t index) {
     const struct attempt *attempt = context;
-    results_send_candidate(attempt->guest->tuner.sink, attempt->group->summary.group, index,
+    results_send_candidate(attempt->injection->tuner.sink, attempt->group->summary.group, index,
                            &attempt->candidates.items[index]);
 }
 
@@ -145,21 +153,21 @@ static _Noreturn void end_program(struct attempt *attempt, const char *cause) {
         grid[0], grid[1], grid[2], block[0], block[1], block[2], cause);
     error_help(&error, "`heddle check` finds the %s; --kernel leaves this kernel out",
                original ? "fault" : "race that makes the shape matter");
-    failure_send(attempt->guest->tuner.sink, &error, attempt->kernel->name, &attempt->stack);
-    tuner_finish(&attempt->guest->tuner);
+    failure_send(attempt->injection->tuner.sink, &error, attempt->kernel->name, &attempt->stack);
+    tuner_finish(&attempt->injection->tuner);
     fflush(NULL);
     _exit(STATUS_HEDDLE_FAILED);
 }
 
-static void replay(struct attempt *attempt, const struct footprint *footprint) {
-    struct tuner *tuner = &attempt->guest->tuner;
+static void replay(struct attempt *attempt, const struct launch_memory *memory) {
+    struct tuner *tuner = &attempt->injection->tuner;
     uint64_t start_ns = now_ns();
     attempt->candidates = tuner_plan(tuner, attempt->group, &attempt->card->device, &attempt->needs,
-                                     footprint->freedom, &attempt->stack);
+                                     memory->freedom, &attempt->stack);
     attempt->card->launch = attempt->launch;
     struct search search = {
         .gpu = &attempt->card->gpu,
-        .regions = &footprint->regions,
+        .ranges = &memory->ranges,
         .float_atomics = attempt->kernel->facts.float_atomics,
         .candidates = &attempt->candidates,
         .budget_ns = tuner_allowance_ns(tuner),
@@ -180,19 +188,14 @@ static bool search_if_possible(struct attempt *attempt) {
     const struct shape_facts *facts = &attempt->kernel->facts;
     struct shape_freedom freedom =
         shape_freedom_of(facts, &attempt->launch->shape, gather_arguments(attempt));
-    struct footprint footprint = find_footprint(attempt, &freedom);
-    const char *problem = footprint_mark_written(&footprint);
-    attempt->group->summary.bytes = footprint_bytes(&footprint);
-    // An earlier kernel's fault is for the program to find.
-    if (!problem && attempt->guest->api.cuCtxSynchronize() != CUDA_SUCCESS) {
-        problem = "is launched after another kernel has faulted";
-        results_send_total(attempt->guest->tuner.sink, TOTAL_FAULTED_LAUNCHES, 1);
-    }
+    struct launch_memory memory = find_memory(attempt, &freedom);
+    const char *problem = launch_memory_mark_written(&memory, &attempt->card->gpu);
+    attempt->group->summary.bytes = launch_memory_bytes(&memory);
     if (problem)
         leave_because(attempt, problem);
     else
-        replay(attempt, &footprint);
-    free(footprint.regions.items);
+        replay(attempt, &memory);
+    free(memory.ranges.items);
     return problem || attempt->candidates.items[0].state != CANDIDATE_TIMED;
 }
 
@@ -208,37 +211,42 @@ static struct shape_reason lasting_obstacle(const struct attempt *attempt) {
 }
 
 // Keeps the program's other threads off the GPU. Called, and returns, with `lock` held.
-static bool close_gate(struct guest *guest) {
+static bool close_gate(struct injection *injection) {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += 10;
-    pthread_mutex_unlock(&guest->lock);
-    bool closed = pthread_rwlock_timedwrlock(&guest->gate, &deadline) == 0;
-    pthread_mutex_lock(&guest->lock);
+    deadline.tv_sec += drain_limit_seconds(injection);
+    pthread_mutex_unlock(&injection->lock);
+    bool closed = pthread_rwlock_timedwrlock(&injection->gate, &deadline) == 0;
+    pthread_mutex_lock(&injection->lock);
     return closed;
 }
 
 static void settle(struct attempt *attempt) {
-    struct guest *guest = attempt->guest;
+    struct injection *injection = attempt->injection;
     struct tune_group *group = attempt->group;
     host_stack_capture(&attempt->stack);
+    if (!injection->card_sent) send_card(injection, &attempt->kernel->device, 0);
     struct shape_reason lasting = lasting_obstacle(attempt);
     if (lasting.text) {
         leave_alone(attempt, lasting);
         group->settled = group->timed_in_place = true;
         return;
     }
-    bool closed = close_gate(guest);
+    bool closed = close_gate(injection);
     if (!group->settled) {
-        const char *obstacle = closed ? timings_obstacle(guest)
-                                      : "is launched while another thread keeps the GPU busy";
+        const char *obstacle =
+            closed ? drain_gpus(injection) : "is launched while another thread keeps the GPU busy";
+        struct error error;
+        if (!obstacle && !(attempt->card = launches_card(injection, &error)))
+            obstacle = error.message;
         if (obstacle)
             leave_because(attempt, obstacle);
         else
             group->timed_in_place = search_if_possible(attempt);
-        group->settled = !obstacle;
+        group->settled = !obstacle || ++group->attempts == MAX_ATTEMPTS;
+        group->timed_in_place |= obstacle && group->settled;
     }
-    if (closed) pthread_rwlock_unlock(&guest->gate);
+    if (closed) pthread_rwlock_unlock(&injection->gate);
 }
 
 static bool is_valid(struct attempt *attempt) {
@@ -246,14 +254,14 @@ static bool is_valid(struct attempt *attempt) {
     struct heddle_validity validity;
     attempt->needs = attempt->kernel->needs;
     attempt->needs.dynamic_shared = attempt->launch->dynamic_shared;
-    if (heddle_validate(&attempt->card->device, &attempt->needs, heddle_shape_from(shape->grid),
+    if (heddle_validate(&attempt->kernel->device, &attempt->needs, heddle_shape_from(shape->grid),
                         heddle_shape_from(shape->block), &validity))
         return true;
     char cause[256];
     heddle_violation_text(validity.violations, cause, sizeof cause);
     host_stack_capture(&attempt->stack);
     const char *name = attempt->kernel->name;
-    diagnostic_send(attempt->guest->tuner.sink,
+    diagnostic_send(attempt->injection->tuner.sink,
                     &(struct diagnostic){
                         .severity = SEVERITY_ERROR,
                         .kind = "invalid-launch",
@@ -266,34 +274,33 @@ static bool is_valid(struct attempt *attempt) {
 }
 
 // During a capture even setting up would spoil the graph, so the kernel stays unknown.
-static void count_captured(struct guest *guest, const struct driver_launch *launch,
+static void count_captured(struct injection *injection, const struct driver_launch *launch,
                            const char *name) {
     if (shape_threads(&launch->shape) == 0 || shape_blocks(&launch->shape) == 0) return;
-    struct tune_group *group = tuner_count(&guest->tuner, launch->function, name, &launch->shape);
+    struct tune_group *group =
+        tuner_count(&injection->tuner, launch->function, name, &launch->shape);
     if (!group || group->settled) return;
     struct host_stack stack;
     host_stack_capture(&stack);
-    tuner_leave_alone(&guest->tuner, group, TUNE_LEFT_ALONE,
-                      (struct shape_reason){.text = timings_obstacle(guest)}, &stack);
+    tuner_leave_alone(&injection->tuner, group, TUNE_LEFT_ALONE,
+                      (struct shape_reason){.text = DURING_CAPTURE}, &stack);
 }
 
 static bool consider(struct attempt *attempt, const char *name, struct pending_timing *timing) {
-    struct guest *guest = attempt->guest;
+    struct injection *injection = attempt->injection;
     const struct driver_launch *launch = attempt->launch;
-    struct error error;
-    attempt->card = launches_card(guest, &error);
-    if (!attempt->card) {
+    attempt->kernel = code_find_kernel(injection, launch->function, name);
+    if (!attempt->kernel) {
         struct tune_group *group =
-            tuner_count(&guest->tuner, launch->function, name, &launch->shape);
+            tuner_count(&injection->tuner, launch->function, name, &launch->shape);
         if (group)
-            tuner_leave_alone(&guest->tuner, group, TUNE_LEFT_ALONE,
-                              (struct shape_reason){.text = error.message}, NULL);
+            tuner_leave_alone(&injection->tuner, group, TUNE_LEFT_ALONE,
+                              (struct shape_reason){.text = UNKNOWN_GPU}, NULL);
         return false;
     }
-    attempt->kernel = images_find_kernel(guest, &attempt->card->device, launch->function, name);
     if (!is_valid(attempt)) return false;
     struct tune_group *group = attempt->group =
-        tuner_count(&guest->tuner, launch->function, name, &launch->shape);
+        tuner_count(&injection->tuner, launch->function, name, &launch->shape);
     if (group && !group->settled) settle(attempt);
     *timing = (struct pending_timing){
         .group = group && group->timed_in_place && group->count <= MAX_RUNS ? group : NULL,
@@ -302,16 +309,16 @@ static bool consider(struct attempt *attempt, const char *name, struct pending_t
     return timing->group || timing->communicates;
 }
 
-bool launches_tune(struct guest *guest, const struct driver_launch *launch, const char *name,
-                   struct pending_timing *timing) {
-    struct attempt attempt = {.guest = guest, .launch = launch};
+bool launches_tune(struct injection *injection, const struct driver_launch *launch,
+                   const char *name, struct pending_timing *timing) {
+    struct attempt attempt = {.injection = injection, .launch = launch};
     bool timed = false;
-    pthread_mutex_lock(&guest->lock);
-    if (guest->captures > 0)
-        count_captured(guest, launch, name);
+    pthread_mutex_lock(&injection->lock);
+    if (injection->captures > 0)
+        count_captured(injection, launch, name);
     else
         timed = consider(&attempt, name, timing);
-    pthread_mutex_unlock(&guest->lock);
+    pthread_mutex_unlock(&injection->lock);
     arena_release(&attempt.arena);
     return timed;
 }

@@ -76,11 +76,11 @@ static enum search_outcome simulate(struct simulation *simulation) {
         (struct gpu){allocate, release, copy, read_bytes, equal, run, failure, clock_ns};
     for (uint32_t i = 0; i < SHAPES; i++) simulation->items[i].shape.block[0] = i + 1;
     simulation->candidates = (struct candidates){simulation->items, SHAPES, SHAPES};
-    struct region regions[] = {{(uintptr_t)data, ELEMENTS * sizeof(float), .written = true},
-                               {.address = (uintptr_t)&bystander, .size = sizeof bystander}};
+    struct memory_range ranges[] = {{(uintptr_t)data, ELEMENTS * sizeof(float), .written = true},
+                                    {.address = (uintptr_t)&bystander, .size = sizeof bystander}};
     struct search search = simulation->search;
     search.gpu = &simulation->gpu;
-    search.regions = &(struct regions){regions, 2, 2};
+    search.ranges = &(struct memory_ranges){ranges, 2, 2};
     search.candidates = &simulation->candidates;
     search.update = ignore;
     if (!search.budget_ns) search.budget_ns = UINT64_C(1) << 40;

@@ -1,4 +1,5 @@
 // Programs that a tuner on a real GPU must take care with. The argument chooses one.
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <string>
@@ -31,6 +32,21 @@ __global__ void await_host(volatile int *flag) {
     while (!*flag) {
     }
 }
+
+__global__ void make_on_heap(int **slot) {
+    *slot = (int *)malloc(N * sizeof(int));
+    memset(*slot, 0, N * sizeof(int));
+}
+
+__global__ void increment_through(int **slot) {
+    (*slot)[X]++;
+}
+
+__global__ void fetch_through(int **slot, int *values) {
+    values[X] = (*slot)[X];
+}
+
+__device__ int variable[N];
 
 static int *zeroed(size_t count) {
     int *values;
@@ -100,6 +116,29 @@ int main(int, char **argv) {
         await_host<<<1, 1, 0, stream>>>(flag);
         launch(values);
         *(volatile int *)flag = 1;
+    } else if (which == "heap" || which == "table") {
+        int **slot = (int **)zeroed(2), *target = zeroed(N);
+        cudaMemcpy(slot, &target, sizeof target, cudaMemcpyDefault);
+        if (which == "heap") make_on_heap<<<1, 1>>>(slot);
+        increment_through<<<N / 256, 256>>>(slot);
+        fetch_through<<<N / 256, 256>>>(slot, values);
+    } else if (which == "variable") {
+        cudaGetSymbolAddress((void **)&values, variable);
+        launch(values);
+    } else if (which == "exported") {
+        cudaIpcMemHandle_t handle;
+        cudaIpcGetMemHandle(&handle, values);
+        launch(values);
+    } else if (which == "gated") {
+        static std::atomic<bool> launched;
+        cudaFuncAttributes attributes;
+        cudaFuncGetAttributes(&attributes, increment); // loading a kernel waits for the GPU
+        auto hold = [](void *) {
+            while (!launched) std::this_thread::yield();
+        };
+        cudaLaunchHostFunc(stream, hold, nullptr);
+        launch(values, stream);
+        launched = true;
     } else if (which == "floats") {
         float_sum<<<N / 256, 256>>>((float *)zeroed(1), N);
     } else if (which == "differs" || which == "faults") {

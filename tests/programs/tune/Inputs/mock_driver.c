@@ -2,7 +2,8 @@
 //
 // Device memory is the heap. Every kernel of the program adds one to each element that its threads
 // cover, and takes the time recorded in $MOCK_TIMINGS for `transpose` with that block. $MOCK names
-// a mishap that befalls blocks of 4x64: "differs", "faults" or "interrupts"; or "full" for memory.
+// a mishap that befalls blocks of 4x64: "differs", "faults" or "interrupts"; "broken" makes every
+// block fault, and "full" fills the memory.
 #include <cupti.h>
 #include <dlfcn.h>
 #include <signal.h>
@@ -15,6 +16,8 @@
 static CUpti_CallbackFunc subscriber;
 static double clock_us;
 static CUresult failure;
+static CUhostFn host_function; // queued: it runs when something waits for the GPU
+static CUdeviceptr stale;      // an allocation whose context has gone
 static const char compare_kernel[] = "compare", pause_kernel[] = "pause";
 
 static bool mocks(const char *mishap) {
@@ -61,6 +64,7 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+    if (stale && (to == stale || from == stale)) failure = CUDA_ERROR_ILLEGAL_ADDRESS;
     if (size < 256 << 20) memcpy((void *)to, (void *)from, size); // larger ones are only timed
     clock_us += size / 1.5e6;
     return failure;
@@ -87,9 +91,10 @@ static void run(const cuLaunchKernel_params *launch) {
         return;
     }
     bool unlucky = launch->blockDimX == 4 && launch->blockDimY == 64;
-    if (unlucky && mocks("faults")) failure = CUDA_ERROR_ILLEGAL_ADDRESS;
+    if ((unlucky && mocks("faults")) || mocks("broken")) failure = CUDA_ERROR_ILLEGAL_ADDRESS;
     if (unlucky && mocks("interrupts")) kill(getppid(), SIGTERM), sleep(30);
     unsigned char *values = *(void **)given[0];
+    if (strstr((const char *)launch->f, "ld.global.u64")) values = *(void **)values;
     unsigned side = *(unsigned *)given[1];
     for (unsigned y = 0; y < launch->gridDimY * launch->blockDimY && y < side; y++)
         for (unsigned x = 0; x < launch->gridDimX * launch->blockDimX && x < side; x++)
@@ -105,6 +110,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, uns
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    if (host_function) host_function(NULL);
     TRACED(cuModuleLoadData, *module = (CUmodule)image, module, image);
 }
 
@@ -123,6 +129,32 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
     TRACED(cuStreamBeginCapture_v2, 0, stream, mode);
 }
 
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
+    TRACED(cuLaunchHostFunc, host_function = function, stream, function, data);
+}
+
+CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address) {
+    TRACED(cuIpcGetMemHandle, 0, handle, address);
+}
+
+CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
+                  CUmemGenericAllocationHandle handle, unsigned long long flags) {
+    TRACED(cuMemMap, 0, address, size, offset, handle, flags);
+}
+
+// Its one allocation is given in its place.
+CUresult cuCtxDestroy(CUcontext context) {
+    TRACED(cuCtxDestroy_v2, stale = (CUdeviceptr)context, context);
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *which, void **answers,
+                                CUdeviceptr address) {
+    for (unsigned i = 0; i < count && address != stale; i++)
+        if (which[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)answers[i] = CU_MEMORYTYPE_DEVICE;
+    return CUDA_SUCCESS;
+}
+
 // clang-format off
 #define CALL(declaration, action) CUresult declaration { action; return failure; }
 #define REFUSED(declaration) CUresult declaration { return CUDA_ERROR_INVALID_HANDLE; }
@@ -133,7 +165,9 @@ CALL(cuDeviceTotalMem(size_t *bytes, CUdevice device), *bytes = 1 << 30)
 CALL(cuDriverGetVersion(int *version), *version = 13000)
 CALL(cuCtxGetDevice(CUdevice *device), *device = 0)
 CALL(cuCtxGetId(CUcontext context, unsigned long long *id), *id = 1)
-CALL(cuCtxSynchronize(void), )
+CALL(cuCtxGetCurrent(CUcontext *context), )
+CALL(cuCtxSetCurrent(CUcontext context), )
+CALL(cuCtxSynchronize(void), if (host_function) host_function(NULL))
 CALL(cuStreamCreate(CUstream *stream, unsigned flags), *stream = NULL)
 CALL(cuStreamSynchronize(CUstream stream), )
 CALL(cuEventCreate(CUevent *event, unsigned flags), *event = malloc(sizeof clock_us))

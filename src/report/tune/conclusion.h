@@ -20,7 +20,7 @@ struct shown_candidate {
     const struct candidate *candidate;
 };
 
-struct finding {
+struct conclusion {
     const struct tune_result *result;
     const struct candidate *original, *best;
     const struct candidate *fullest; // null if it was not timed
@@ -36,13 +36,14 @@ struct finding {
     struct shape_map map;    // empty unless several were timed
 };
 
-struct finding finding_of(struct arena *arena, const struct trials *trials,
-                          const struct tune_result *result);
+struct conclusion conclusion_of(struct arena *arena, const struct trials *trials,
+                                const struct tune_result *result);
 // "290 µs ± 0.4%": the median, and half the distance between the quartiles.
-const char *finding_time(struct arena *arena, const struct candidate *candidate);
+const char *conclusion_time(struct arena *arena, const struct candidate *candidate);
 // "1.85 TB/s, 61% of a copy", or null if the bytes moved are not known.
-const char *finding_bandwidth(struct arena *arena, const struct trial *trial,
-                              const struct finding *finding, const struct candidate *candidate);
+const char *conclusion_bandwidth(struct arena *arena, const struct trial *trial,
+                                 const struct conclusion *conclusion,
+                                 const struct candidate *candidate);
 
 // The one to show in full: the fastest that ran well, else the only one. May be null.
 const struct trial *trials_fastest(const struct trials *trials);

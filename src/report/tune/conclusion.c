@@ -1,5 +1,5 @@
 // Puts a search's numbers into words, and its candidates on a map.
-#include "report/tune/findings.h"
+#include "report/tune/conclusion.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,19 +37,19 @@ static bool length_varies(const struct candidates *candidates, unsigned axis) {
     return false;
 }
 
-static void draw_map(const struct trials *trials, struct finding *finding) {
+static void draw_map(const struct trials *trials, struct conclusion *conclusion) {
     static const char *const titles[] = {"block x", "block y", "block z", "blocks per SM", NULL};
-    const struct candidates *candidates = &finding->result->candidates;
+    const struct candidates *candidates = &conclusion->result->candidates;
     unsigned measures[5], count = 0;
     for (unsigned axis = 0; axis < 3; axis++)
         if (length_varies(candidates, axis)) measures[count++] = axis;
-    if (axes_stride(finding->result->summary.axes)) measures[count++] = BLOCKS_PER_SM;
+    if (axes_stride(conclusion->result->summary.axes)) measures[count++] = BLOCKS_PER_SM;
     if (count == 0) return;
     measures[count] = NO_MEASURE;
 
-    struct shape_map *map = &finding->map;
+    struct shape_map *map = &conclusion->map;
     *map = (struct shape_map){titles[measures[0]], titles[measures[1]], .fastest_us = INFINITY};
-    add_key(map->columns, &map->column_count, measure_of(trials, finding->best, measures[0]));
+    add_key(map->columns, &map->column_count, measure_of(trials, conclusion->best, measures[0]));
     FOR_EACH_ITEM (candidate, candidates) {
         if (candidate->state != CANDIDATE_TIMED) continue;
         add_key(map->columns, &map->column_count, measure_of(trials, candidate, measures[0]));
@@ -69,98 +69,104 @@ static void draw_map(const struct trials *trials, struct finding *finding) {
     }
 }
 
-static const char *verdict_of(struct arena *arena, const struct finding *finding) {
-    const struct tune_summary *summary = &finding->result->summary;
+static const char *verdict_of(struct arena *arena, const struct conclusion *conclusion) {
+    const struct tune_summary *summary = &conclusion->result->summary;
     if (summary->status == TUNE_LEFT_ALONE || summary->status == TUNE_NO_PTX) return "left alone";
-    if (finding->differing > 0)
+    if (conclusion->original->state == CANDIDATE_FAULTED) return "it faults in its own shape";
+    if (conclusion->differing > 0)
         return arena_format(arena, "no change is safe: the results differ under %s",
-                            units_of(finding->differing, "other shape").text);
+                            units_of(conclusion->differing, "other shape").text);
     const char *extent =
         summary->status == TUNE_SEARCHED
-            ? arena_format(arena, "%s", units_of(finding->timed, "shape").text)
-            : arena_format(arena, "%zu of %s before %s", finding->timed,
+            ? arena_format(arena, "%s", units_of(conclusion->timed, "shape").text)
+            : arena_format(arena, "%zu of %s before %s", conclusion->timed,
                            units_of(summary->planned, "shape").text,
                            summary->status == TUNE_OUT_OF_TIME ? "the budget ran out"
                                                                : "the program ended");
-    if (!finding->improved) return arena_format(arena, "no gain beyond the noise, in %s", extent);
-    double gain = finding->original->time_us / finding->best->time_us;
+    if (!conclusion->improved)
+        return arena_format(arena, "no gain beyond the noise, in %s", extent);
+    double gain = conclusion->original->time_us / conclusion->best->time_us;
     return arena_format(arena, "%.*f× as fast with blocks of %s, the best of %s", gain < 10 ? 2 : 0,
-                        gain, units_shape(finding->best->shape.block).text, extent);
+                        gain, units_shape(conclusion->best->shape.block).text, extent);
 }
 
-static void explain(struct arena *arena, const struct trials *trials, struct finding *finding) {
-    const struct tune_summary *summary = &finding->result->summary;
+static void explain(struct arena *arena, const struct trials *trials,
+                    struct conclusion *conclusion) {
+    const struct tune_summary *summary = &conclusion->result->summary;
     const struct shape_reason *reason = &summary->reason;
     bool alone = summary->status == TUNE_LEFT_ALONE || summary->status == TUNE_NO_PTX;
     if (reason->text)
-        finding->reason = arena_format(
+        conclusion->reason = arena_format(
             arena, "%s %s%s", alone ? "it" : "not every shape is open to it: it", reason->text,
             reason->file && *reason->file
                 ? arena_format(arena, " (%s:%u)", source_display_path(reason->file), reason->line)
                 : "");
     bool tied = summary->planned == 1 && summary->busy[0] > 0 && summary->axes[0] == AXIS_FIXED;
     if (tied && trials->items[0].defines.count == 0)
-        finding->help = "if a macro sets its shape, try values with --sweep NAME=8,16,32";
-    if (summary->status == TUNE_OUT_OF_TIME) finding->help = "--budget SECONDS allows more time";
-    if (finding->differing > 0)
-        finding->help = "its threads probably race: `heddle check` shows where";
-    if (!trials->measured || finding->timed < 2 || finding->differing > 0) return;
-    finding->check = summary->tolerance == 0
-                         ? "results match the original's bit for bit"
-                         : arena_format(arena,
-                                        "float atomics make the original vary; results match to "
-                                        "%g of each value, plus 8 times that variation",
-                                        summary->tolerance);
+        conclusion->help = "if a macro sets its shape, try values with --sweep NAME=8,16,32";
+    if (summary->status == TUNE_OUT_OF_TIME) conclusion->help = "--budget SECONDS allows more time";
+    if (conclusion->differing > 0)
+        conclusion->help = "its threads probably race: `heddle check` shows where";
+    if (!trials->measured || conclusion->timed < 2 || conclusion->differing > 0) return;
+    conclusion->check = summary->tolerance == 0
+                            ? "results match the original's bit for bit"
+                            : arena_format(arena,
+                                           "float atomics make the original vary; results match to "
+                                           "%g of each value, plus 8 times that variation",
+                                           summary->tolerance);
 }
 
-static void choose_shown(struct finding *finding) {
-    const struct shown_candidate all[] = {{"original", finding->original},
-                                          {"best", finding->improved ? finding->best : NULL},
-                                          {"occupancy", finding->fullest}};
+static void choose_shown(struct conclusion *conclusion) {
+    const struct shown_candidate all[] = {{"original", conclusion->original},
+                                          {"best", conclusion->improved ? conclusion->best : NULL},
+                                          {"occupancy", conclusion->fullest}};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (all[i].candidate && all[i].candidate->state == CANDIDATE_TIMED)
-            finding->shown[finding->shown_count++] = all[i];
+            conclusion->shown[conclusion->shown_count++] = all[i];
 }
 
-struct finding finding_of(struct arena *arena, const struct trials *trials,
-                          const struct tune_result *result) {
-    struct finding finding = {
+struct conclusion conclusion_of(struct arena *arena, const struct trials *trials,
+                                const struct tune_result *result) {
+    struct conclusion conclusion = {
         .result = result,
         .original = result->candidates.items,
         .best = candidates_best(&result->candidates),
     };
     FOR_EACH_ITEM (candidate, &result->candidates) {
-        finding.timed += candidate->state == CANDIDATE_TIMED;
-        finding.differing +=
-            candidate->state == CANDIDATE_DIFFERS || candidate->state == CANDIDATE_FAULTED;
-        if (candidate->fullest && candidate->state == CANDIDATE_TIMED) finding.fullest = candidate;
+        conclusion.timed += candidate->state == CANDIDATE_TIMED;
+        conclusion.differing +=
+            candidate != conclusion.original &&
+            (candidate->state == CANDIDATE_DIFFERS || candidate->state == CANDIDATE_FAULTED);
+        if (candidate->fullest && candidate->state == CANDIDATE_TIMED)
+            conclusion.fullest = candidate;
     }
-    finding.improved = finding.best != finding.original;
-    finding.verdict = verdict_of(arena, &finding);
-    choose_shown(&finding);
-    explain(arena, trials, &finding);
-    if (finding.timed > 1 && finding.differing == 0) draw_map(trials, &finding);
-    if (!finding.improved) return finding;
+    conclusion.improved = conclusion.best != conclusion.original;
+    conclusion.verdict = verdict_of(arena, &conclusion);
+    choose_shown(&conclusion);
+    explain(arena, trials, &conclusion);
+    if (conclusion.timed > 1 && conclusion.differing == 0) draw_map(trials, &conclusion);
+    if (!conclusion.improved) return conclusion;
     struct source_file file = {0};
     if (result->place.file) source_read(arena, result->place.file, &file);
-    finding.edit = launch_edit_of(arena, &file, result->place.line, &finding.original->shape,
-                                  &finding.best->shape, !axes_stride(result->summary.axes));
+    conclusion.edit = launch_edit_of(arena, &file, result->place.line, &conclusion.original->shape,
+                                     &conclusion.best->shape, !axes_stride(result->summary.axes));
     const struct tune_summary *summary = &result->summary;
-    finding.edit.any_size |=
+    conclusion.edit.any_size |=
         summary->axes[0] == AXIS_STRIDED && summary->busy[1] == 1 && summary->busy[2] == 1;
-    return finding;
+    return conclusion;
 }
 
-const char *finding_time(struct arena *arena, const struct candidate *candidate) {
+const char *conclusion_time(struct arena *arena, const struct candidate *candidate) {
     struct quantity time = units_microseconds(candidate->time_us);
     if (candidate->runs < 2) return arena_format(arena, "%s", time.text);
     return arena_format(arena, "%s ± %.1f%%", time.text,
                         50 * candidate->spread_us / candidate->time_us);
 }
 
-const char *finding_bandwidth(struct arena *arena, const struct trial *trial,
-                              const struct finding *finding, const struct candidate *candidate) {
-    double rate = finding->result->summary.bytes / candidate->time_us;
+const char *conclusion_bandwidth(struct arena *arena, const struct trial *trial,
+                                 const struct conclusion *conclusion,
+                                 const struct candidate *candidate) {
+    double rate = conclusion->result->summary.bytes / candidate->time_us;
     if (!(rate > 0) || !isfinite(rate)) return NULL;
     const char *text = rate >= 1e6 ? arena_format(arena, "%.2f TB/s", rate / 1e6)
                                    : arena_format(arena, "%.3g GB/s", rate / 1e3);
