@@ -31,9 +31,9 @@ set(HEDDLE_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(HEDDLE_PRIVATE_DIR ${PROJECT_BINARY_DIR}/lib/heddle)
 
 find_package(Threads REQUIRED)
-include(cmake/Rooms.cmake)
+include(cmake/Layers.cmake)
 include(cmake/Toolkit.cmake)
-heddle_add_rooms()
+heddle_add_layers()
 include(cmake/Install.cmake)
 
 include(CTest)

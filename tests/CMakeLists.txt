@@ -1,16 +1,16 @@
-# tests/unit/ROOM/NAME.c is a cmocka program linked with that room.
+# tests/unit/LAYER/NAME.c is a cmocka program linked with that layer.
 add_custom_target(unit_tests)
 file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*/*.c)
 foreach(path IN LISTS unit_tests)
-    get_filename_component(room ${path} DIRECTORY)
+    get_filename_component(layer ${path} DIRECTORY)
     get_filename_component(name ${path} NAME_WE)
-    add_executable(test_${room}_${name} unit/${path})
-    target_include_directories(test_${room}_${name} PRIVATE unit)
-    target_link_libraries(test_${room}_${name} heddle_${room} cmocka)
-    add_dependencies(unit_tests test_${room}_${name})
-    add_test(NAME unit/${room}/${name} COMMAND test_${room}_${name}
+    add_executable(test_${layer}_${name} unit/${path})
+    target_include_directories(test_${layer}_${name} PRIVATE unit)
+    target_link_libraries(test_${layer}_${name} heddle_${layer} cmocka)
+    add_dependencies(unit_tests test_${layer}_${name})
+    add_test(NAME unit/${layer}/${name} COMMAND test_${layer}_${name}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(unit/${room}/${name} PROPERTIES LABELS unit TIMEOUT 300
+    set_tests_properties(unit/${layer}/${name} PROPERTIES LABELS unit TIMEOUT 300
                          ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endforeach()
 

@@ -77,10 +77,10 @@ void section_first_launch(struct bench *bench) {
                  AT_MOST, 0.5);
 }
 
-static void sample_compile(struct bench *bench, const char *path, const char *form,
+static void sample_compile(struct bench *bench, const char *path, const char *tier,
                            struct contender *record) {
-    const char *block = strcmp(form, "fast") == 0 ? "--block" : NULL; // the general form takes any
-    const char *arguments[] = {BENCH_COMPILER, "--kernel", "chain",   "--form", form,
+    const char *block = strcmp(tier, "fast") == 0 ? "--block" : NULL; // the general tier takes any
+    const char *arguments[] = {BENCH_COMPILER, "--kernel", "chain",   "--tier", tier,
                                path,           block,      "256,1,1", NULL};
     struct text object = {0};
     struct error error;
@@ -99,23 +99,23 @@ void section_compile(struct bench *bench) {
     print_heading("Compile time: heddle-compile from start to end");
     static const char *const paths[] = {BENCH_FOLDER "/chain-7.ptx", BENCH_FOLDER "/chain-70.ptx",
                                         BENCH_FOLDER "/chain-700.ptx"};
-    static const char *const forms[] = {"general", "fast"};
-    struct contender records[COUNT_OF(paths)][COUNT_OF(forms)] = {0};
-    printf("  %-16s%11s%11s\n", "instructions", forms[0], forms[1]);
+    static const char *const tiers[] = {"general", "fast"};
+    struct contender records[COUNT_OF(paths)][COUNT_OF(tiers)] = {0};
+    printf("  %-16s%11s%11s\n", "instructions", tiers[0], tiers[1]);
     for (size_t length = 0; length < COUNT_OF(paths); length++) {
         unsigned rounds = length == COUNT_OF(paths) - 1 ? 1 : min_u64(bench->rounds, COLD_ROUNDS);
         printf("  %-16u", count_instructions(paths[length]));
-        for (size_t form = 0; form < COUNT_OF(forms); form++) {
+        for (size_t tier = 0; tier < COUNT_OF(tiers); tier++) {
             for (unsigned round = 0; round < rounds; round++)
-                sample_compile(bench, paths[length], forms[form], &records[length][form]);
-            print_time(&records[length][form]);
+                sample_compile(bench, paths[length], tiers[tier], &records[length][tier]);
+            print_time(&records[length][tier]);
         }
         printf("\n");
     }
-    for (size_t form = 0; form < COUNT_OF(forms); form++)
+    for (size_t tier = 0; tier < COUNT_OF(tiers); tier++)
         print_target(
-            arena_format(&bench->arena, "Ten times the instructions, %s form", forms[form]),
-            seconds_of(&records[2][form]) / seconds_of(&records[1][form]), "x", AT_MOST, 20);
+            arena_format(&bench->arena, "Ten times the instructions, %s tier", tiers[tier]),
+            seconds_of(&records[2][tier]) / seconds_of(&records[1][tier]), "x", AT_MOST, 20);
 }
 
 double extra_bytes(struct bench *bench, struct entry entry, long launches) {

@@ -5,10 +5,10 @@
 // and pinned memory is handed out in the upper half itself. So setting one bit translates either
 // kind, and one comparison against the extent in use tells whether an access is safe.
 //
-// Constant variables are global memory. The other spaces have windows: see analysis/windows.h.
+// Constant variables are global memory. The other spaces have windows: see ir/windows.h.
 #pragma once
 
-#include "analysis/windows.h"
+#include "ir/windows.h"
 
 // Bytes that stay mapped on both sides of a range, so that a row of lanes needs one comparison.
 enum { ABI_RANGE_SLACK = 64 * 1024 };

@@ -6,27 +6,27 @@
 #define ABI_CODE_SYMBOL "heddle_code"
 #define ABI_KERNEL_SYMBOL "heddle_kernel"
 
-enum abi_form {
-    ABI_FORM_GENERAL, // runs anything, for any block shape
-    ABI_FORM_FAST,    // for one block shape; falls back to the general form
-    ABI_FORM_TRACED,  // general, and reports each basic block and branch
-    ABI_FORM_CHECKED, // general, and carries "unwritten" bits beside each value
-    ABI_FORM_MERGING, // fast, and merges blocks if the kernel allows: see analysis/merge.h
+enum abi_tier {
+    ABI_TIER_GENERAL, // runs anything, for any block shape
+    ABI_TIER_FAST,    // for one block shape; falls back to the general tier
+    ABI_TIER_TRACED,  // general, and reports each basic block and branch
+    ABI_TIER_CHECKED, // general, and carries "unwritten" bits beside each value
+    ABI_TIER_MERGING, // fast, and merges blocks if the kernel allows: see analysis/merge.h
 };
 
-static inline bool abi_form_is_fast(enum abi_form form) {
-    return form == ABI_FORM_FAST || form == ABI_FORM_MERGING;
+static inline bool abi_tier_is_fast(enum abi_tier tier) {
+    return tier == ABI_TIER_FAST || tier == ABI_TIER_MERGING;
 }
 
-static inline const char *abi_form_name(enum abi_form form) {
+static inline const char *abi_tier_name(enum abi_tier tier) {
     static const char *const names[] = {"general", "fast", "traced", "checked", "merging"};
-    return (size_t)form < COUNT_OF(names) ? names[form] : NULL;
+    return (size_t)tier < COUNT_OF(names) ? names[tier] : NULL;
 }
 
 // Which of a kernel's compilations is meant.
 struct abi_variant {
-    enum abi_form form;
-    uint32_t block[3]; // zeros unless the form is fast
+    enum abi_tier tier;
+    uint32_t block[3]; // zeros unless the tier is fast
 };
 
 // What kinds of work one run of a source line's share of a basic block does in each lane.
@@ -52,7 +52,7 @@ struct abi_variable {
     uint64_t address, size; // the size of a dynamic shared array is 0
 };
 
-// Where a register of the fast form lies in the general form: see abi/state.h.
+// Where a register of the fast tier lies in the general tier: see abi/state.h.
 struct abi_transfer {
     uint32_t from, to; // offsets among a warp's registers
     int64_t stride;    // what each lane of a row adds to the one before
@@ -72,8 +72,8 @@ struct abi_kernel {
     uint32_t register_bytes; // of one warp
     uint32_t local_bytes;    // of one thread, without the frames of recursive calls
     uint32_t dynamic_shared_address;
-    uint32_t row_lanes;    // fast form: how many lanes share a base
-    uint32_t output_bytes; // fast form: what a thread may store around the cache, in one turn
+    uint32_t row_lanes;    // fast tier: how many lanes share a base
+    uint32_t output_bytes; // fast tier: what a thread may store around the cache, in one turn
     uint8_t indices_read;  // bits 0 to 2: threadIdx.x, y and z; bits 3 to 5: blockIdx
     bool flushes;          // needs the CPU to flush subnormal sources and results to zero
     bool merges_blocks;
@@ -82,7 +82,7 @@ struct abi_kernel {
     bool polls;               // may wait for another block, another kernel or the host
     bool uses_atomic_results; // or allocates, or waits at an mbarrier
     bool has_handled_sites;   // holds instructions of engine/instruction.h
-    bool strides_by_grid;     // fast form: gains when neighbouring blocks take turns
+    bool strides_by_grid;     // fast tier: gains when neighbouring blocks take turns
 };
 
 #define ABI_TABLE(kernel, type, table)                                                             \

@@ -1,9 +1,9 @@
 // What generated code and the engine both know about a running block and its warps.
 //
-// A register that lives from one basic block into another has a home after its warp's header, so a
-// warp can stop at the start of any block, and there is nothing to save. Both forms give a varying
-// register the same home. The fast form keeps the bases of the others further on; the engine
-// spreads them into their lanes (struct abi_transfer) when a block falls back to the general form.
+// A register that lives from one basic block into another has a slot after its warp's header, so a
+// warp can stop at the start of any block, and there is nothing to save. Both tiers give a varying
+// register the same slot. The fast tier keeps the bases of the others further on; the engine
+// spreads them into their lanes (struct abi_transfer) when a block falls back to the general tier.
 #pragma once
 
 #include "abi/address.h"
@@ -16,7 +16,7 @@ enum { HOST_LINE_BYTES = 64 };
 #define ABI_NO_BLOCK UINT32_MAX
 
 // An entry is a place to take a warp up: a basic block, in the code for a warp with all its lanes
-// on (converged) or in the code that follows a mask. The general form has only the latter.
+// on (converged) or in the code that follows a mask. The general tier has only the latter.
 enum { ABI_NO_ENTRY = 0 };
 
 static inline uint32_t abi_entry(uint32_t basic_block, bool converged) {
@@ -31,16 +31,16 @@ static inline bool abi_entry_is_converged(uint32_t entry) {
     return (entry - 1) % 2;
 }
 
-// Fast form: added to the entry of a warp that stops at a barrier.
+// Fast tier: added to the entry of a warp that stops at a barrier.
 enum { ABI_AT_BARRIER = 1 << 30 };
 
 // Why warps stopped. Each goes on at its `resume`. One that exits sets nothing.
 enum abi_stop {
-    ABI_STOP_BARRIER = 1,    // fast form only
+    ABI_STOP_BARRIER = 1,    // fast tier only
     ABI_STOP_TALLY = 2,      // ... and the barrier counts votes
     ABI_STOP_POLL = 4,       // it has polled for a while
     ABI_STOP_TURN = 8,       // it lets its neighbours take the same turn of a loop
-    ABI_STOP_FALL_BACK = 16, // the general form must go on; no later warp ran
+    ABI_STOP_FALL_BACK = 16, // the general tier must go on; no later warp ran
     ABI_STOP_INTERRUPT = 32, // no later warp ran
 };
 
@@ -96,8 +96,8 @@ struct abi_block {
     uint32_t index[3];
     uint32_t row_thread[3]; // where blocks merge: threadIdx.y and threadIdx.z, at 1 and 2
     uint32_t multiprocessor;
-    uint32_t true_votes; // fast form: at the barrier that warps are reaching
-    // Fast form: otherwise the code passes a barrier by itself once every warp has stopped there.
+    uint32_t true_votes; // fast tier: at the barrier that warps are reaching
+    // Fast tier: otherwise the code passes a barrier by itself once every warp has stopped there.
     bool barrier_needs_engine;
     struct abi_warp *stopped; // the warp that fell back or was interrupted
 

@@ -1,1 +1,1 @@
-heddle_room(analysis LIBRARIES heddle_ptx)
+heddle_layer(analysis LIBRARIES heddle_ir)

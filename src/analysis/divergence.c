@@ -4,7 +4,7 @@ struct analysis {
     struct kernel *kernel;
     const struct warp_layout *layout;
     struct divergence *result;
-    struct shape *homes;
+    struct shape *slots;
     bool diverging;
     struct shape *current; // by register: as of the instruction being read
     uint32_t *written_in;  // by register: the pass over a block that set `current`
@@ -26,7 +26,7 @@ static struct shape operand_shape(const struct analysis *analysis,
     uint32_t reg = operand->index;
     struct shape held = analysis->written_in[reg] == analysis->pass
                             ? analysis->current[reg]
-                            : analysis->homes[analysis->kernel->registers.items[reg].home];
+                            : analysis->slots[analysis->kernel->registers.items[reg].slot];
     return held.kind == SHAPE_UNSEEN ? held : shape_of_register_operand(held, operand);
 }
 
@@ -58,8 +58,8 @@ static void read_instruction(struct analysis *analysis, const struct ptx_instruc
     }
 }
 
-static void widen_home(struct analysis *analysis, uint32_t home, struct shape shape) {
-    struct shape old = analysis->homes[home], joined = shape_join(old, shape);
+static void widen_slot(struct analysis *analysis, uint32_t slot, struct shape shape) {
+    struct shape old = analysis->slots[slot], joined = shape_join(old, shape);
     if (shapes_are_stored_alike(old, joined) && old.zeros == joined.zeros &&
         old.ones == joined.ones && shape_largest(old) == shape_largest(joined))
         return;
@@ -68,7 +68,7 @@ static void widen_home(struct analysis *analysis, uint32_t home, struct shape sh
         joined.zeros &= ~(joined.zeros + 1);
         joined.ones = joined.limit = 0;
     }
-    analysis->homes[home] = joined;
+    analysis->slots[slot] = joined;
     analysis->changed = true;
 }
 
@@ -78,13 +78,13 @@ static void publish_results(struct analysis *analysis, uint32_t b,
     const struct basic_block *block = kernel->blocks.items[b];
     for (uint32_t i = 0; i < instruction->result_count; i++) {
         if (instruction->results[i].kind != PTX_REGISTER) continue;
-        uint32_t reg = instruction->results[i].index, home = kernel->registers.items[reg].home;
+        uint32_t reg = instruction->results[i].index, slot = kernel->registers.items[reg].slot;
         bool needed = false;
         for (unsigned s = 0; s < block_successor_count(block); s++)
             needed |= block_needs(kernel, block->successors[s], reg);
         if (!needed) continue;
-        bool contested = analysis->diverging && bitset_has(analysis->result->parked_needs[b], home);
-        widen_home(analysis, home, contested ? VARYING_SHAPE : analysis->current[reg]);
+        bool contested = analysis->diverging && bitset_has(analysis->result->parked_needs[b], slot);
+        widen_slot(analysis, slot, contested ? VARYING_SHAPE : analysis->current[reg]);
     }
 }
 
@@ -107,8 +107,8 @@ static void add_to_frontier(struct analysis *analysis, uint32_t b, struct bitset
 static void spread_frontier(struct analysis *analysis, uint32_t b) {
     const struct kernel *kernel = analysis->kernel;
     const struct basic_block *block = kernel->blocks.items[b];
-    if (block->ending == END_BARRIER) return;
-    bool splits = block->ending == END_BRANCH &&
+    if (block->terminator == END_BARRIER) return;
+    bool splits = block->terminator == END_BRANCH &&
                   !shape_is_uniform(operand_shape(analysis, &block->condition));
     analysis->result->work[b].splits = splits;
     struct bitset waiting = analysis->waiting;
@@ -154,29 +154,29 @@ static uint32_t most_sources(const struct kernel *kernel) {
 
 struct divergence divergence_analyse(struct kernel *kernel, const struct warp_layout *layout) {
     struct arena *arena = &kernel->arena;
-    size_t blocks = kernel->blocks.count, homes = kernel->homed.count;
-    struct divergence result = {.converged = ARENA_NEW(arena, struct shape, homes),
+    size_t blocks = kernel->blocks.count, slots = kernel->slotted.count;
+    struct divergence result = {.converged = ARENA_NEW(arena, struct shape, slots),
                                 .work = ARENA_NEW(arena, struct vector_work, blocks),
                                 .may_wait = bitset_create(arena, blocks),
                                 .frontiers = ARENA_NEW(arena, struct bitset, blocks),
                                 .parked_needs = ARENA_NEW(arena, struct bitset, blocks)};
     for (size_t b = 0; b < blocks; b++) {
         result.frontiers[b] = bitset_create(arena, blocks);
-        result.parked_needs[b] = bitset_create(arena, homes);
+        result.parked_needs[b] = bitset_create(arena, slots);
     }
     struct analysis analysis = {
         .kernel = kernel,
         .layout = layout,
         .result = &result,
-        .homes = result.converged,
+        .slots = result.converged,
         .current = ARENA_NEW(arena, struct shape, kernel->registers.count),
         .written_in = ARENA_NEW(arena, uint32_t, kernel->registers.count),
         .sources = ARENA_NEW(arena, struct shape, most_sources(kernel)),
         .waiting = bitset_create(arena, blocks),
     };
     solve(&analysis);
-    analysis.homes = result.diverged =
-        arena_copy(arena, result.converged, homes, sizeof(struct shape));
+    analysis.slots = result.diverged =
+        arena_copy(arena, result.converged, slots, sizeof(struct shape));
     analysis.diverging = true;
     solve(&analysis);
     return result;

@@ -18,9 +18,9 @@ struct vector_work {
 
 struct divergence {
     struct vector_work *work;           // by block
-    struct shape *converged, *diverged; // by home
+    struct shape *converged, *diverged; // by slot
     struct bitset *frontiers;           // by block
-    struct bitset *parked_needs;        // by block: the homes that its frontier's lanes will read
+    struct bitset *parked_needs;        // by block: the slots that its frontier's lanes will read
     struct bitset may_wait;             // blocks that lanes may reach by parting, or be parked at
 };
 

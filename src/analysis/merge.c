@@ -105,7 +105,7 @@ bool kernel_can_merge_blocks(struct kernel *kernel, uint32_t block_width) {
     FOR_EACH_ITEM (variable, &kernel->variables)
         if (variable->space == PTX_SHARED) return false;
     FOR_EACH_ITEM (block, &kernel->blocks) {
-        if ((*block)->ending == END_BARRIER || (*block)->polls) return false;
+        if ((*block)->terminator == END_BARRIER || (*block)->polls) return false;
         FOR_EACH_ITEM (instruction, &(*block)->instructions)
             if (!allows_merging(&scan, instruction)) return false;
     }

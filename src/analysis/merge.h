@@ -6,7 +6,7 @@
 // whole and read memory in order, whatever shape the program chose.
 #pragma once
 
-#include "analysis/kernel.h"
+#include "ir/kernel.h"
 
 // The kernel must be simplified and ordered.
 bool kernel_can_merge_blocks(struct kernel *kernel, uint32_t block_width);

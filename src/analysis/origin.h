@@ -2,7 +2,7 @@
 // can still be blamed on the right array.
 #pragma once
 
-#include "analysis/kernel.h"
+#include "ir/kernel.h"
 
 struct origin {
     enum { ORIGIN_UNSEEN, ORIGIN_NONE, ORIGIN_ARGUMENT, ORIGIN_VARIABLE, ORIGIN_MIXED } kind;

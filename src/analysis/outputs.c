@@ -1,6 +1,6 @@
 #include "analysis/outputs.h"
 
-#include "analysis/effects.h"
+#include "ir/effects.h"
 
 static bool may_publish(const struct ptx_instruction *instruction) {
     const struct ptx_form *form = &instruction->form;
@@ -14,7 +14,7 @@ struct bitset kernel_find_outputs(struct kernel *kernel, const struct origin *or
     struct bitset read = bitset_create(&kernel->arena, kernel->function->argument_bytes);
     bool publishes = false;
     FOR_EACH_ITEM (block, &kernel->blocks) {
-        publishes |= (*block)->polls || (*block)->ending == END_BARRIER;
+        publishes |= (*block)->polls || (*block)->terminator == END_BARRIER;
         FOR_EACH_ITEM (instruction, &(*block)->instructions) {
             publishes |= may_publish(instruction);
             if (ptx_class_of(&instruction->form) != PTX_CLASS_MEMORY) continue;

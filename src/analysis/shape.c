@@ -1,6 +1,6 @@
 #include "analysis/shape.h"
 
-#include "analysis/effects.h"
+#include "ir/effects.h"
 
 enum { LANES = 32, NARROWEST_ROW = 4, MOST_THREADS = 1024 };
 
@@ -178,7 +178,7 @@ static bool require_no_wrap(const struct rule *rule, unsigned source, unsigned b
     uint64_t half = UINT64_C(1) << (bits - 1), span = step * (rule->layout->row_lanes - 1);
     if (step >= half / LANES) return false;
     if (shape.stride > 0 && low_bits(~shape.zeros, bits) < half - span) return true;
-    // Narrow values wrap in the ordinary course of a program.
+    // Narrow values wrap in the ordinary induction of a program.
     if (bits < 32) return false;
     *rule->guard = (struct wrap_guard){true, is_signed, source, bits};
     return true;

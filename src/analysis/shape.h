@@ -5,7 +5,7 @@
 // generated code keeps only the bases and computes them with scalar instructions.
 #pragma once
 
-#include "analysis/kernel.h"
+#include "ir/kernel.h"
 
 enum shape_kind {
     SHAPE_UNSEEN,

@@ -1,6 +1,6 @@
 #include "analysis/sums.h"
 
-#include "analysis/effects.h"
+#include "ir/effects.h"
 
 static bool is_plain_sum(const struct ptx_instruction *instruction) {
     const struct ptx_form *form = &instruction->form;
@@ -21,7 +21,7 @@ static bool is_blind_to_sums(const struct ptx_instruction *instruction) {
 static bool block_is_blind(const struct basic_block *block) {
     FOR_EACH_ITEM (instruction, &block->instructions)
         if (!is_blind_to_sums(instruction)) return false;
-    return block->ending != END_BARRIER;
+    return block->terminator != END_BARRIER;
 }
 
 // The first block after which nothing that runs could notice a sum.
@@ -46,7 +46,7 @@ struct map kernel_find_late_sums(struct kernel *kernel) {
     uint32_t first = first_blind_block(kernel);
     for (uint32_t b = first ? first - 1 : 0; b < kernel->blocks.count; b++) {
         const struct basic_block *block = kernel->blocks.items[b];
-        if (b < first && (block->loop != NO_BLOCK || block->ending == END_BARRIER)) continue;
+        if (b < first && (block->loop != NO_BLOCK || block->terminator == END_BARRIER)) continue;
         for (size_t i = block->instructions.count; i-- > 0;) {
             struct ptx_instruction *instruction = &block->instructions.items[i];
             if (!is_blind_to_sums(instruction)) break;

@@ -5,7 +5,7 @@
 // its own totals and add them when it is done. Integer sums come out the same in any order.
 #pragma once
 
-#include "analysis/kernel.h"
+#include "ir/kernel.h"
 #include "support/map.h"
 
 // The keys are the addresses of such instructions. The kernel must be ordered.

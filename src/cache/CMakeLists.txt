@@ -1,1 +1,1 @@
-heddle_room(cache LIBRARIES heddle_support)
+heddle_layer(cache LIBRARIES heddle_binary)

@@ -1,7 +1,7 @@
 // Finds compiled kernels in memory or on disk, and starts the compiler on a miss.
 //
 // The compiler is a process of its own, so LLVM never enters the user's program:
-//     heddle-compile --kernel NAME --form FORM [--block X,Y,Z] FILE...
+//     heddle-compile --kernel NAME --tier FORM [--block X,Y,Z] FILE...
 // It writes an ELF object to stdout. On failure it exits 1 with the cause on the first line of
 // stderr and the remedy on the second. HEDDLE_CPU, if set, names the CPU to compile for.
 #pragma once

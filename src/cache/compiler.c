@@ -21,9 +21,9 @@ static void add_word(struct command_line *line, const char *word) {
 }
 
 static void add_variant(struct command_line *line, const struct abi_variant *variant) {
-    add_word(line, "--form");
-    add_word(line, abi_form_name(variant->form));
-    if (!abi_form_is_fast(variant->form)) return;
+    add_word(line, "--tier");
+    add_word(line, abi_tier_name(variant->tier));
+    if (!abi_tier_is_fast(variant->tier)) return;
     add_word(line, "--block");
     add_word(line, arena_format(&line->arena, "%u,%u,%u", variant->block[0], variant->block[1],
                                 variant->block[2]));

@@ -1,5 +1,5 @@
 #include "check/calls.h"
-#include "check/phrases.h"
+#include "check/findings/phrases.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

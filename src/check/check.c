@@ -1,8 +1,8 @@
 // The host's side of the checker: follows allocations, copies and launches.
 #include "check/check.h"
 #include "check/calls.h"
-#include "check/output.h"
-#include "check/streams.h"
+#include "check/memory/output.h"
+#include "check/races/streams.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/host_observer.h"
-#include "support/settings.h"
-#include "support/sink.h"
+#include "protocol/settings.h"
+#include "protocol/sink.h"
 
 // The observer, the settings and the sink last until the process ends.
 const struct host_observer *check_start(const struct settings *settings, struct sink *sink);

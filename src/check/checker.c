@@ -1,5 +1,5 @@
 #include "check/checker.h"
-#include "check/streams.h"
+#include "check/races/streams.h"
 #include "engine/instructions/services.h"
 
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 // What the checker knows of one process: its buffers, and what the host has done with them.
 #pragma once
 
-#include "check/outbox.h"
-#include "check/pages.h"
-#include "check/written.h"
+#include "check/findings/outbox.h"
+#include "check/races/pages.h"
+#include "check/shadow/written.h"
 #include "engine/host_observer.h"
 #include "engine/intervals.h"
+#include "protocol/settings.h"
 #include "support/map.h"
-#include "support/settings.h"
 
 #include <pthread.h>
 

@@ -1,9 +1,9 @@
 // The end of a launch: gathers what it touched, drops findings that only follow from others, and
 // reports the rest.
-#include "check/commit.h"
-#include "check/inputs.h"
-#include "check/output.h"
-#include "check/streams.h"
+#include "check/memory/inputs.h"
+#include "check/memory/output.h"
+#include "check/races/commit.h"
+#include "check/races/streams.h"
 
 #include <stdlib.h>
 

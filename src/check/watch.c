@@ -1,14 +1,14 @@
 // The device's side of the checker: follows a launch and hands each event to the checks.
 #include "check/watch.h"
-#include "check/asynchronous.h"
-#include "check/bounds.h"
-#include "check/commit.h"
-#include "check/inputs.h"
-#include "check/meetings.h"
-#include "check/races.h"
-#include "check/shared.h"
-#include "check/stall.h"
-#include "check/uses.h"
+#include "check/memory/bounds.h"
+#include "check/memory/inputs.h"
+#include "check/races/commit.h"
+#include "check/races/races.h"
+#include "check/races/shared.h"
+#include "check/shadow/uses.h"
+#include "check/sync/asynchronous.h"
+#include "check/sync/collectives.h"
+#include "check/sync/stall.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -216,7 +216,7 @@ static uint32_t on_access(void *context, const struct warp_access *access) {
     struct watched_block *block = context;
     const struct site_facts *facts = &block->watch->facts[site_number(block->watch, access->site)];
     if (access->space == PTX_PARAM || !access->mask) return access->mask;
-    meetings_access(block, access);
+    collectives_access(block, access);
     struct spread spread;
     spread_measure(access, &spread);
     uint32_t mask = spread.aligned ? access->mask : bounds_check_alignment(block, access);
@@ -274,7 +274,7 @@ static void on_instruction_done(void *context, uint32_t warp, uint32_t mask,
 }
 
 const struct observer watch_observer = {
-    .form = ABI_FORM_CHECKED,
+    .tier = ABI_TIER_CHECKED,
     .begin_launch = begin_launch,
     .begin_block = begin_block,
     .end_block = end_block,
@@ -284,10 +284,10 @@ const struct observer watch_observer = {
     .atomic_done = on_atomic_done,
     .instruction = on_instruction,
     .instruction_done = on_instruction_done,
-    .arrive = meetings_arrive,
-    .warp_met = meetings_warp_met,
-    .barrier_met = meetings_barrier_met,
-    .deadlocked = meetings_deadlocked,
+    .arrive = collectives_arrive,
+    .warp_met = collectives_warp_met,
+    .barrier_met = collectives_barrier_met,
+    .deadlocked = collectives_deadlocked,
     .stalled = stall_judge,
 };
 

@@ -5,8 +5,8 @@
 // So the findings are those of a run on one worker.
 #pragma once
 
-#include "check/history.h"
-#include "check/phrases.h"
+#include "check/findings/phrases.h"
+#include "check/races/history.h"
 #include "engine/observer.h"
 
 // See inputs.h.
@@ -98,7 +98,7 @@ struct watch {
 };
 
 // Where a thread last came by bits that nothing wrote.
-struct origin {
+struct unwritten_origin {
     const struct abi_site *site; // a load or a shuffle; null if there is none
     uint32_t thread;
     struct buffer *buffer; // null for shared memory
@@ -166,7 +166,7 @@ struct watched_block {
     bool shared_written;                      // since the last barrier
     uint8_t *shared_unwritten;                // a set bit was never written
     uint8_t **local_unwritten;                // by thread; null while all counts as written
-    struct origin *origins, origin;           // by thread, and the block's latest
+    struct unwritten_origin *origins, origin; // by thread, and the block's latest
     uint8_t *copied_unwritten;                // between the two halves of a cp.async
     struct pending_copies *pending;           // by thread; may be null
     LIST_OF(struct handed_copy) handed;       // in the order of handing over

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "device/heddle.h"
+#include "protocol/settings.h"
 #include "report/terminal.h"
-#include "support/settings.h"
 #include "support/words.h"
 
 enum option_type {

@@ -1,6 +1,6 @@
 #include "cli/options.h"
 
-#include "cli/directives.h"
+#include "cli/build/directives.h"
 #include "support/distance.h"
 #include "support/file.h"
 

@@ -1,1 +1,1 @@
-heddle_room(cudart LIBRARIES heddle_engine heddle_cache heddle_ptx heddle_device cuda_headers)
+heddle_layer(cudart LIBRARIES heddle_engine heddle_cache heddle_ptx heddle_device cuda_headers)

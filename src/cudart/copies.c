@@ -1,4 +1,4 @@
-// The many calls that copy or set memory, each spelled in the general form.
+// The many calls that copy or set memory, each spelled in the general tier.
 #include "cudart/arrays.h"
 #include "cudart/transfers.h"
 

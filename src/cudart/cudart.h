@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/host_observer.h"
-#include "support/settings.h"
-#include "support/sink.h"
+#include "protocol/settings.h"
+#include "protocol/sink.h"
 
 typedef void cudart_function(void);
 

@@ -1,9 +1,9 @@
 // The calls that load PTX or a fat binary while the program runs. Their options steer only the
 // GPU's compiler and its logs.
+#include "binary/fatbin.h"
 #include "cudart/handles.h"
 #include "cudart/modules.h"
 #include "ptx/bounds.h"
-#include "ptx/fatbin.h"
 #include "support/file.h"
 
 #include <elf.h>

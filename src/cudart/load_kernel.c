@@ -1,8 +1,8 @@
 // Learns from a module's code what the launches of one kernel need to know.
 #include "cudart/loading.h"
 
-#include "analysis/effects.h"
 #include "cudart/registers.h"
+#include "ir/effects.h"
 #include "ptx/reach.h"
 
 // Only kernels count: -rdc=true also links the device runtime, whose PTX is for the newest GPU.

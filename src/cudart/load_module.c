@@ -1,8 +1,8 @@
 // Unpacks a module's code, and gives its variables their memory.
 #include "cudart/loading.h"
 
+#include "binary/fatbin.h"
 #include "cudart/memory.h"
-#include "ptx/fatbin.h"
 
 #include <string.h>
 

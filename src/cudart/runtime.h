@@ -6,8 +6,8 @@
 #include "cudart/api.h"
 #include "engine/host_observer.h"
 #include "engine/streams.h"
-#include "support/diagnostic.h"
-#include "support/settings.h"
+#include "protocol/diagnostic.h"
+#include "protocol/settings.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
-heddle_room(device LIBRARIES heddle_support ${CMAKE_DL_LIBS} m)
+heddle_layer(device LIBRARIES heddle_support ${CMAKE_DL_LIBS} m)
 target_link_libraries(heddle_device PRIVATE cuda_headers)
 
-# libheddle is the public part of this room, which needs nothing but the C library.
+# libheddle is the public part of this layer, which needs nothing but the C library.
 add_library(heddle_library STATIC choose.c names.c occupancy.c shape.c table.c validity.c)
 set_target_properties(heddle_library PROPERTIES OUTPUT_NAME heddle PUBLIC_HEADER heddle.h
                       ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

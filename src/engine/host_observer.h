@@ -4,11 +4,11 @@
 // into the runtime. Work in a stream is reported when it executes, with the call that submitted it.
 #pragma once
 
+#include "binary/resources.h"
 #include "engine/launch.h"
 #include "engine/memory.h"
 #include "engine/order.h"
-#include "ptx/resources.h"
-#include "support/stack.h"
+#include "protocol/stack.h"
 
 // One call of the CUDA runtime.
 struct host_call {

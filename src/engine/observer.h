@@ -28,7 +28,7 @@ struct warp_access {
     uint32_t size;             // bytes a lane, a whole vector
     const uint64_t *addresses; // by lane, within the space
     const uint8_t *stored;     // a store's bytes, `size` apart by lane; otherwise null
-    // Checked form: a set bit for each bit never written, laid out like `stored`. For a load it
+    // Checked tier: a set bit for each bit never written, laid out like `stored`. For a load it
     // starts as zeros and the observer fills it in. Null where values are not followed.
     uint8_t *unwritten;
 };
@@ -44,7 +44,7 @@ struct surface_stray {
 };
 
 // Lanes that met at a shuffle, a vote, __syncwarp or their like.
-struct warp_meeting {
+struct warp_collective {
     uint32_t warp, mask;
     uint32_t named;                      // the member mask that they gave
     const struct abi_site *const *sites; // by lane
@@ -52,7 +52,7 @@ struct warp_meeting {
 };
 
 // Threads that a barrier is about to release.
-struct barrier_meeting {
+struct barrier_collective {
     uint32_t number;
     uint32_t warp_count;
     const uint32_t *arrived;             // by warp; includes those that did not wait (bar.arrive)
@@ -69,7 +69,7 @@ struct stuck_thread {
 };
 
 struct observer {
-    enum abi_form form;
+    enum abi_tier tier;
     void (*begin_launch)(void *watch, const struct launch *launch, const struct abi_kernel *kernel);
     // Returns the state that the block's other calls receive. Null leaves the block unwatched.
     void *(*begin_block)(void *watch, uint64_t block_index);
@@ -89,8 +89,8 @@ struct observer {
     bool (*strayed)(void *block, const struct surface_stray *stray);
     // After an atomic: the lanes that wrote, which a failed compare-and-swap does not.
     void (*atomic_done)(void *block, const struct warp_access *access, uint32_t wrote);
-    // Any instruction that the engine runs other than an access or a meeting, before it runs:
-    // fences, mbarrier, cp.async, printf, and the checks that the checked form adds.
+    // Any instruction that the engine runs other than an access or a collective, before it runs:
+    // fences, mbarrier, cp.async, printf, and the checks that the checked tier adds.
     void (*instruction)(void *block, uint32_t warp, uint32_t mask, const struct abi_site *site,
                         const union abi_lanes *sources, union abi_lanes *results);
     void (*instruction_done)(void *block, uint32_t warp, uint32_t mask, const struct abi_site *site,
@@ -98,10 +98,10 @@ struct observer {
     // Lanes reach a barrier or a warp-level instruction, with the masks or numbers that they name.
     void (*arrive)(void *block, uint32_t warp, uint32_t mask, const struct abi_site *site,
                    const uint32_t *named);
-    void (*warp_met)(void *block, const struct warp_meeting *meeting);
-    void (*barrier_met)(void *block, const struct barrier_meeting *meeting);
+    void (*warp_met)(void *block, const struct warp_collective *collective);
+    void (*barrier_met)(void *block, const struct barrier_collective *collective);
     void (*deadlocked)(void *block, const struct stuck_thread *threads, size_t count);
 
-    // Traced form: a warp ran a basic block; `taken` are the lanes that took its branch.
+    // Traced tier: a warp ran a basic block; `taken` are the lanes that took its branch.
     void (*ran)(void *block, uint32_t warp, uint32_t mask, uint32_t basic_block, uint32_t taken);
 };

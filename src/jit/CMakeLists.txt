@@ -9,7 +9,7 @@ llvm_config(llvm_headers --includedir)
 # Linked statically, the compiler starts in a third of the time and needs no LLVM where it runs.
 llvm_config(llvm_libraries --link-static --libfiles x86codegen passes)
 
-heddle_room(jit EXCLUDE main.c LIBRARIES heddle_analysis heddle_abi ${llvm_libraries} z zstd)
+heddle_layer(jit EXCLUDE main.c LIBRARIES heddle_passes heddle_abi ${llvm_libraries} z zstd)
 target_include_directories(heddle_jit SYSTEM PUBLIC ${llvm_headers})
 
 add_executable(heddle-compile main.c)

@@ -1,13 +1,14 @@
 #include "jit/compile.h"
 
-#include "analysis/floating.h"
 #include "analysis/merge.h"
 #include "analysis/outputs.h"
 #include "analysis/sums.h"
-#include "analysis/unwritten.h"
 #include "jit/emitter.h"
+#include "passes/floating.h"
+#include "passes/passes.h"
+#include "passes/unwritten.h"
 
-// Longer kernels get a general form that is quicker to compile and slower to run.
+// Longer kernels get a general tier that is quicker to compile and slower to run.
 enum { LONGEST_INLINE_KERNEL = 300 };
 
 static size_t count_instructions(const struct kernel *kernel) {
@@ -16,17 +17,17 @@ static size_t count_instructions(const struct kernel *kernel) {
     return count;
 }
 
-// The fast and general forms must get the same graph, because a block moves from one to the other.
-static void run_passes(struct kernel *kernel, enum abi_form form) {
+// The fast and general tiers must get the same graph, because a block moves from one to the other.
+static void run_passes(struct kernel *kernel, enum abi_tier tier) {
     kernel_simplify(kernel);
     kernel_contract(kernel);
     kernel_quiet_nans(kernel);
     kernel->flushes = kernel_flush_by_cpu(kernel);
-    if (form == ABI_FORM_CHECKED) {
+    if (tier == ABI_TIER_CHECKED) {
         analysis_follow_unwritten(kernel);
         kernel_lower_guards(kernel);
     }
-    bool unwatched = form == ABI_FORM_GENERAL || abi_form_is_fast(form);
+    bool unwatched = tier == ABI_TIER_GENERAL || abi_tier_is_fast(tier);
     if (unwatched) kernel_split_sign_tests(kernel);
     kernel_split(kernel, unwatched);
     kernel_order(kernel);
@@ -40,7 +41,7 @@ static void run_passes(struct kernel *kernel, enum abi_form form) {
 // A block of several rows keeps its shape through a loop: its warps share data, and tend to leave
 // together.
 static bool merges_blocks(struct kernel *kernel, const struct abi_variant *variant) {
-    if (variant->form != ABI_FORM_MERGING) return false;
+    if (variant->tier != ABI_TIER_MERGING) return false;
     struct warp_layout own = warp_layout_of(variant->block, false);
     bool has_rows =
         own.block[1] * own.block[2] > 1 && own.block[0] % own.row_lanes == 0 && own.row_lanes >= 8;
@@ -79,13 +80,13 @@ static bool generate(const struct jit_target *target, struct kernel *kernel,
                      const struct abi_variant *variant, enum jit_output kind, struct text *output,
                      struct error *error) {
     struct emitter emitter = {.kernel = kernel,
-                              .form = variant->form,
+                              .tier = variant->tier,
                               .layout =
                                   warp_layout_of(variant->block, merges_blocks(kernel, variant)),
                               .instruction_count = count_instructions(kernel),
                               .origins = origins_find(kernel),
                               .error = error};
-    if (abi_form_is_fast(variant->form)) {
+    if (abi_tier_is_fast(variant->tier)) {
         emitter.divergence = divergence_analyse(kernel, &emitter.layout);
         emitter.outputs = kernel_find_outputs(kernel, emitter.origins);
         emitter.late_sums = kernel_find_late_sums(kernel);
@@ -106,7 +107,7 @@ bool jit_compile(const struct jit_target *target, struct ptx_program *program,
                  enum jit_output kind, struct text *output, struct error *error) {
     struct kernel *kernel = kernel_flatten(program, function, error);
     if (!kernel) return false;
-    run_passes(kernel, variant->form);
+    run_passes(kernel, variant->tier);
     if (kind == JIT_FLAT_KERNEL) kernel_dump(kernel, output);
     bool done = kind == JIT_FLAT_KERNEL || generate(target, kernel, variant, kind, output, error);
     kernel_free(kernel);

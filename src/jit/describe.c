@@ -1,7 +1,7 @@
 // Writes the struct abi_kernel that tells the engine and its observers about the code.
 #include "jit/emitter.h"
 
-#include "analysis/effects.h"
+#include "ir/effects.h"
 
 static uint32_t add_string(struct emitter *emitter, const char *string) {
     size_t size = strlen(string) + 1;
@@ -39,8 +39,8 @@ static void describe_blocks(struct emitter *emitter, struct text *bytes, struct 
         row.start = block->instructions.count
                         ? describe_position(emitter, block->instructions.items[0].position)
                         : row.branch;
-        row.conditional = block->ending == END_BRANCH && block->user_branch;
-        row.only_waits = block->ending == END_BARRIER;
+        row.conditional = block->terminator == END_BRANCH && block->user_branch;
+        row.only_waits = block->terminator == END_BARRIER;
         FOR_EACH_ITEM (instruction, &block->instructions)
             row.only_waits &= !instruction_has_effect(instruction);
         add_row(bytes, table, &row, sizeof row);
@@ -78,7 +78,7 @@ static void count_operations(struct abi_work *work, const struct ptx_form *form)
 
 static void describe_work(struct emitter *emitter, struct text *bytes, struct abi_table *table) {
     begin_table(bytes, table);
-    for (uint32_t b = 0; emitter->form == ABI_FORM_TRACED && b < emitter->kernel->blocks.count;
+    for (uint32_t b = 0; emitter->tier == ABI_TIER_TRACED && b < emitter->kernel->blocks.count;
          b++) {
         struct abi_work work = {0};
         FOR_EACH_ITEM (instruction, &emitter_block(emitter, b)->instructions) {
@@ -118,15 +118,15 @@ static void describe_variables(struct emitter *emitter, struct text *bytes,
 static void describe_transfers(struct emitter *emitter, struct text *bytes,
                                struct abi_table *table) {
     begin_table(bytes, table);
-    for (uint32_t home = 0; home < emitter->kernel->homed.count; home++)
+    for (uint32_t slot = 0; slot < emitter->kernel->slotted.count; slot++)
         for (int converged = 0; converged < 2; converged++) {
-            uint32_t reg = emitter->kernel->homed.items[home];
-            struct shape shape = home_shape(emitter, reg, converged);
+            uint32_t reg = emitter->kernel->slotted.items[slot];
+            struct shape shape = slot_shape(emitter, reg, converged);
             if (shape.kind == SHAPE_VARYING) continue;
             struct abi_transfer row;
             memset(&row, 0, sizeof row);
-            row.from = emitter->homes[home].bases[converged];
-            row.to = emitter->homes[home].lanes;
+            row.from = emitter->slots[slot].bases[converged];
+            row.to = emitter->slots[slot].lanes;
             row.stride = shape.stride;
             row.bits = emitter->kernel->registers.items[reg].bits;
             row.bases = (uint8_t)shape_base_count(emitter, shape);

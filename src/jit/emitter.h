@@ -1,9 +1,9 @@
 // State shared by the files that turn a flattened kernel into LLVM IR.
 //
 // The result is one function that runs a block's warps one after another. Each basic block is
-// emitted once under a mask (the diverged copy). The fast form emits it again for warps with every
+// emitted once under a mask (the diverged copy). The fast tier emits it again for warps with every
 // lane on (the converged copy), and in both keeps strided registers as scalars. When a guard fails,
-// the warp stops at the start of the basic block, and the general form takes over from there. Some
+// the warp stops at the start of the basic block, and the general tier takes over from there. Some
 // loops get further copies: see loops/.
 #pragma once
 
@@ -17,12 +17,12 @@
 #include "support/text.h"
 
 // How many instructions a warp runs in a loop that takes turns before the next warp has its own.
-enum { PATIENCE = 512 };
+enum { TIME_SLICE = 512 };
 
 struct held_register {
     uint32_t reg;
     const struct value *value;
-    bool dirty; // its home is out of date
+    bool dirty; // its slot is out of date
 };
 
 struct held_list {
@@ -31,9 +31,9 @@ struct held_list {
 };
 
 // One copy of one basic block.
-struct node {
+struct block_copy {
     LLVMBasicBlockRef head; // null until something leads here
-    LLVMBasicBlockRef stub; // takes a warp up here from its homes; null until needed
+    LLVMBasicBlockRef stub; // takes a warp up here from its slots; null until needed
     bool has_phis, emitted, stub_emitted;
     bool dispatched[2]; // the dispatch knows its entry: as it is, and after a barrier
     LLVMValueRef mask;
@@ -45,7 +45,7 @@ struct tested_list {
     size_t count, capacity;
 };
 
-struct home {
+struct slot {
     uint32_t lanes;    // where a varying value lies among the warp's registers
     uint32_t bases[2]; // where its bases lie, when diverged and when converged
 };
@@ -54,7 +54,7 @@ struct home {
 struct outline {
     bool on;
     struct map routines;
-    LLVMValueRef temporaries; // slots on the stack, for the registers that have no home
+    LLVMValueRef temporaries; // slots on the stack, for the registers that have no slot
     LLVMValueRef site;        // the parameter, inside a routine
     uint32_t *slots, slot_count, spare_register;
     const struct ptx_instruction **last_uses; // by register, in this basic block
@@ -69,7 +69,7 @@ struct bundle {
 
 // The loop over a block's warps: see rounds.c.
 struct rounds {
-    LLVMValueRef warp, stops, patience; // on the stack
+    LLVMValueRef warp, stops, time_slice; // on the stack
     LLVMBasicBlockRef start, dispatch, end;
     LLVMValueRef entry, cases;     // the dispatch's phi and its switch
     uint32_t *likely_starts;       // by block: where the warps that come there were taken up
@@ -79,13 +79,13 @@ struct rounds {
 
 struct emitter {
     struct kernel *kernel;
-    enum abi_form form;
+    enum abi_tier tier;
     struct warp_layout layout;
     size_t instruction_count;
-    struct divergence divergence; // fast form only
+    struct divergence divergence; // fast tier only
     const struct origin *origins;
-    struct map late_sums;  // fast form: see analysis/sums.h
-    struct bitset outputs; // fast form: see analysis/outputs.h
+    struct map late_sums;  // fast tier: see analysis/sums.h
+    struct bitset outputs; // fast tier: see analysis/outputs.h
     uint32_t output_bytes; // that a thread may store around the cache
     struct error *error;
     struct arena arena;
@@ -100,14 +100,14 @@ struct emitter {
     struct map launch_values;  // loaded once, in the prologue
 
     struct outline outline;
-    struct home *homes;
+    struct slot *slots;
     uint32_t register_bytes;
 
-    struct node *nodes; // by entry
+    struct block_copy *nodes; // by entry
     struct bitset unfinished;
-    struct bitset *carried;        // by block: the homes that come to it in phis
+    struct bitset *carried;        // by block: the slots that come to it in phis
     struct bitset float_registers; // those of them that hold floats
-    uint32_t *turn_costs; // by header: what a turn takes of a warp's patience; zero if nothing
+    uint32_t *turn_costs; // by header: what a turn takes of a warp's time slice; zero if nothing
     bool takes_turns, strides_by_grid;
     struct sprint *sprints;       // by header
     struct solo *solos;           // by header
@@ -119,7 +119,7 @@ struct emitter {
     // The basic block being emitted.
     uint32_t block;
     bool converged, has_effect;
-    uint32_t parked_since; // where its ending has just parked lanes, or NO_BLOCK
+    uint32_t parked_since; // where its terminator has just parked lanes, or NO_BLOCK
     LLVMValueRef mask;
     struct held_list held;
     uint32_t *held_places; // by register: where in `held`, if the register there is this one
@@ -138,7 +138,7 @@ struct emitter {
 };
 
 static inline bool emitter_is_fast(const struct emitter *emitter) {
-    return abi_form_is_fast(emitter->form);
+    return abi_tier_is_fast(emitter->tier);
 }
 
 static inline const struct basic_block *emitter_block(const struct emitter *emitter,
@@ -153,14 +153,14 @@ static inline bool emitter_affords_shortcuts(const struct emitter *emitter) {
            emitter_block(emitter, emitter->block)->loop != NO_BLOCK;
 }
 
-// registers.c: which registers are at hand, and their homes.
-void homes_lay_out(struct emitter *emitter);
-struct shape home_shape(const struct emitter *emitter, uint32_t reg, bool converged);
-const struct value *home_load(struct emitter *emitter, uint32_t reg, bool converged);
-void home_store(struct emitter *emitter, uint32_t reg, const struct value *value, bool converged);
+// registers.c: which registers are at hand, and their slots.
+void slots_lay_out(struct emitter *emitter);
+struct shape slot_shape(const struct emitter *emitter, uint32_t reg, bool converged);
+const struct value *slot_load(struct emitter *emitter, uint32_t reg, bool converged);
+void slot_store(struct emitter *emitter, uint32_t reg, const struct value *value, bool converged);
 // One lane, at the register's place.
-LLVMValueRef home_load_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane);
-void home_store_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane, LLVMValueRef scalar);
+LLVMValueRef slot_load_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane);
+void slot_store_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane, LLVMValueRef scalar);
 // Where a varying register's lanes lie.
 LLVMValueRef register_place(const struct emitter *emitter, uint32_t reg);
 struct value *lanes_load(struct emitter *emitter, LLVMValueRef from, unsigned bits);
@@ -174,7 +174,7 @@ const struct held_register *register_held(const struct emitter *emitter, uint32_
 const struct value *register_read(struct emitter *emitter, uint32_t reg);
 void register_write(struct emitter *emitter, const struct ptx_operand *result,
                     const struct value *value);
-// Brings up to date the homes that a block will read.
+// Brings up to date the slots that a block will read.
 void registers_flush(struct emitter *emitter, const struct held_list *list, uint32_t block);
 
 // operand.c
@@ -196,7 +196,7 @@ struct operation {
 bool emit_arithmetic(struct emitter *emitter, const struct operation *operation);
 bool arithmetic_by_parts(struct emitter *emitter, const struct operation *operation,
                          struct value **results);
-bool emit_meeting(struct emitter *emitter, const struct operation *operation);
+bool emit_collective(struct emitter *emitter, const struct operation *operation);
 
 // division.c, for a varying result
 bool division_has_shortcuts(const struct emitter *emitter, const struct operation *operation);
@@ -247,7 +247,7 @@ LLVMValueRef rounds_entry(const struct emitter *emitter, uint32_t block, bool co
 // Makes a basic block's entry known to the dispatch.
 void rounds_add_entry(struct emitter *emitter, uint32_t block, bool converged, bool after_barrier);
 void rounds_dispatch(const struct emitter *emitter, LLVMValueRef entry);
-// Stops the warp, to go on at `target` with its registers from their homes.
+// Stops the warp, to go on at `target` with its registers from their slots.
 void rounds_stop_warp(struct emitter *emitter, uint32_t target, enum abi_stop why);
 // Guards that the round's next warp is to start at this block too, and returns it.
 LLVMValueRef rounds_find_partner(struct emitter *emitter, bool after_barrier);
@@ -255,7 +255,8 @@ void rounds_finish_warp(struct emitter *emitter);
 // Returns to the engine at once. The warp goes on at the start of this basic block.
 void rounds_break(struct emitter *emitter, enum abi_stop why);
 
-// parking.c: lanes that wait while others of their warp run. Their registers are at home already.
+// parking.c: lanes that wait while others of their warp run. Their registers are in its slot
+// already.
 void park_lanes(struct emitter *emitter, uint32_t target, LLVMValueRef mask);
 // Goes on with the earliest parked lanes. Unless null, `mask` is parked at `target` first, and some
 // lanes must be parked there or earlier.
@@ -263,18 +264,19 @@ void park_and_take_next(struct emitter *emitter, uint32_t target, LLVMValueRef m
 void park_retire(struct emitter *emitter, LLVMValueRef mask);
 
 // edges.c: the ways from one basic block to another.
-// The code that takes a warp up at a block, with its registers at home and its mask in its state.
+// The code that takes a warp up at a block, with its registers in its slot and its mask in its
+// state.
 LLVMBasicBlockRef edge_entry(struct emitter *emitter, uint32_t block, bool converged);
 void edge_emit_stub(struct emitter *emitter, uint32_t block, bool converged);
 void edge_follow(struct emitter *emitter, uint32_t target);
 void edge_stop_warp(struct emitter *emitter, uint32_t target, enum abi_stop why);
 void edge_test_for_interrupt(struct emitter *emitter);
 void edge_exit(struct emitter *emitter);
-// Falls back to the general form unless the condition holds. The block must have no effect yet.
+// Falls back to the general tier unless the condition holds. The block must have no effect yet.
 void emit_guard(struct emitter *emitter, LLVMValueRef holds);
 
-// endings.c
-bool emit_ending(struct emitter *emitter);
+// terminators.c
+bool emit_terminator(struct emitter *emitter);
 
 // outline.c
 void outline_open(struct emitter *emitter);

@@ -1,7 +1,7 @@
 // The kernel's function: every basic block that something leads to, inside the loop over warps.
 #include "jit/loops/loops.h"
 
-#include "analysis/effects.h"
+#include "ir/effects.h"
 
 bool emit_operation(struct emitter *emitter, const struct ptx_instruction *instruction,
                     const struct value **sources) {
@@ -14,7 +14,7 @@ bool emit_operation(struct emitter *emitter, const struct ptx_instruction *instr
     switch (ptx_class_of(&instruction->form)) {
     case PTX_CLASS_PURE: return emit_arithmetic(emitter, &operation);
     case PTX_CLASS_MEMORY: return emit_access(emitter, &operation);
-    case PTX_CLASS_WARP: return emit_meeting(emitter, &operation);
+    case PTX_CLASS_WARP: return emit_collective(emitter, &operation);
     default: return emit_engine_call(emitter, &operation);
     }
 }
@@ -33,9 +33,9 @@ static bool emit_instruction(struct emitter *emitter, const struct ptx_instructi
     return true;
 }
 
-// The fast form knows one barrier, which whole warps reach. It must find out before any effect.
+// The fast tier knows one barrier, which whole warps reach. It must find out before any effect.
 static void guard_barrier(struct emitter *emitter, const struct basic_block *block) {
-    if (!ending_is_plain_barrier(block))
+    if (!block_ends_at_plain_barrier(block))
         emit_guard(emitter, LLVMConstNull(emitter->i1));
     else if (!emitter->converged &&
              bitset_next(emitter->divergence.frontiers[emitter->block], 0) != BITSET_END)
@@ -54,7 +54,7 @@ static bool name_position(struct emitter *emitter, struct ptx_position position)
                                   : "docs/instructions.md lists the instructions that Heddle runs");
 }
 
-static bool emit_block(struct emitter *emitter, const struct node *node) {
+static bool emit_block(struct emitter *emitter, const struct block_copy *node) {
     const struct basic_block *block = emitter_block(emitter, emitter->block);
     ir_continue_in(emitter, node->head);
     rounds_find_warp(emitter);
@@ -63,7 +63,7 @@ static bool emit_block(struct emitter *emitter, const struct node *node) {
     if (!emitter->converged) solo_enter_if_few(emitter, emitter->block);
     if (block->loop_end != NO_BLOCK) edge_test_for_interrupt(emitter);
     if (emitter->outline.on) outline_start_block(emitter);
-    if (emitter_is_fast(emitter) && block->ending == END_BARRIER) guard_barrier(emitter, block);
+    if (emitter_is_fast(emitter) && block->terminator == END_BARRIER) guard_barrier(emitter, block);
     FOR_EACH_ITEM (instruction, &block->instructions) {
         bundle_prepare(emitter, instruction);
         if (!emit_instruction(emitter, instruction))
@@ -73,7 +73,7 @@ static bool emit_block(struct emitter *emitter, const struct node *node) {
         emitter->loaded_words.count = 0;
     }
     bundle_close(emitter);
-    return emit_ending(emitter) || name_position(emitter, block->position);
+    return emit_terminator(emitter) || name_position(emitter, block->position);
 }
 
 static void start_code(struct emitter *emitter, uint32_t entry) {
@@ -89,7 +89,7 @@ static void start_code(struct emitter *emitter, uint32_t entry) {
 // copies of its instructions, because it reports those that Heddle lacks.
 static bool emit_blocks(struct emitter *emitter) {
     for (uint32_t entry; (entry = bitset_next(emitter->unfinished, 0)) != BITSET_END;) {
-        struct node *node = &emitter->nodes[entry];
+        struct block_copy *node = &emitter->nodes[entry];
         bitset_remove(emitter->unfinished, entry);
         if (!node->emitted) {
             node->emitted = true;
@@ -138,10 +138,10 @@ static void open_entries(struct emitter *emitter) {
 
 bool emit_function(struct emitter *emitter) {
     uint32_t entries = abi_entry((uint32_t)emitter->kernel->blocks.count, false);
-    emitter->nodes = ARENA_NEW(&emitter->arena, struct node, entries);
+    emitter->nodes = ARENA_NEW(&emitter->arena, struct block_copy, entries);
     emitter->unfinished = bitset_create(&emitter->arena, entries);
     if (emitter->outline.on) outline_open(emitter);
-    homes_lay_out(emitter);
+    slots_lay_out(emitter);
     carrying_plan(emitter);
     turns_plan(emitter);
     solos_plan(emitter);

@@ -16,8 +16,8 @@ struct request {
     enum jit_output output;
 };
 
-static const char *form_name(unsigned form) {
-    return abi_form_name(form);
+static const char *tier_name(unsigned tier) {
+    return abi_tier_name(tier);
 }
 
 static const char *output_name(unsigned output) {
@@ -45,23 +45,23 @@ static bool read_block(const char *word, uint32_t block[3]) {
 
 static bool read_request(int count, char **words, struct request *request) {
     static const struct option options[] = {{"kernel", required_argument, NULL, 'k'},
-                                            {"form", required_argument, NULL, 'f'},
+                                            {"tier", required_argument, NULL, 'f'},
                                             {"block", required_argument, NULL, 'b'},
                                             {"emit", required_argument, NULL, 'e'},
                                             {0}};
 
-    unsigned form = ABI_FORM_GENERAL, output = JIT_OBJECT;
+    unsigned tier = ABI_TIER_GENERAL, output = JIT_OBJECT;
     for (int option; (option = getopt_long(count, words, "", options, NULL)) != -1;) {
         if (option == 'k') request->kernel = optarg;
         if (option == '?' || (option == 'b' && !read_block(optarg, request->variant.block)) ||
-            (option == 'f' && !choose(optarg, form_name, &form)) ||
+            (option == 'f' && !choose(optarg, tier_name, &tier)) ||
             (option == 'e' && !choose(optarg, output_name, &output)))
             return false;
     }
-    request->variant.form = form;
+    request->variant.tier = tier;
     request->output = output;
     return request->kernel && optind < count &&
-           abi_form_is_fast(form) == (request->variant.block[0] != 0);
+           abi_tier_is_fast(tier) == (request->variant.block[0] != 0);
 }
 
 static bool compile(const struct request *request, char **paths, size_t count, struct text *output,
@@ -86,7 +86,7 @@ static bool compile(const struct request *request, char **paths, size_t count, s
 int main(int count, char **words) {
     struct request request = {0};
     if (!read_request(count, words, &request)) {
-        fputs("usage: heddle-compile --kernel NAME --form general|fast|merging|traced|checked "
+        fputs("usage: heddle-compile --kernel NAME --tier general|fast|merging|traced|checked "
               "[--block X,Y,Z] [--emit object|assembly|llvm|kernel] FILE...\n",
               stderr);
         return STATUS_USAGE;

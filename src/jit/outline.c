@@ -1,4 +1,4 @@
-// The general form of a long kernel: a call for each instruction, and a function for each kind.
+// The general tier of a long kernel: a call for each instruction, and a function for each kind.
 //
 // LLVM spends a millisecond or two on each instruction of a warp that it sees inline, and a
 // library's kernel has thousands, of a hundred kinds or so. So here every register stays in memory,
@@ -6,7 +6,7 @@
 // row of calls that is not worth optimising.
 #include "jit/emitter.h"
 
-#include "analysis/build.h"
+#include "ir/build.h"
 
 enum { SLOT_BYTES = sizeof(union abi_lanes), MOST_PARAMETERS = 4 + 2 * ABI_MAX_OPERANDS };
 
@@ -24,8 +24,8 @@ struct call {
     unsigned count;
 };
 
-static bool is_homed(const struct emitter *emitter, uint32_t reg) {
-    return emitter->kernel->registers.items[reg].home != NO_REGISTER;
+static bool is_slotted(const struct emitter *emitter, uint32_t reg) {
+    return emitter->kernel->registers.items[reg].slot != NO_REGISTER;
 }
 
 LLVMValueRef outline_temporary(const struct emitter *emitter, uint32_t reg) {
@@ -183,8 +183,8 @@ static bool emit_call(struct emitter *emitter, const struct ptx_instruction *ins
     return true;
 }
 
-// Only a move blends into a home, which halves the kinds of everything else.
-static bool move_home(struct emitter *emitter, struct ptx_operand result, uint32_t slot) {
+// Only a move blends into a slot, which halves the kinds of everything else.
+static bool move_to_slot(struct emitter *emitter, struct ptx_operand result, uint32_t slot) {
     struct ptx_operand source = result;
     source.index = emitter->outline.spare_register;
     emitter->outline.slots[source.index] = slot;
@@ -195,14 +195,14 @@ static bool move_home(struct emitter *emitter, struct ptx_operand result, uint32
         .sources = &source,
         .result_count = 1,
         .source_count = 1};
-    LLVMValueRef home = register_place(emitter, result.index);
-    return emit_call(emitter, &move, &home, true);
+    LLVMValueRef place = register_place(emitter, result.index);
+    return emit_call(emitter, &move, &place, true);
 }
 
 static void release_if_last(struct emitter *emitter, const struct ptx_operand *operand,
                             const struct ptx_instruction *instruction) {
     struct outline *outline = &emitter->outline;
-    if (operand->kind != PTX_REGISTER || is_homed(emitter, operand->index) ||
+    if (operand->kind != PTX_REGISTER || is_slotted(emitter, operand->index) ||
         outline->last_uses[operand->index] != instruction)
         return;
     outline->last_uses[operand->index] = NULL;
@@ -218,7 +218,7 @@ bool outline_instruction(struct emitter *emitter, const struct ptx_instruction *
     LLVMValueRef places[ABI_MAX_OPERANDS];
     uint32_t slots[ABI_MAX_OPERANDS];
     if (instruction->form.opcode == PTX_OP_MOV && instruction->result_count == 1 &&
-        is_homed(emitter, results->index)) {
+        is_slotted(emitter, results->index)) {
         places[0] = register_place(emitter, results->index);
         return emit_call(emitter, instruction, places, true);
     }
@@ -231,11 +231,11 @@ bool outline_instruction(struct emitter *emitter, const struct ptx_instruction *
         release_if_last(emitter, &instruction->sources[i], instruction);
     for (uint32_t i = 0; i < instruction->result_count; i++) {
         bool is_register = results[i].kind == PTX_REGISTER;
-        if (is_register && !is_homed(emitter, results[i].index)) {
+        if (is_register && !is_slotted(emitter, results[i].index)) {
             outline->slots[results[i].index] = slots[i];
             continue;
         }
-        if (is_register && !move_home(emitter, results[i], slots[i])) return false;
+        if (is_register && !move_to_slot(emitter, results[i], slots[i])) return false;
         LIST_PUSH(&emitter->arena, &outline->free_slots, slots[i]);
     }
     return true;
@@ -256,7 +256,7 @@ void outline_start_block(struct emitter *emitter) {
     FOR_EACH_ITEM (instruction, &block->instructions)
         note_uses(outline, instruction->sources, instruction->source_count, instruction);
     uint32_t count;
-    const struct ptx_operand *sources = block_ending_sources(block, &count);
+    const struct ptx_operand *sources = block_terminator_sources(block, &count);
     note_uses(outline, sources, count, NULL);
 }
 

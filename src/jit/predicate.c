@@ -48,7 +48,7 @@ static LLVMValueRef row_bits(const struct emitter *emitter, struct ordering orde
     return ir_binary(emitter, LLVMSub, LLVMBuildShl(builder, one, count, ""), 1);
 }
 
-// Unsigned counters wrap in the ordinary course of a program, so only signed ones get a guard.
+// Unsigned counters wrap in the ordinary induction of a program, so only signed ones get a guard.
 static bool stays_in_order(struct emitter *emitter, const struct value *counter, bool is_signed) {
     unsigned lanes = emitter->layout.row_lanes;
     uint64_t last_base = (is_signed ? INT32_MAX : UINT32_MAX) - (lanes - 1);

@@ -1,16 +1,16 @@
-// Which registers are at hand as LLVM values, and their homes in the warp's state.
+// Which registers are at hand as LLVM values, and their slots in the warp's state.
 //
-// A value at hand is right only for the active lanes. It is blended into its home if lanes that are
+// A value at hand is right only for the active lanes. It is blended into its slot if lanes that are
 // elsewhere may still need theirs.
 #include "jit/emitter.h"
 
-enum { HOME_ALIGNMENT = 64 };
+enum { SLOT_ALIGNMENT = 64 };
 
-struct shape home_shape(const struct emitter *emitter, uint32_t reg, bool converged) {
+struct shape slot_shape(const struct emitter *emitter, uint32_t reg, bool converged) {
     if (!emitter_is_fast(emitter)) return VARYING_SHAPE;
     const struct divergence *divergence = &emitter->divergence;
-    uint32_t home = emitter->kernel->registers.items[reg].home;
-    struct shape shape = (converged ? divergence->converged : divergence->diverged)[home];
+    uint32_t slot = emitter->kernel->registers.items[reg].slot;
+    struct shape shape = (converged ? divergence->converged : divergence->diverged)[slot];
     return shape.kind == SHAPE_UNSEEN ? VARYING_SHAPE : shape;
 }
 
@@ -18,8 +18,8 @@ static unsigned bits_of(const struct emitter *emitter, uint32_t reg) {
     return emitter->kernel->registers.items[reg].bits;
 }
 
-static struct home *home_of(const struct emitter *emitter, uint32_t reg) {
-    return &emitter->homes[emitter->kernel->registers.items[reg].home];
+static struct slot *slot_of(const struct emitter *emitter, uint32_t reg) {
+    return &emitter->slots[emitter->kernel->registers.items[reg].slot];
 }
 
 static uint32_t take_bytes(struct emitter *emitter, uint32_t size, uint32_t alignment) {
@@ -29,28 +29,28 @@ static uint32_t take_bytes(struct emitter *emitter, uint32_t size, uint32_t alig
 }
 
 static void lay_out_bases(struct emitter *emitter, uint32_t reg, bool converged) {
-    struct shape shape = home_shape(emitter, reg, converged);
+    struct shape shape = slot_shape(emitter, reg, converged);
     uint32_t size = (uint32_t)divide_up(bits_of(emitter, reg), 8);
-    struct home *home = home_of(emitter, reg);
-    if (!converged && shapes_are_stored_alike(shape, home_shape(emitter, reg, true)))
-        home->bases[false] = home->bases[true];
+    struct slot *slot = slot_of(emitter, reg);
+    if (!converged && shapes_are_stored_alike(shape, slot_shape(emitter, reg, true)))
+        slot->bases[false] = slot->bases[true];
     else
-        home->bases[converged] = take_bytes(emitter, size * shape_base_count(emitter, shape), size);
+        slot->bases[converged] = take_bytes(emitter, size * shape_base_count(emitter, shape), size);
 }
 
-void homes_lay_out(struct emitter *emitter) {
+void slots_lay_out(struct emitter *emitter) {
     const struct kernel *kernel = emitter->kernel;
-    emitter->homes = ARENA_NEW(&emitter->arena, struct home, kernel->homed.count);
+    emitter->slots = ARENA_NEW(&emitter->arena, struct slot, kernel->slotted.count);
     emitter->held_places = ARENA_NEW(&emitter->arena, uint32_t, kernel->registers.count);
-    FOR_EACH_ITEM (reg, &kernel->homed)
-        if (bits_of(emitter, *reg) == 1) home_of(emitter, *reg)->lanes = take_bytes(emitter, 4, 4);
-    FOR_EACH_ITEM (reg, &kernel->homed)
+    FOR_EACH_ITEM (reg, &kernel->slotted)
+        if (bits_of(emitter, *reg) == 1) slot_of(emitter, *reg)->lanes = take_bytes(emitter, 4, 4);
+    FOR_EACH_ITEM (reg, &kernel->slotted)
         if (bits_of(emitter, *reg) > 1)
-            home_of(emitter, *reg)->lanes =
-                take_bytes(emitter, bits_of(emitter, *reg) / 8 * WARP_SIZE, HOME_ALIGNMENT);
+            slot_of(emitter, *reg)->lanes =
+                take_bytes(emitter, bits_of(emitter, *reg) / 8 * WARP_SIZE, SLOT_ALIGNMENT);
     if (!emitter_is_fast(emitter)) return;
-    FOR_EACH_ITEM (reg, &kernel->homed) lay_out_bases(emitter, *reg, true);
-    FOR_EACH_ITEM (reg, &kernel->homed) lay_out_bases(emitter, *reg, false);
+    FOR_EACH_ITEM (reg, &kernel->slotted) lay_out_bases(emitter, *reg, true);
+    FOR_EACH_ITEM (reg, &kernel->slotted) lay_out_bases(emitter, *reg, false);
 }
 
 static LLVMValueRef place(const struct emitter *emitter, uint32_t offset) {
@@ -58,9 +58,9 @@ static LLVMValueRef place(const struct emitter *emitter, uint32_t offset) {
 }
 
 LLVMValueRef register_place(const struct emitter *emitter, uint32_t reg) {
-    if (emitter->kernel->registers.items[reg].home == NO_REGISTER)
+    if (emitter->kernel->registers.items[reg].slot == NO_REGISTER)
         return outline_temporary(emitter, reg);
-    return place(emitter, home_of(emitter, reg)->lanes);
+    return place(emitter, slot_of(emitter, reg)->lanes);
 }
 
 struct value *lanes_load(struct emitter *emitter, LLVMValueRef from, unsigned bits) {
@@ -70,13 +70,13 @@ struct value *lanes_load(struct emitter *emitter, LLVMValueRef from, unsigned bi
     for (unsigned p = 0; bits > 1 && p < emitter->part_count; p++)
         value->parts[p] = ir_load(emitter, LLVMVectorType(ir_integer(emitter, bits), width),
                                   ir_at(emitter, from, p * part_bytes),
-                                  (unsigned)min_u64(part_bytes, HOME_ALIGNMENT));
+                                  (unsigned)min_u64(part_bytes, SLOT_ALIGNMENT));
     return value;
 }
 
-const struct value *home_load(struct emitter *emitter, uint32_t reg, bool converged) {
+const struct value *slot_load(struct emitter *emitter, uint32_t reg, bool converged) {
     unsigned bits = bits_of(emitter, reg), size = (unsigned)divide_up(bits, 8);
-    struct shape shape = home_shape(emitter, reg, converged);
+    struct shape shape = slot_shape(emitter, reg, converged);
     if (shape.kind == SHAPE_VARYING) return lanes_load(emitter, register_place(emitter, reg), bits);
     struct value *value = value_create(emitter, shape, bits);
     if (shape_base_is_known(shape)) {
@@ -84,7 +84,7 @@ const struct value *home_load(struct emitter *emitter, uint32_t reg, bool conver
         return value;
     }
     for (unsigned row = 0; row < shape_base_count(emitter, shape); row++) {
-        LLVMValueRef from = place(emitter, home_of(emitter, reg)->bases[converged] + row * size);
+        LLVMValueRef from = place(emitter, slot_of(emitter, reg)->bases[converged] + row * size);
         value->bases[row] = ir_resize(
             emitter, ir_load(emitter, ir_integer(emitter, size * 8), from, size), bits, false);
     }
@@ -113,7 +113,7 @@ static bool others_may_need(const struct emitter *emitter, uint32_t reg) {
         block_needs(emitter->kernel, emitter->parked_since, reg))
         return true;
     return !emitter->converged && bitset_has(emitter->divergence.parked_needs[emitter->block],
-                                             emitter->kernel->registers.items[reg].home);
+                                             emitter->kernel->registers.items[reg].slot);
 }
 
 void lanes_store(struct emitter *emitter, LLVMValueRef to, const struct value *value, bool blends) {
@@ -123,11 +123,11 @@ void lanes_store(struct emitter *emitter, LLVMValueRef to, const struct value *v
     unsigned part_bytes = value->bits / 8 * emitter->vectors.width;
     for (unsigned p = 0; value->bits > 1 && p < emitter->part_count; p++)
         ir_store(emitter, value->parts[p], ir_at(emitter, to, p * part_bytes),
-                 (unsigned)min_u64(part_bytes, HOME_ALIGNMENT));
+                 (unsigned)min_u64(part_bytes, SLOT_ALIGNMENT));
 }
 
-void home_store(struct emitter *emitter, uint32_t reg, const struct value *value, bool converged) {
-    struct shape shape = home_shape(emitter, reg, converged);
+void slot_store(struct emitter *emitter, uint32_t reg, const struct value *value, bool converged) {
+    struct shape shape = slot_shape(emitter, reg, converged);
     if (shape.kind == SHAPE_VARYING) {
         lanes_store(emitter, register_place(emitter, reg), value, others_may_need(emitter, reg));
         return;
@@ -136,7 +136,7 @@ void home_store(struct emitter *emitter, uint32_t reg, const struct value *value
     value = value_widened(emitter, value, shape);
     for (unsigned row = 0; row < shape_base_count(emitter, shape); row++)
         ir_store(emitter, ir_resize(emitter, value->bases[row], size * 8, false),
-                 place(emitter, home_of(emitter, reg)->bases[converged] + row * size), size);
+                 place(emitter, slot_of(emitter, reg)->bases[converged] + row * size), size);
 }
 
 static LLVMValueRef lane_place(const struct emitter *emitter, uint32_t reg, LLVMValueRef lane) {
@@ -145,7 +145,7 @@ static LLVMValueRef lane_place(const struct emitter *emitter, uint32_t reg, LLVM
                               bits_of(emitter, reg) / 8));
 }
 
-LLVMValueRef home_load_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane) {
+LLVMValueRef slot_load_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane) {
     if (bits_of(emitter, reg) == 1)
         return value_of_lane(emitter, lanes_load(emitter, register_place(emitter, reg), 1), lane);
     LLVMValueRef loaded = ir_load(emitter, carried_type(emitter, reg),
@@ -154,7 +154,7 @@ LLVMValueRef home_load_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef 
                             "");
 }
 
-void home_store_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane,
+void slot_store_lane(struct emitter *emitter, uint32_t reg, LLVMValueRef lane,
                      LLVMValueRef scalar) {
     LLVMBuilderRef builder = emitter->builder;
     if (bits_of(emitter, reg) > 1) {
@@ -201,7 +201,7 @@ void registers_save(struct emitter *emitter, struct held_list *saved) {
 const struct value *register_read(struct emitter *emitter, uint32_t reg) {
     if (!find(emitter, reg))
         hold(emitter,
-             (struct held_register){reg, home_load(emitter, reg, emitter->converged), false});
+             (struct held_register){reg, slot_load(emitter, reg, emitter->converged), false});
     return find(emitter, reg)->value;
 }
 
@@ -214,5 +214,5 @@ void register_write(struct emitter *emitter, const struct ptx_operand *result,
 void registers_flush(struct emitter *emitter, const struct held_list *list, uint32_t block) {
     FOR_EACH_ITEM (held, list)
         if (held->dirty && block_needs(emitter->kernel, block, held->reg))
-            home_store(emitter, held->reg, held->value, emitter->converged);
+            slot_store(emitter, held->reg, held->value, emitter->converged);
 }

@@ -1,7 +1,7 @@
 // Instructions that the engine runs: their descriptions, and their operands in memory.
 #include "jit/emitter.h"
 
-#include "analysis/effects.h"
+#include "ir/effects.h"
 
 void site_locate(struct emitter *emitter, const struct ptx_instruction *instruction,
                  struct abi_site *site) {

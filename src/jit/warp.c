@@ -1,4 +1,4 @@
-// Instructions at which lanes meet. The fast form requires that they are all here already.
+// Instructions at which lanes meet. The fast tier requires that they are all here already.
 #include "jit/emitter.h"
 
 static LLVMValueRef members_named(const struct emitter *emitter,
@@ -146,7 +146,7 @@ static bool emit_inline(struct emitter *emitter, const struct operation *operati
     }
 }
 
-bool emit_meeting(struct emitter *emitter, const struct operation *operation) {
+bool emit_collective(struct emitter *emitter, const struct operation *operation) {
     if (emitter_is_fast(emitter)) {
         if (!emitter->converged) require_all_here(emitter, operation);
         if (emit_inline(emitter, operation)) return true;

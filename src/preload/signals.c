@@ -1,7 +1,7 @@
 #include "preload/signals.h"
 
 #include "cudart/cudart.h"
-#include "support/diagnostic.h"
+#include "protocol/diagnostic.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
-// The signals on which a guest has something to say before it ends.
+// The signals on which a CUDA process has something to say before it ends.
 #pragma once
 
-#include "support/sink.h"
+#include "protocol/sink.h"
 
 // Takes only signals that still have their default action, and leaves their outcome as it was.
 // A handler that the program installs later simply replaces Heddle's.

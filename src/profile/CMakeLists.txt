@@ -1,1 +1,1 @@
-heddle_room(profile LIBRARIES heddle_support heddle_device heddle_ptx)
+heddle_layer(profile LIBRARIES heddle_protocol heddle_binary)

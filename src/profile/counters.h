@@ -1,9 +1,9 @@
 // What is counted, for one source line or for a whole launch.
 #pragma once
 
+#include "binary/resources.h"
 #include "device/extent.h"
 #include "profile/pattern.h"
-#include "ptx/resources.h"
 
 enum traffic {
     GLOBAL_LOAD,

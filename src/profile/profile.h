@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/host_observer.h"
-#include "support/settings.h"
-#include "support/sink.h"
+#include "protocol/settings.h"
+#include "protocol/sink.h"
 
 // The command's own field in the settings: the most blocks to watch in a launch, or 0 for all.
 #define PROFILE_SAMPLE_FIELD "sample"

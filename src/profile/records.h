@@ -1,11 +1,12 @@
-// A program's profile, as guests send it and as the command gathers it.
+// A program's profile, as CUDA processes send it and as the command gathers it.
 //
-// Each launch and copy is sent as it ends, so a crash loses nothing and a guest keeps nothing.
+// Each launch and copy is sent as it ends, so a crash loses nothing and a CUDA process keeps
+// nothing.
 #pragma once
 
 #include "profile/counters.h"
+#include "protocol/record.h"
 #include "support/map.h"
-#include "support/record.h"
 
 enum copy_direction { COPY_TO_DEVICE, COPY_TO_HOST, COPY_ON_DEVICE, COPY_DIRECTION_COUNT };
 

@@ -143,29 +143,30 @@ static void on_ran(void *state, uint32_t warp, uint32_t mask, uint32_t basic_blo
     }
 }
 
-static void on_barrier(void *state, const struct barrier_meeting *meeting) {
+static void on_barrier(void *state, const struct barrier_collective *collective) {
     struct block_tally *block = state;
     uint64_t longest = 0;
-    for (uint32_t warp = 0; warp < meeting->warp_count; warp++)
-        if (meeting->arrived[warp]) longest = max_u64(longest, block->since_barrier[warp]);
+    for (uint32_t warp = 0; warp < collective->warp_count; warp++)
+        if (collective->arrived[warp]) longest = max_u64(longest, block->since_barrier[warp]);
 
-    for (uint32_t warp = 0; warp < meeting->warp_count; warp++) {
-        uint32_t waiting = meeting->waiting[warp];
+    for (uint32_t warp = 0; warp < collective->warp_count; warp++) {
+        uint32_t waiting = collective->waiting[warp];
         if (waiting) {
-            const struct abi_site *site = meeting->sites[warp * WARP_SIZE + __builtin_ctz(waiting)];
+            const struct abi_site *site =
+                collective->sites[warp * WARP_SIZE + __builtin_ctz(waiting)];
             struct barrier_tally *barrier = &block->worker->barriers[site - block->first_site];
             barrier->warps++;
             barrier->wait += longest - block->since_barrier[warp];
             barrier->span += longest;
         }
-        if (!meeting->arrived[warp]) continue;
+        if (!collective->arrived[warp]) continue;
         block->instructions += block->since_barrier[warp];
         block->since_barrier[warp] = 0;
     }
 }
 
 static const struct observer observer = {
-    .form = ABI_FORM_TRACED,
+    .tier = ABI_TIER_TRACED,
     .begin_launch = begin_launch,
     .begin_block = begin_block,
     .end_block = end_block,

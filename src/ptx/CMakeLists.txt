@@ -1,1 +1,1 @@
-heddle_room(ptx LIBRARIES heddle_support heddle_device zstd lz4)
+heddle_layer(ptx LIBRARIES heddle_support heddle_device)

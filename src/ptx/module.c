@@ -247,7 +247,7 @@ static void read_alias(struct parser *parser) {
 }
 
 static void read_target(struct parser *parser) {
-    struct module *module = &parser->source->modules[parser->module];
+    struct ptx_module *module = &parser->source->modules[parser->module];
     do {
         struct token word = lexer_expect(&parser->lexer, TOKEN_WORD);
         if (token_is(&word, "map_f64_to_f32")) spelling_refuse(parser, "target", word);
@@ -343,7 +343,7 @@ struct ptx_program *ptx_program_read(const struct ptx_text *texts, size_t count,
                                      struct error *error) {
     struct program_source *source = allocate_zeroed(1, sizeof *source);
     struct ptx_program *program = &source->program;
-    source->modules = ARENA_NEW(&program->arena, struct module, count);
+    source->modules = ARENA_NEW(&program->arena, struct ptx_module, count);
     spellings_fill(&program->arena, &source->spellings);
     for (size_t i = 0; i < count; i++) LIST_PUSH(&program->arena, &program->texts, texts[i]);
     for (size_t i = 0; i < count; i++) {

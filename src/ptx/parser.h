@@ -23,7 +23,7 @@ struct symbol {
     enum linkage linkage; // of the definition in force; LINK_EXTERN while there is none
 };
 
-struct module {
+struct ptx_module {
     struct map symbols; // name → struct symbol
     struct map files;   // .file number → struct source_file
     unsigned target;
@@ -45,7 +45,7 @@ struct function_source {
 // A ptx_program, and what is needed to parse more of it.
 struct program_source {
     struct ptx_program program;
-    struct module *modules;
+    struct ptx_module *modules;
     struct map exported;  // name → struct symbol
     struct map defined;   // name → struct symbol, static ones included
     struct map statics;   // a name's place in the text → struct symbol, for .global in a body

@@ -1,6 +1,6 @@
 find_library(HEDDLE_JANSSON jansson REQUIRED)
 find_library(HEDDLE_DW dw REQUIRED)
-heddle_room(report LIBRARIES heddle_support heddle_device ${HEDDLE_JANSSON} ${HEDDLE_DW}
+heddle_layer(report LIBRARIES heddle_support heddle_device ${HEDDLE_JANSSON} ${HEDDLE_DW}
             heddle_ptx heddle_profile
             heddle_tune)
 include(html/Assets.cmake)

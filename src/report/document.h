@@ -1,7 +1,7 @@
 // The result document: one JSON value, from which every kind of report is rendered.
 #pragma once
 
-#include "support/diagnostic.h"
+#include "protocol/diagnostic.h"
 
 #include <jansson.h>
 

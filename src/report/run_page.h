@@ -1,7 +1,7 @@
 // The HTML report of `heddle run`: how the program ended, and what Heddle said.
 #pragma once
 
-#include "support/diagnostic.h"
+#include "protocol/diagnostic.h"
 #include "support/error.h"
 
 struct run_summary {

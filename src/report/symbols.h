@@ -1,7 +1,7 @@
-// Turns a guest's call stacks into the user's own source lines, through libdw.
+// Turns a CUDA process's call stacks into the user's own source lines, through libdw.
 #pragma once
 
-#include "support/diagnostic.h"
+#include "protocol/diagnostic.h"
 
 struct symbols;
 

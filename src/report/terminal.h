@@ -1,7 +1,7 @@
 // Text for people: colour where it is welcome, and the user's own text made safe to print.
 #pragma once
 
-#include "support/diagnostic.h"
+#include "protocol/diagnostic.h"
 
 #include <stdio.h>
 

@@ -1,1 +1,1 @@
-heddle_room(support LIBRARIES Threads::Threads m)
+heddle_layer(support LIBRARIES Threads::Threads m)

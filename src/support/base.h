@@ -1,4 +1,4 @@
-// Small arithmetic and allocation helpers that every room uses.
+// Small arithmetic and allocation helpers that every layer uses.
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +7,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+// Set in every process that runs under Heddle: see protocol/settings.h.
+#define SETTINGS_VARIABLE "HEDDLE_SETTINGS"
 
 enum { STATUS_FOUND_ERRORS = 1, STATUS_USAGE = 2, STATUS_HEDDLE_FAILED = 125 };
 

@@ -4,7 +4,7 @@
 #include "support/process.h"
 
 #include "support/file.h"
-#include "support/settings.h"
+#include "support/list.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -134,9 +134,9 @@ static bool collect(int stream, struct text *text) {
 }
 
 bool process_run(const struct process *process, int *status, struct error *error) {
-    static const char *const leave_guest[] = {SETTINGS_VARIABLE, "LD_PRELOAD", NULL};
+    static const char *const leave_heddle[] = {SETTINGS_VARIABLE, "LD_PRELOAD", NULL};
     struct arena arena = {0};
-    char **inherited = process_environment(&arena, getenv(SETTINGS_VARIABLE) ? leave_guest : NULL);
+    char **inherited = process_environment(&arena, getenv(SETTINGS_VARIABLE) ? leave_heddle : NULL);
     const char *name = process->arguments[0];
     struct helper helper = {
         .path = strchr(name, '/') ? name : process_find(&arena, name),

@@ -15,8 +15,9 @@ struct process {
 };
 
 // Runs it to its end. False if it could not be started; otherwise `status` is its exit status, or
-// 128 + N after signal N. Safe inside a guest: it is thread-safe, the helper inherits neither
-// Heddle's preload nor blocked signals, and the program's SIGCHLD handler and wait() never see it.
+// 128 + N after signal N. Safe inside a CUDA process: it is thread-safe, the helper inherits
+// neither Heddle's preload nor blocked signals, and the program's SIGCHLD handler and wait() never
+// see it.
 bool process_run(const struct process *process, int *status, struct error *error);
 
 // This process's environment with `changes` made, as above.

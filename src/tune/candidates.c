@@ -16,17 +16,17 @@ struct listing {
     struct arena *arena;
     const struct heddle_device *device;
     const struct heddle_kernel *kernel;
-    const struct shape_freedom *freedom;
+    const struct shape_equivalence *equivalence;
     struct candidates candidates;
 };
 
-static bool is_open(const struct shape_freedom *freedom, unsigned axis) {
-    return freedom->axes[axis] != AXIS_FIXED &&
-           (freedom->busy[axis] > 1 || freedom->original.block[axis] > 1);
+static bool is_open(const struct shape_equivalence *equivalence, unsigned axis) {
+    return equivalence->axes[axis] != AXIS_FIXED &&
+           (equivalence->busy[axis] > 1 || equivalence->original.block[axis] > 1);
 }
 
-static unsigned open_axes(const struct shape_freedom *freedom) {
-    return is_open(freedom, 0) + is_open(freedom, 1) + is_open(freedom, 2);
+static unsigned open_axes(const struct shape_equivalence *equivalence) {
+    return is_open(equivalence, 0) + is_open(equivalence, 1) + is_open(equivalence, 2);
 }
 
 static void add_side(struct sides *sides, uint32_t length) {
@@ -36,17 +36,17 @@ static void add_side(struct sides *sides, uint32_t length) {
 }
 
 // Powers of two, and in one dimension, where there are few of those, the lengths between them.
-static struct sides sides_along(const struct shape_freedom *freedom, unsigned axis) {
+static struct sides sides_along(const struct shape_equivalence *equivalence, unsigned axis) {
     struct sides sides = {0};
-    add_side(&sides, freedom->original.block[axis]);
-    if (!is_open(freedom, axis)) return sides;
-    uint64_t busy = freedom->busy[axis];
-    bool alone = open_axes(freedom) == 1;
+    add_side(&sides, equivalence->original.block[axis]);
+    if (!is_open(equivalence, axis)) return sides;
+    uint64_t busy = equivalence->busy[axis];
+    bool alone = open_axes(equivalence) == 1;
     for (uint32_t length = 1; length <= 1024 && length / 2 < busy; length *= 2) {
         add_side(&sides, length);
         if (alone && length >= 64 && length < 1024) add_side(&sides, length + length / 2);
     }
-    if (alone && freedom->axes[axis] == AXIS_EXACT && busy % 64 != 0)
+    if (alone && equivalence->axes[axis] == AXIS_EXACT && busy % 64 != 0)
         for (uint32_t length = 1024; length >= HEDDLE_WARP_SIZE; length--)
             if (busy % length == 0) add_side(&sides, length);
     return sides;
@@ -57,19 +57,20 @@ static struct candidate *add_shape(struct listing *listing, const struct launch_
         if (memcmp(&known->shape, shape, sizeof *shape) == 0) return known;
     if (!heddle_validate(listing->device, listing->kernel, heddle_shape_from(shape->grid),
                          heddle_shape_from(shape->block), NULL) ||
-        !shape_is_equivalent(listing->freedom, shape))
+        !shape_is_equivalent(listing->equivalence, shape))
         return NULL;
     LIST_PUSH(listing->arena, &listing->candidates, (struct candidate){.shape = *shape});
     return &listing->candidates.items[listing->candidates.count - 1];
 }
 
 // One thread for each index.
-static struct launch_shape covering(const struct shape_freedom *freedom, const uint32_t block[3]) {
-    struct launch_shape shape = freedom->original;
+static struct launch_shape covering(const struct shape_equivalence *equivalence,
+                                    const uint32_t block[3]) {
+    struct launch_shape shape = equivalence->original;
     for (unsigned axis = 0; axis < 3; axis++) {
-        if (freedom->axes[axis] == AXIS_FIXED) continue;
+        if (equivalence->axes[axis] == AXIS_FIXED) continue;
         shape.block[axis] = block[axis];
-        shape.grid[axis] = (uint32_t)divide_up(freedom->busy[axis], block[axis]);
+        shape.grid[axis] = (uint32_t)divide_up(equivalence->busy[axis], block[axis]);
     }
     return shape;
 }
@@ -78,7 +79,7 @@ static struct launch_shape covering(const struct shape_freedom *freedom, const u
 static struct launch_shape shortened(const struct listing *listing, struct launch_shape shape,
                                      uint64_t blocks_per_sm) {
     for (unsigned axis = 0; axis < 3; axis++) {
-        if (listing->freedom->axes[axis] != AXIS_STRIDED) continue;
+        if (listing->equivalence->axes[axis] != AXIS_STRIDED) continue;
         uint64_t across = shape_blocks(&shape) / shape.grid[axis];
         uint64_t length = divide_up(blocks_per_sm * listing->device->sm_count, across);
         shape.grid[axis] = (uint32_t)min_u64(shape.grid[axis], length);
@@ -93,11 +94,11 @@ static uint32_t resident_blocks(const struct listing *listing, const struct laun
 
 static void add_block(struct listing *listing, const uint32_t block[3]) {
     static const double waves[] = {0.5, 1, 2, 4, 16, 64};
-    const struct shape_freedom *freedom = listing->freedom;
-    struct launch_shape shape = covering(freedom, block);
+    const struct shape_equivalence *equivalence = listing->equivalence;
+    struct launch_shape shape = covering(equivalence, block);
     uint64_t threads = shape_threads(&shape);
     if (threads < HEDDLE_WARP_SIZE || threads > listing->device->limits.threads_per_block) return;
-    if (threads % HEDDLE_WARP_SIZE != 0 && open_axes(freedom) > 1) return;
+    if (threads % HEDDLE_WARP_SIZE != 0 && open_axes(equivalence) > 1) return;
     add_shape(listing, &shape);
     uint32_t resident = resident_blocks(listing, &shape);
     for (size_t i = 0; i < COUNT_OF(waves); i++) {
@@ -108,20 +109,20 @@ static void add_block(struct listing *listing, const uint32_t block[3]) {
 
 // The occupancy call gives only a count. People lay it out a warp wide: 1024 becomes 32x32.
 static void add_fullest(struct listing *listing) {
-    const struct shape_freedom *freedom = listing->freedom;
+    const struct shape_equivalence *equivalence = listing->equivalence;
     uint32_t fullest = heddle_fullest_block(listing->device, listing->kernel), left = fullest;
     uint32_t block[3];
     for (unsigned axis = 0; axis < 3; axis++)
-        if (!is_open(freedom, axis)) left /= block[axis] = freedom->original.block[axis];
-    bool split = open_axes(freedom) > 1;
+        if (!is_open(equivalence, axis)) left /= block[axis] = equivalence->original.block[axis];
+    bool split = open_axes(equivalence) > 1;
     for (unsigned axis = 0; axis < 3 && left > 0; axis++) {
-        if (!is_open(freedom, axis)) continue;
+        if (!is_open(equivalence, axis)) continue;
         block[axis] = split ? (uint32_t)min_u64(left, HEDDLE_WARP_SIZE) : left;
         left /= block[axis];
         split = false;
     }
     if (left == 0) return;
-    struct launch_shape shape = covering(freedom, block);
+    struct launch_shape shape = covering(equivalence, block);
     if (shape_threads(&shape) != fullest) return;
     shape = shortened(listing, shape, resident_blocks(listing, &shape));
     struct candidate *candidate = add_shape(listing, &shape);
@@ -130,12 +131,12 @@ static void add_fullest(struct listing *listing) {
 
 struct candidates candidates_list(struct arena *arena, const struct heddle_device *device,
                                   const struct heddle_kernel *kernel,
-                                  const struct shape_freedom *freedom) {
-    struct listing listing = {arena, device, kernel, freedom, {0}};
-    LIST_PUSH(arena, &listing.candidates, (struct candidate){.shape = freedom->original});
-    if (open_axes(freedom) == 0) return listing.candidates;
-    struct sides x = sides_along(freedom, 0), y = sides_along(freedom, 1),
-                 z = sides_along(freedom, 2);
+                                  const struct shape_equivalence *equivalence) {
+    struct listing listing = {arena, device, kernel, equivalence, {0}};
+    LIST_PUSH(arena, &listing.candidates, (struct candidate){.shape = equivalence->original});
+    if (open_axes(equivalence) == 0) return listing.candidates;
+    struct sides x = sides_along(equivalence, 0), y = sides_along(equivalence, 1),
+                 z = sides_along(equivalence, 2);
     for (size_t i = 0; i < x.count; i++)
         for (size_t j = 0; j < y.count; j++)
             for (size_t k = 0; k < z.count; k++)
@@ -154,9 +155,10 @@ static int compare_times(const void *left, const void *right) {
 }
 
 void candidates_order(struct candidates *candidates, const struct heddle_device *device,
-                      const struct heddle_kernel *kernel, const struct shape_freedom *freedom) {
+                      const struct heddle_kernel *kernel,
+                      const struct shape_equivalence *equivalence) {
     struct heddle_shape size =
-        heddle_shape_make(freedom->busy[0], freedom->busy[1], freedom->busy[2]);
+        heddle_shape_make(equivalence->busy[0], equivalence->busy[1], equivalence->busy[2]);
     FOR_EACH_ITEM (candidate, candidates) {
         const struct launch_shape *shape = &candidate->shape;
         struct cost_launch launch = {

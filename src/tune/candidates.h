@@ -1,8 +1,8 @@
 // The shapes worth trying for one launch, and what is known of each.
 #pragma once
 
-#include "analysis/freedom.h"
 #include "device/cost.h"
+#include "equivalence/equivalence.h"
 
 enum candidate_state {
     CANDIDATE_UNTRIED,
@@ -27,14 +27,15 @@ struct candidates {
     size_t count, capacity;
 };
 
-// The original alone if `freedom` allows nothing else. All are valid on the device.
+// The original alone if `equivalence` allows nothing else. All are valid on the device.
 struct candidates candidates_list(struct arena *arena, const struct heddle_device *device,
                                   const struct heddle_kernel *kernel,
-                                  const struct shape_freedom *freedom);
+                                  const struct shape_equivalence *equivalence);
 
 // Puts those after the original in the order of the cost model, given no counts from the kernel.
 void candidates_order(struct candidates *candidates, const struct heddle_device *device,
-                      const struct heddle_kernel *kernel, const struct shape_freedom *freedom);
+                      const struct heddle_kernel *kernel,
+                      const struct shape_equivalence *equivalence);
 
 // The fastest, if it beats the original by more than the noise and no shape has changed the
 // results; otherwise the original.

@@ -32,7 +32,7 @@ struct subject {
     struct workers *workers;
     const struct host_launch *launch;
     struct tune_group *group;
-    struct shape_freedom freedom;
+    struct shape_equivalence equivalence;
 };
 
 static const struct analysed_kernel *analyse(struct estimator *estimator,
@@ -55,7 +55,7 @@ static const struct analysed_kernel *analyse(struct estimator *estimator,
 }
 
 static double bytes_moved(const struct subject *subject, const struct ptx_program *program) {
-    const struct shape_facts *facts = subject->freedom.facts;
+    const struct shape_facts *facts = subject->equivalence.facts;
     const struct launch *launch = subject->launch->launch;
     struct arena scratch = {0};
     uint64_t *addresses = ARENA_NEW(&scratch, uint64_t, facts->arrays.count);
@@ -66,7 +66,7 @@ static double bytes_moved(const struct subject *subject, const struct ptx_progra
                 ? launch->variable_addresses[ptx_find_variable(program, array->variable->name)]
                 : array_argument(array, launch->arguments);
     }
-    struct launch_memory memory = {&subject->freedom, addresses, {0}};
+    struct launch_memory memory = {&subject->equivalence, addresses, {0}};
     for (size_t i = 0; i < facts->arrays.count; i++) {
         const struct allocation *found = memory_find(subject->estimator->memory, addresses[i]);
         if (found && !ranges_find(&memory.ranges, found->address))
@@ -111,7 +111,7 @@ static enum tune_status estimate_by_replay(const struct subject *subject,
         // out the luck of which blocks it holds. A grid-stride loop's start is not the same.
         double scale = (double)shape_blocks(&candidate->shape) / (double)sample.blocks;
         if (i == 0) lane_instructions = scale * sample.work.lane_instructions;
-        if (!axes_stride(subject->freedom.axes) && sample.work.lane_instructions > 0)
+        if (!axes_stride(subject->equivalence.axes) && sample.work.lane_instructions > 0)
             scale = lane_instructions / sample.work.lane_instructions;
         send_estimate(subject, i, candidate, &sample, scale);
     }
@@ -129,7 +129,8 @@ static bool look_into(struct subject *subject) {
     if (!kernel->known) obstacle.text = "cannot be analysed";
     if (launch->cooperative && !obstacle.text) obstacle.text = "is launched cooperatively";
     if (kernel->known) {
-        subject->freedom = shape_freedom_of(facts, &group->shape, launch->launch->arguments);
+        subject->equivalence =
+            shape_equivalence_of(facts, &group->shape, launch->launch->arguments);
         group->summary.bytes = bytes_moved(subject, kernel->program);
     }
     if (obstacle.text) {
@@ -139,7 +140,7 @@ static bool look_into(struct subject *subject) {
     uint64_t start_ns = now_ns();
     struct candidates candidates =
         tuner_plan(tuner, group, subject->estimator->device, &launch->resources->kernel,
-                   &subject->freedom, &launch->call->stack);
+                   &subject->equivalence, &launch->call->stack);
     enum tune_status status = estimate_by_replay(subject, &candidates);
     if (candidates.items[0].state != CANDIDATE_TIMED)
         tuner_leave_alone(tuner, group, TUNE_LEFT_ALONE,

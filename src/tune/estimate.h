@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/host_observer.h"
-#include "support/settings.h"
-#include "support/sink.h"
+#include "protocol/settings.h"
+#include "protocol/sink.h"
 
 const struct host_observer *tune_start(const struct settings *settings, struct sink *sink);

@@ -1,7 +1,7 @@
 // What replaying one launch needs of a GPU. The driver provides it, and so do tests.
 #pragma once
 
-#include "analysis/freedom.h"
+#include "equivalence/equivalence.h"
 
 enum gpu_outcome { GPU_DONE, GPU_REFUSED, GPU_FAULTED };
 

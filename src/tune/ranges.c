@@ -57,7 +57,7 @@ static const char *mark_targets(const struct memory_ranges *ranges, uint64_t add
 }
 
 const char *launch_memory_mark_written(struct launch_memory *memory, struct gpu *gpu) {
-    const struct shape_facts *facts = memory->freedom->facts;
+    const struct shape_facts *facts = memory->equivalence->facts;
     if (facts->writes_anywhere) return "writes through a pointer that Heddle cannot trace";
     const char *problem = NULL;
     for (size_t i = 0; i < facts->arrays.count && !problem; i++) {
@@ -82,7 +82,7 @@ const char *launch_memory_mark_written(struct launch_memory *memory, struct gpu 
 
 static double bytes_within(const struct launch_memory *memory, const struct memory_range *range,
                            double threads) {
-    const struct shape_facts *facts = memory->freedom->facts;
+    const struct shape_facts *facts = memory->equivalence->facts;
     double read = 0, written = 0, room = 0;
     for (size_t i = 0; i < facts->arrays.count; i++) {
         uint64_t offset = memory->addresses[i] - range->address;
@@ -95,9 +95,9 @@ static double bytes_within(const struct launch_memory *memory, const struct memo
 }
 
 double launch_memory_bytes(const struct launch_memory *memory) {
-    const struct shape_facts *facts = memory->freedom->facts;
+    const struct shape_facts *facts = memory->equivalence->facts;
     if (facts->reads_elsewhere || facts->writes_elsewhere) return 0;
-    const uint64_t *busy = memory->freedom->busy;
+    const uint64_t *busy = memory->equivalence->busy;
     double threads = (double)busy[0] * (double)busy[1] * (double)busy[2], bytes = 0;
     FOR_EACH_ITEM (range, &memory->ranges) bytes += bytes_within(memory, range, threads);
     return bytes;

@@ -21,7 +21,7 @@ struct memory_range *ranges_find(const struct memory_ranges *ranges, uint64_t ad
 
 // One launch's memory.
 struct launch_memory {
-    const struct shape_freedom *freedom;
+    const struct shape_equivalence *equivalence;
     const uint64_t *addresses;   // of each of the facts' arrays
     struct memory_ranges ranges; // all that the program has
 };

@@ -2,8 +2,8 @@
 // runs.
 #pragma once
 
-#include "analysis/freedom.h"
 #include "engine/launch.h"
+#include "equivalence/equivalence.h"
 
 // Runs it for real. The time leaves compilation out.
 enum launch_outcome rehearsal_time_once(struct workers *workers, const struct launch *launch,

@@ -45,7 +45,7 @@ static void receive_summary(struct tune_results *results, struct tune_result *re
                               (uint32_t)record_number(record, "line")};
     record_numbers(record, "axes", axes, 3);
     for (unsigned axis = 0; axis < 3; axis++)
-        summary->axes[axis] = (enum axis_freedom)min_u64(axes[axis], AXIS_STRIDED);
+        summary->axes[axis] = (enum axis_equivalence)min_u64(axes[axis], AXIS_STRIDED);
     record_numbers(record, "busy", summary->busy, 3);
     summary->registers = record_number(record, "registers");
     summary->planned = record_number(record, "planned");

@@ -1,7 +1,7 @@
 // What tuning found: sent from the user's process piece by piece, and put together by the command.
 #pragma once
 
-#include "support/diagnostic.h"
+#include "protocol/diagnostic.h"
 #include "tune/candidates.h"
 
 enum tune_status {
@@ -18,7 +18,7 @@ struct tune_summary {
     const char *kernel;
     enum tune_status status;
     struct shape_reason reason; // why it was left alone, or why not every shape was open to it
-    enum axis_freedom axes[3];
+    enum axis_equivalence axes[3];
     uint64_t busy[3];
     uint64_t registers;
     uint64_t planned; // candidates

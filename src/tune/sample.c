@@ -160,13 +160,13 @@ static uint32_t count_access(void *state, const struct warp_access *access) {
     return access->mask;
 }
 
-static void barrier_met(void *state, const struct barrier_meeting *meeting) {
+static void barrier_met(void *state, const struct barrier_collective *meeting) {
     (void)meeting;
     ((struct watched_block *)state)->work.barriers++;
 }
 
 static const struct observer observer = {
-    .form = ABI_FORM_TRACED,
+    .tier = ABI_TIER_TRACED,
     .begin_launch = begin_launch,
     .begin_block = begin_block,
     .end_block = end_block,

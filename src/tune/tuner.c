@@ -58,19 +58,20 @@ void tuner_finish(struct tuner *tuner) {
 
 struct candidates tuner_plan(struct tuner *tuner, struct tune_group *group,
                              const struct heddle_device *device, const struct heddle_kernel *kernel,
-                             const struct shape_freedom *freedom, const struct host_stack *stack) {
+                             const struct shape_equivalence *equivalence,
+                             const struct host_stack *stack) {
     struct candidates candidates = {0};
     if (tuner->task == TASK_SEARCH)
-        candidates = candidates_list(&tuner->arena, device, kernel, freedom);
+        candidates = candidates_list(&tuner->arena, device, kernel, equivalence);
     else
-        LIST_PUSH(&tuner->arena, &candidates, (struct candidate){.shape = freedom->original});
-    candidates_order(&candidates, device, kernel, freedom);
+        LIST_PUSH(&tuner->arena, &candidates, (struct candidate){.shape = equivalence->original});
+    candidates_order(&candidates, device, kernel, equivalence);
 
     struct tune_summary *summary = &group->summary;
     summary->status = TUNE_UNFINISHED;
-    summary->reason = freedom->limit;
-    memcpy(summary->axes, freedom->axes, sizeof summary->axes);
-    memcpy(summary->busy, freedom->busy, sizeof summary->busy);
+    summary->reason = equivalence->limit;
+    memcpy(summary->axes, equivalence->axes, sizeof summary->axes);
+    memcpy(summary->busy, equivalence->busy, sizeof summary->busy);
     summary->registers = kernel->registers;
     summary->planned = candidates.count;
     results_send_summary(tuner->sink, summary, stack);

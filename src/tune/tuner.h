@@ -3,8 +3,8 @@
 // Nothing here is thread-safe.
 #pragma once
 
+#include "protocol/settings.h"
 #include "support/map.h"
-#include "support/settings.h"
 #include "tune/results.h"
 
 // The settings' field "task".
@@ -45,7 +45,8 @@ void tuner_finish(struct tuner *tuner);
 // Lists a launch's candidates, notes in the summary what is open to it, and sends all that.
 struct candidates tuner_plan(struct tuner *tuner, struct tune_group *group,
                              const struct heddle_device *device, const struct heddle_kernel *kernel,
-                             const struct shape_freedom *freedom, const struct host_stack *stack);
+                             const struct shape_equivalence *equivalence,
+                             const struct host_stack *stack);
 // Says that a group will not be searched, at least for now.
 void tuner_leave_alone(struct tuner *tuner, struct tune_group *group, enum tune_status status,
                        struct shape_reason reason, const struct host_stack *stack);

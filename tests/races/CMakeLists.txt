@@ -17,18 +17,35 @@ function(sources_of variable)
     set(${variable} ${all} PARENT_SCOPE)
 endfunction()
 
-sources_of(sources heddle_support heddle_device heddle_ptx heddle_analysis heddle_cache
-           heddle_engine heddle_check heddle_profile heddle_cudart heddle_tune)
-add_library(races_rooms STATIC EXCLUDE_FROM_ALL ${sources})
-target_include_directories(races_rooms PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(races_rooms PUBLIC -fsanitize=thread -O1 -Wno-error)
-target_link_options(races_rooms PUBLIC -fsanitize=thread)
-target_link_libraries(races_rooms PUBLIC cuda_headers zstd lz4 m)
+# Every layer that the runtime library links, directly or not.
+set(layers "")
+get_target_property(pending heddle_runtime_library LINK_LIBRARIES)
+set(others "")
+while(pending)
+    list(POP_FRONT pending library)
+    if(NOT library MATCHES "^heddle_")
+        list(APPEND others ${library})
+    elseif(NOT library IN_LIST layers AND NOT library STREQUAL heddle_abi)
+        list(APPEND layers ${library})
+        get_target_property(more ${library} LINK_LIBRARIES)
+        list(APPEND pending ${more})
+    endif()
+endwhile()
+sources_of(sources ${layers})
+add_library(races_layers STATIC EXCLUDE_FROM_ALL ${sources})
+target_include_directories(races_layers PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(races_layers PUBLIC -fsanitize=thread -O1 -Wno-error)
+target_link_options(races_layers PUBLIC -fsanitize=thread)
+target_link_libraries(races_layers PUBLIC ${others})
+foreach(layer IN LISTS layers)
+    target_include_directories(races_layers PUBLIC $<TARGET_PROPERTY:${layer},INCLUDE_DIRECTORIES>)
+    target_compile_definitions(races_layers PRIVATE $<TARGET_PROPERTY:${layer},COMPILE_DEFINITIONS>)
+endforeach()
 
-foreach(part door guest)
+foreach(part shim runtime_library)
     sources_of(sources heddle_${part})
     add_library(races_${part} MODULE EXCLUDE_FROM_ALL ${sources})
-    target_link_libraries(races_${part} PRIVATE races_rooms)
+    target_link_libraries(races_${part} PRIVATE races_layers)
     foreach(property INCLUDE_DIRECTORIES LINK_OPTIONS OUTPUT_NAME SUFFIX)
         get_target_property(value heddle_${part} ${property})
         if(value)
@@ -38,7 +55,7 @@ foreach(part door guest)
     set_target_properties(races_${part} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${tree}/lib/heddle)
 endforeach()
 
-target_link_options(races_door PRIVATE -Wl,-soname,libcudart.so.13)
+target_link_options(races_shim PRIVATE -Wl,-soname,libcudart.so.13)
 
 add_custom_target(races VERBATIM
     COMMAND ${CMAKE_COMMAND} -E make_directory ${tree}/bin
@@ -46,12 +63,12 @@ add_custom_target(races VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:heddle_driver> ${tree}/lib/heddle
     COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE:heddle-compile>
             ${tree}/lib/heddle/heddle-compile)
-add_dependencies(races races_door races_guest heddle heddle_driver heddle-compile)
+add_dependencies(races races_shim races_runtime_library heddle heddle_driver heddle-compile)
 
 foreach(name memory streams)
     add_executable(races_${name} EXCLUDE_FROM_ALL ../unit/engine/${name}.c)
     target_include_directories(races_${name} PRIVATE ../unit)
-    target_link_libraries(races_${name} races_rooms cmocka)
+    target_link_libraries(races_${name} races_layers cmocka)
     set_target_properties(races_${name} PROPERTIES OUTPUT_NAME test-${name}
                           RUNTIME_OUTPUT_DIRECTORY ${tree}/bin)
     add_dependencies(races races_${name})

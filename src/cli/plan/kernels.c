@@ -1,9 +1,9 @@
 #include "cli/plan/kernels.h"
 
-#include "cli/build.h"
+#include "binary/fatbin.h"
+#include "binary/resources.h"
+#include "cli/build/build.h"
 #include "ptx/bounds.h"
-#include "ptx/fatbin.h"
-#include "ptx/resources.h"
 #include "support/demangle.h"
 #include "support/file.h"
 #include "support/map.h"

@@ -15,7 +15,7 @@ struct surface_access {
     unsigned part_bytes, parts;
     unsigned values; // where they begin among the sources
     bool formatted, zeroes, clamps;
-    bool has_shadows; // in the checked form, "unwritten" bits follow the values
+    bool has_shadows; // in the checked tier, "unwritten" bits follow the values
 };
 
 FITS_SITE_NOTES(struct surface_access);

@@ -1,9 +1,9 @@
 // tex, tld4, txq and suq: reads their operands, and leaves the sampling to sampler.c.
-#include "analysis/unwritten.h"
 #include "engine/instructions/families.h"
 #include "engine/instructions/geometry.h"
 #include "engine/instructions/half.h"
 #include "engine/instructions/sampler.h"
+#include "passes/unwritten.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,7 +13,7 @@ struct fetch {
     struct geometry geometry;
     unsigned coordinates, level, gradients[2], offsets, end;
     int gathered;    // a channel, or -1
-    unsigned values; // results, not counting their "unwritten" bits in the checked form
+    unsigned values; // results, not counting their "unwritten" bits in the checked tier
     bool plain;      // see struct plain_fetch
 };
 

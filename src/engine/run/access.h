@@ -29,7 +29,7 @@ uint32_t access_show(const struct warp_call *call, const struct warp_access *acc
 void access_pack(const struct abi_site *site, const union abi_lanes *values, uint8_t *bytes);
 void access_unpack(const struct abi_site *site, const uint8_t *bytes, union abi_lanes *values);
 
-// In the checked form, the values of a load or store are followed by their "unwritten" bits.
+// In the checked tier, the values of a load or store are followed by their "unwritten" bits.
 static inline bool access_has_shadows(const struct abi_site *site) {
     return site->form.opcode == PTX_OP_LD   ? site->result_count > site->element_count
            : site->form.opcode == PTX_OP_ST ? site->source_count > 1 + site->element_count

@@ -1,5 +1,5 @@
 // The commonest access of all, for CPUs with AVX2: one word a lane, and each run of eight lanes
-// side by side or at one address. The general and observed forms spend most of their time here.
+// side by side or at one address. The general and observed tiers spend most of their time here.
 #include "engine/run/access.h"
 
 #include <immintrin.h>

@@ -1,4 +1,4 @@
-// Block barriers in the general form. They meet by number, and count live threads only.
+// Block barriers in the general tier. They meet by number, and count live threads only.
 #include "engine/run/block.h"
 
 // A barrier with a thread count counts whole warps, each once all its live lanes have come.
@@ -21,9 +21,9 @@ static void release(struct block *block, uint32_t number) {
     struct barrier *barrier = &block->barriers[number];
     if (block->observer->barrier_met)
         block->observer->barrier_met(
-            block->watch,
-            &(struct barrier_meeting){number, block->warp_count, barrier->arrived, barrier->waiting,
-                                      block->waiting_sites, barrier->expected != 0});
+            block->watch, &(struct barrier_collective){number, block->warp_count, barrier->arrived,
+                                                       barrier->waiting, block->waiting_sites,
+                                                       barrier->expected != 0});
     for (uint32_t i = 0; i < block->warp_count; i++) {
         struct warp *warp = &block->warps[i];
         if (barrier->waiting[i]) {

@@ -25,12 +25,12 @@ struct block *block_create(void) {
     return block;
 }
 
-static void release(struct region *region) {
+static void release(struct lazy_pages *region) {
     if (region->start) munmap(region->start, region->size);
-    *region = (struct region){0};
+    *region = (struct lazy_pages){0};
 }
 
-static char *reserve(struct block *block, struct region *region, size_t size) {
+static char *reserve(struct block *block, struct lazy_pages *region, size_t size) {
     if (size <= region->size) return region->start;
     release(region);
     size = round_up(size, 1 << 16);
@@ -42,7 +42,7 @@ static char *reserve(struct block *block, struct region *region, size_t size) {
         error_help(&error, "raise `ulimit -v`, or use smaller blocks or local arrays");
         block_fail(block, LAUNCH_UNSUPPORTED, NULL, &error);
     }
-    *region = (struct region){start, size};
+    *region = (struct lazy_pages){start, size};
     return start;
 }
 
@@ -79,7 +79,7 @@ static void describe_launch(struct block *block, const struct abi_kernel *kernel
         .access = access_for_this_cpu(),
         .locate = access_locate,
         .execute = warp_execute,
-        .meet = meeting_arrive,
+        .meet = collective_arrive,
         .arrive = barrier_arrive,
         .retire = warp_retire,
         .park = warp_park,
@@ -114,7 +114,7 @@ static void prepare(struct block *block, const struct compiled_kernel *compiled)
 }
 
 // A block that the observer passes by runs as if there were none.
-static enum abi_form begin_watching(struct block *block) {
+static enum abi_tier begin_watching(struct block *block) {
     struct job *job = block->job;
     const struct launch *launch = job->launch;
     block->watch = launch->observer->begin_block
@@ -122,13 +122,13 @@ static enum abi_form begin_watching(struct block *block) {
                        : launch->watch;
     if (block->watch) {
         block->observer = launch->observer;
-        return job->form;
+        return job->tier;
     }
     struct error error;
-    enum abi_form form = form_policy_choose(workers_form_policy(job->workers), launch, false);
-    block->running = job_compile(job, form, &error);
+    enum abi_tier tier = tier_policy_choose(workers_tier_policy(job->workers), launch, false);
+    block->running = job_compile(job, tier, &error);
     if (!block->running) block_fail(block, LAUNCH_UNSUPPORTED, NULL, &error);
-    return form;
+    return tier;
 }
 
 static void start_warps(const struct block *block, uint32_t threads) {
@@ -156,7 +156,7 @@ void block_start(struct block *block, uint64_t index) {
     uint32_t threads = placement_place(block, index);
     block->observer = &nobody;
     block->running = job->kernel;
-    block->fast = abi_form_is_fast(job->launch->observer ? begin_watching(block) : job->form);
+    block->fast = abi_tier_is_fast(job->launch->observer ? begin_watching(block) : job->tier);
     if (job->faster) {
         block->running = job->faster;
         block->fast = true;
@@ -182,5 +182,6 @@ void block_abandon(struct block *block) {
     block_finish(block);
     block->stops = block->abi.true_votes = 0;
     for (struct warp *warp = block->warps; warp < block->warps + ABI_MAX_WARPS; warp++)
-        warp->at_barrier = warp->at_meeting = warp->polling = warp->answered = warp->held_entry = 0;
+        warp->at_barrier = warp->at_collective = warp->polling = warp->answered = warp->held_entry =
+            0;
 }

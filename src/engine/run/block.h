@@ -22,17 +22,18 @@ struct warp {
     struct block *block;
     uint32_t index;
 
-    uint32_t at_barrier, at_meeting, polling;
-    uint32_t answered; // parked at a meeting whose results are in `stash`
-    uint32_t members;  // of the meeting being held: the lanes that its mask names and that are here
-    uint32_t held_entry; // fast form: past the barrier at which it waits while others take turns
+    uint32_t at_barrier, at_collective, polling;
+    uint32_t answered; // parked at a collective whose results are in `stash`
+    uint32_t
+        members; // of the collective being held: the lanes that its mask names and that are here
+    uint32_t held_entry; // fast tier: past the barrier at which it waits while others take turns
     uint32_t true_votes, votes; // at the barrier that it last passed
     uint32_t blocking_lanes,
-        blocking_polls;                    // fast form: lanes that keep polling with others parked
+        blocking_polls;                    // fast tier: lanes that keep polling with others parked
     struct parked_lanes parked[WARP_SIZE]; // behind the earliest; the latest first
     uint32_t resume_at[WARP_SIZE];         // of each waiting lane
     uint32_t named[WARP_SIZE];             // its member mask, or its barrier's number
-    union abi_lanes *stash;                // operands of the lanes at a meeting
+    union abi_lanes *stash;                // operands of the lanes at a collective
 };
 
 struct barrier {
@@ -53,7 +54,7 @@ struct pending_sums {
 };
 
 // Pages that are mapped as they are touched.
-struct region {
+struct lazy_pages {
     char *start;
     size_t size;
 };
@@ -67,14 +68,14 @@ struct block {
     uint64_t index;
     uint32_t numbered_for[3]; // the shape that abi.thread_index describes
     uint32_t warp_count, live_threads;
-    uint32_t stops;             // fast form: barriers reached since the last was passed
+    uint32_t stops;             // fast tier: barriers reached since the last was passed
     uint64_t turns, most_turns; // of a grid-stride loop: so far, and in any block of the launch
     uint32_t barriers_in_use;   // a bit for each
     const struct observer *observer; // never null
     void *watch;                     // null if unwatched
     jmp_buf *escape;                 // where a fault goes
     struct block *next;              // in a pool, or among a worker's resident blocks
-    struct region states, shared, local;
+    struct lazy_pages states, shared, local;
     struct warp warps[ABI_MAX_WARPS];
     struct barrier barriers[BARRIER_COUNT];
     const struct abi_site *waiting_sites[ABI_MAX_THREADS];
@@ -154,10 +155,10 @@ void barrier_arrive(struct abi_warp *state, const struct abi_site *site, uint32_
 void barrier_add_lanes(struct warp *warp, uint32_t number, uint32_t mask, bool waits);
 void barrier_release_complete(struct block *block);
 
-// meeting.c
-uint32_t meeting_arrive(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
-                        union abi_lanes *operands);
-void meeting_release_complete(struct warp *warp);
+// collective.c
+uint32_t collective_arrive(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
+                           union abi_lanes *operands);
+void collective_release_complete(struct warp *warp);
 
 // execute.c
 void warp_execute(struct abi_warp *state, const struct abi_site *site, uint32_t mask,

@@ -100,7 +100,7 @@ void access_fault(const struct warp_call *call, unsigned lane, enum access_kind 
 }
 
 static uint32_t waited_for(const struct warp *warp, unsigned lane) {
-    if (warp->at_meeting >> lane & 1) return warp->named[lane];
+    if (warp->at_collective >> lane & 1) return warp->named[lane];
     uint32_t number = 0;
     while (!(warp->block->barriers[number].waiting[warp->index] >> lane & 1)) number++;
     return number;
@@ -109,11 +109,12 @@ static uint32_t waited_for(const struct warp *warp, unsigned lane) {
 void block_report_deadlock(struct block *block) {
     struct stuck_thread *stuck = allocate_zeroed(block->live_threads, sizeof *stuck);
     size_t count = 0, blamed = 0;
-    bool at_meeting = false;
+    bool at_collective = false;
     for (struct warp *warp = block->warps; warp < block->warps + block->warp_count; warp++)
-        FOR_EACH_LANE (lane, warp->at_barrier | warp->at_meeting) {
-            // Threads at a barrier are usually only held up by those at a meeting.
-            if (!at_meeting && warp->at_meeting >> lane & 1) blamed = count, at_meeting = true;
+        FOR_EACH_LANE (lane, warp->at_barrier | warp->at_collective) {
+            // Threads at a barrier are usually only held up by those at a collective.
+            if (!at_collective && warp->at_collective >> lane & 1)
+                blamed = count, at_collective = true;
             stuck[count++] =
                 (struct stuck_thread){warp->index * WARP_SIZE + lane,
                                       warp_waiting_sites(warp)[lane], waited_for(warp, lane)};
@@ -122,7 +123,7 @@ void block_report_deadlock(struct block *block) {
     struct stuck_thread thread = stuck[blamed];
     free(stuck);
     struct warp_call call = {.warp = &block->warps[thread.thread / WARP_SIZE], .site = thread.site};
-    if (at_meeting)
+    if (at_collective)
         call_fault(&call, thread.thread % WARP_SIZE, LAUNCH_DEADLOCKED,
                    "waits for ever: lanes of its mask 0x%08x are waiting elsewhere", thread.named);
     call_fault(&call, thread.thread % WARP_SIZE, LAUNCH_DEADLOCKED,

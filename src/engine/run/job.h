@@ -12,8 +12,8 @@ struct job {
     const struct launch *launch;
     struct workers *workers;
     const struct compiled_kernel *kernel; // what blocks start in, unless an observer passes them by
-    enum abi_form form;
-    // A launch that starts in the general form by choice may get the fast one on the way.
+    enum abi_tier tier;
+    // A launch that starts in the general tier by choice may get the fast one on the way.
     uint64_t general_since_ns; // zero for any other launch
     atomic_bool speeding_up;
     const struct compiled_kernel *_Atomic faster;
@@ -45,18 +45,18 @@ static inline uint64_t launch_block_count(const struct launch *launch) {
     return launch->only_blocks ? launch->only_block_count : (uint64_t)grid[0] * grid[1] * grid[2];
 }
 
-static inline struct abi_variant launch_variant(const struct launch *launch, enum abi_form form) {
+static inline struct abi_variant launch_variant(const struct launch *launch, enum abi_tier tier) {
     const uint32_t *block = launch->block;
-    return abi_form_is_fast(form) ? (struct abi_variant){form, {block[0], block[1], block[2]}}
-                                  : (struct abi_variant){.form = form};
+    return abi_tier_is_fast(tier) ? (struct abi_variant){tier, {block[0], block[1], block[2]}}
+                                  : (struct abi_variant){.tier = tier};
 }
 
 // launch.c
-// What a block of the job runs in the given form. Null if that cannot be compiled.
-const struct compiled_kernel *job_compile(struct job *job, enum abi_form form, struct error *error);
+// What a block of the job runs in the given tier. Null if that cannot be compiled.
+const struct compiled_kernel *job_compile(struct job *job, enum abi_tier tier, struct error *error);
 
-// Compiles the fast form for the blocks still to come, if they will repay it.
-void job_consider_fast_form(struct job *job);
+// Compiles the fast tier for the blocks still to come, if they will repay it.
+void job_consider_fast_tier(struct job *job);
 
 // placement.c
 void placement_plan_rows(struct job *job, unsigned workers);
@@ -75,9 +75,9 @@ struct block *workers_borrow_block(struct workers *workers);
 // Takes a list linked by `next`.
 void workers_return_blocks(struct workers *workers, struct block *blocks);
 
-// forms.c
-struct form_policy {
-    enum { FORMS_AS_THEY_PAY, FORMS_GENERAL, FORMS_FAST } choice;
+// tiers.c
+struct tier_policy {
+    enum { TIERS_AS_THEY_PAY, TIERS_GENERAL, TIERS_FAST } choice;
     struct kernel_history {
         _Atomic uint64_t kernel;
         _Atomic uint32_t shapes;
@@ -85,12 +85,12 @@ struct form_policy {
     } histories[256];
 };
 
-struct form_policy *workers_form_policy(struct workers *workers);
-void form_policy_init(struct form_policy *policy);
-bool form_policy_repays(const struct form_policy *policy, const struct launch *launch,
+struct tier_policy *workers_tier_policy(struct workers *workers);
+void tier_policy_init(struct tier_policy *policy);
+bool tier_policy_repays(const struct tier_policy *policy, const struct launch *launch,
                         uint64_t general_ns);
-void form_policy_spend(struct form_policy *policy, const struct launch *launch,
+void tier_policy_spend(struct tier_policy *policy, const struct launch *launch,
                        uint64_t general_ns);
-// `whole_grid` if all the launch's blocks will run in that form.
-enum abi_form form_policy_choose(struct form_policy *policy, const struct launch *launch,
+// `whole_grid` if all the launch's blocks will run in that tier.
+enum abi_tier tier_policy_choose(struct tier_policy *policy, const struct launch *launch,
                                  bool whole_grid);

@@ -47,7 +47,7 @@ void warp_retire(struct abi_warp *state, uint32_t mask) {
     struct block *block = warp->block;
     state->live &= ~mask;
     block->live_threads -= lane_count(mask);
-    if (warp->at_meeting) meeting_release_complete(warp);
+    if (warp->at_collective) collective_release_complete(warp);
     if (block->barriers_in_use) barrier_release_complete(block);
 }
 

@@ -35,44 +35,44 @@ static bool plan_sites(const struct compiled_kernel *compiled, const char *name,
     return true;
 }
 
-static const struct compiled_kernel *compile(const struct launch *launch, enum abi_form form,
+static const struct compiled_kernel *compile(const struct launch *launch, enum abi_tier tier,
                                              struct error *error) {
-    struct abi_variant variant = launch_variant(launch, form);
+    struct abi_variant variant = launch_variant(launch, tier);
     const struct compiled_kernel *kernel =
         cache_get(launch->source, launch->kernel, &variant, error);
     return kernel && plan_sites(kernel, launch->kernel, error) ? kernel : NULL;
 }
 
-const struct compiled_kernel *job_compile(struct job *job, enum abi_form form,
+const struct compiled_kernel *job_compile(struct job *job, enum abi_tier tier,
                                           struct error *error) {
     uint64_t start = job->launch->compile_ns ? now_ns() : 0;
-    const struct compiled_kernel *kernel = compile(job->launch, form, error);
+    const struct compiled_kernel *kernel = compile(job->launch, tier, error);
     if (start) job->compile_ns += now_ns() - start;
     return kernel;
 }
 
-void job_consider_fast_form(struct job *job) {
+void job_consider_fast_tier(struct job *job) {
     uint64_t done = job->finished, spent = now_ns() - job->general_since_ns;
     double left = (double)spent / (double)max_u64(done, 1) *
                   (double)(job->block_count - min_u64(job->taken, job->block_count));
     if (!done ||
-        !form_policy_repays(workers_form_policy(job->workers), job->launch,
+        !tier_policy_repays(workers_tier_policy(job->workers), job->launch,
                             (uint64_t)fmin(left, 1e18)) ||
         atomic_exchange(&job->speeding_up, true))
         return;
     struct error error;
-    job->faster = job_compile(job, ABI_FORM_FAST, &error);
+    job->faster = job_compile(job, ABI_TIER_FAST, &error);
 }
 
-static enum abi_form starting_form(struct workers *workers, const struct launch *launch) {
+static enum abi_tier starting_tier(struct workers *workers, const struct launch *launch) {
     return launch->observer
-               ? launch->observer->form
-               : form_policy_choose(workers_form_policy(workers), launch, !launch->only_blocks);
+               ? launch->observer->tier
+               : tier_policy_choose(workers_tier_policy(workers), launch, !launch->only_blocks);
 }
 
 const struct abi_kernel *launch_prepare(struct workers *workers, const struct launch *launch,
                                         struct error *error) {
-    const struct compiled_kernel *kernel = compile(launch, starting_form(workers, launch), error);
+    const struct compiled_kernel *kernel = compile(launch, starting_tier(workers, launch), error);
     return kernel ? kernel->description : NULL;
 }
 
@@ -81,7 +81,7 @@ static unsigned threads_worth_using(const struct job *job) {
     if (job->launch->observer && abi_kernel_is_serial(kernel)) return 1;
     uint64_t warps =
         min_u64(job->block_count, UINT32_MAX) * divide_up(job->block_threads, WARP_SIZE);
-    if (abi_form_is_fast(job->form) && !kernel->has_loops &&
+    if (abi_tier_is_fast(job->tier) && !kernel->has_loops &&
         (double)warps * kernel->instruction_count < WARP_INSTRUCTIONS_WORTH_SHARING)
         return 1;
     return (unsigned)min_u64(workers_count(job->workers), job->block_count);
@@ -127,7 +127,7 @@ enum launch_outcome launch_run(struct workers *workers, const struct launch *lau
         .launch = launch,
         .workers = workers,
         .number = workers_number_launch(workers),
-        .form = starting_form(workers, launch),
+        .tier = starting_tier(workers, launch),
         .block_count = launch_block_count(launch),
         .block_threads = launch->block[0] * launch->block[1] * launch->block[2],
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -135,15 +135,15 @@ enum launch_outcome launch_run(struct workers *workers, const struct launch *lau
         .failed_block = UINT64_MAX,
     };
     struct error error;
-    job.kernel = job_compile(&job, job.form, &error);
+    job.kernel = job_compile(&job, job.tier, &error);
     if (!job.kernel) {
         *fault = (struct launch_fault){.error = error};
         return LAUNCH_UNSUPPORTED;
     }
-    if (job.form == ABI_FORM_GENERAL && !launch->observer) job.general_since_ns = now_ns();
+    if (job.tier == ABI_TIER_GENERAL && !launch->observer) job.general_since_ns = now_ns();
     if (job.block_count) run_job(&job);
     if (job.general_since_ns && !job.faster)
-        form_policy_spend(workers_form_policy(workers), launch, now_ns() - job.general_since_ns);
+        tier_policy_spend(workers_tier_policy(workers), launch, now_ns() - job.general_since_ns);
     if (launch->compile_ns) *launch->compile_ns += job.compile_ns;
     return job.outcome;
 }

@@ -1,4 +1,4 @@
-// Runs a block's warps in turn, in either form, and moves a block from the fast to the general one.
+// Runs a block's warps in turn, in either tier, and moves a block from the fast to the general one.
 #include "engine/run/block.h"
 #include "engine/run/job.h"
 
@@ -109,7 +109,7 @@ static void make_warp_general(struct warp *warp, const struct abi_kernel *fast) 
 // The warps from `released` on have not run since they last passed a barrier.
 static enum block_status fall_back(struct block *block, const struct warp *released) {
     struct error error;
-    const struct compiled_kernel *general = job_compile(block->job, ABI_FORM_GENERAL, &error);
+    const struct compiled_kernel *general = job_compile(block->job, ABI_TIER_GENERAL, &error);
     if (!general) block_fail(block, LAUNCH_UNSUPPORTED, NULL, &error);
     placement_prepare_general(block);
     hold_at_barrier(block, released);
@@ -124,7 +124,7 @@ static enum block_status fall_back(struct block *block, const struct warp *relea
     return run_general(block);
 }
 
-// The fast form cannot let parked lanes overtake. It need not if they would only wait anyway.
+// The fast tier cannot let parked lanes overtake. It need not if they would only wait anyway.
 static bool polls_block_other_lanes(struct block *block) {
     bool blocking = false;
     for (struct warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {

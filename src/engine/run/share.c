@@ -59,7 +59,7 @@ static bool take_index(struct share *share, uint64_t *index) {
         share->finished = 0;
         if (job->taken >= job->block_count) return false;
         report_progress(share);
-        if (job->general_since_ns && !job->speeding_up) job_consider_fast_form(job);
+        if (job->general_since_ns && !job->speeding_up) job_consider_fast_tier(job);
         uint64_t chunk = next_chunk(job);
         share->next = min_u64(atomic_fetch_add(&job->taken, chunk), job->block_count);
         share->end = min_u64(share->next + chunk, job->block_count);

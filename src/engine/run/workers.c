@@ -21,7 +21,7 @@ struct workers {
     atomic_uint news; // changes with `jobs`
     _Atomic uint64_t launches;
     struct block *spare_blocks;
-    struct form_policy forms;
+    struct tier_policy forms;
     _Alignas(64) atomic_uchar interrupted;
 };
 
@@ -32,7 +32,7 @@ struct workers *workers_create(unsigned count) {
     workers->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     pthread_cond_init(&workers->work_arrived, NULL);
     pthread_cond_init(&workers->helper_left, NULL);
-    form_policy_init(&workers->forms);
+    tier_policy_init(&workers->forms);
     return workers;
 }
 
@@ -52,7 +52,7 @@ unsigned workers_count(const struct workers *workers) {
     return workers->count;
 }
 
-struct form_policy *workers_form_policy(struct workers *workers) {
+struct tier_policy *workers_tier_policy(struct workers *workers) {
     return &workers->forms;
 }
 

@@ -1,4 +1,4 @@
-// Floating-point arithmetic. A float NaN is left as the CPU makes it: see analysis/quiet.c.
+// Floating-point arithmetic. A float NaN is left as the CPU makes it: see passes/quiet.c.
 #include "jit/compute/formats.h"
 
 #include <float.h>

@@ -36,7 +36,7 @@ static bool is_one_chain(const struct kernel *kernel, const struct basic_block *
 static bool pays(const struct emitter *emitter) {
     const struct basic_block *block = emitter_block(emitter, emitter->block);
     return block_follows_barrier(emitter->kernel, emitter->block) &&
-           ending_is_plain_barrier(block) && !ptx_has(&block->barrier.form, PTX_MOD_RED) &&
+           block_ends_at_plain_barrier(block) && !ptx_has(&block->barrier.form, PTX_MOD_RED) &&
            block->instructions.count <= LONGEST_BLOCK &&
            !emitter->divergence.work[emitter->block].scattered_accesses &&
            block_only_loads_and_computes(block) && is_one_chain(emitter->kernel, block);

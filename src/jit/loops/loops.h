@@ -1,7 +1,7 @@
-// The fast form's other ways through a loop. Each is a copy that gives way to the usual one.
+// The fast tier's other ways through a loop. Each is a copy that gives way to the usual one.
 #pragma once
 
-#include "analysis/course.h"
+#include "analysis/induction.h"
 #include "jit/memory/memory.h"
 
 // A loop's copy for one lane at a time: see solo.c.
@@ -14,7 +14,7 @@ struct solo {
 struct sprint {
     unsigned warps; // that it runs side by side; zero if there is no such copy
     bool starts_at_once;
-    struct loop_courses courses;
+    struct loop_inductions inductions;
 };
 enum { SPRINT_TURNS = 64, SPRINT_SAMPLES = 3 };
 

@@ -2,14 +2,14 @@
 //
 // A warp goes round until its last lane leaves, and pays for whole gathers however few are on. So
 // once few are, each takes its turn in scalar code. They still take one turn each, from and to
-// their homes: the processor can then overlap their loads, and has no lane's last turn to predict.
+// their slots: the processor can then overlap their loads, and has no lane's last turn to predict.
 // Registers are held as uniform values within a basic block, and in stack slots between blocks.
 //
-// The general form cannot take over in the middle of such a turn. So a lane whose address fails its
+// The general tier cannot take over in the middle of such a turn. So a lane whose address fails its
 // test starts the block again in a careful copy, which asks the engine for each address.
 #include "jit/loops/loops.h"
 
-#include "analysis/effects.h"
+#include "ir/effects.h"
 
 struct exit {
     uint32_t target;
@@ -20,7 +20,7 @@ struct copy {
     struct emitter *emitter;
     uint32_t header, end;
     LLVMValueRef lane;
-    LLVMValueRef *slots; // by home; null for those that the loop does not name
+    LLVMValueRef *slots; // by slot; null for those that the loop does not name
     struct bitset written;
     LLVMBasicBlockRef *heads; // by block, from the header
     LLVMBasicBlockRef next_lane;
@@ -41,21 +41,21 @@ void solo_enter_if_few(struct emitter *emitter, uint32_t header) {
     ir_continue_in(emitter, many);
 }
 
-static LLVMTypeRef type_of(const struct copy *copy, uint32_t home) {
-    return carried_type(copy->emitter, copy->emitter->kernel->homed.items[home]);
+static LLVMTypeRef type_of(const struct copy *copy, uint32_t slot) {
+    return carried_type(copy->emitter, copy->emitter->kernel->slotted.items[slot]);
 }
 
-static void store_slot(const struct copy *copy, uint32_t home, LLVMValueRef scalar) {
+static void store_slot(const struct copy *copy, uint32_t slot, LLVMValueRef scalar) {
     ir_store(copy->emitter,
-             LLVMBuildBitCast(copy->emitter->builder, scalar, type_of(copy, home), ""),
-             copy->slots[home], 1);
+             LLVMBuildBitCast(copy->emitter->builder, scalar, type_of(copy, slot), ""),
+             copy->slots[slot], 1);
 }
 
-static LLVMValueRef load_slot(const struct copy *copy, uint32_t home) {
+static LLVMValueRef load_slot(const struct copy *copy, uint32_t slot) {
     const struct emitter *emitter = copy->emitter;
-    unsigned bits = emitter->kernel->registers.items[emitter->kernel->homed.items[home]].bits;
+    unsigned bits = emitter->kernel->registers.items[emitter->kernel->slotted.items[slot]].bits;
     return LLVMBuildBitCast(emitter->builder,
-                            ir_load(emitter, type_of(copy, home), copy->slots[home], 1),
+                            ir_load(emitter, type_of(copy, slot), copy->slots[slot], 1),
                             ir_integer(emitter, bits), "");
 }
 
@@ -63,19 +63,19 @@ static void add_slots(struct copy *copy, const struct ptx_operand *operands, uin
                       bool written) {
     for (uint32_t i = 0; i < count; i++) {
         if (operands[i].kind != PTX_REGISTER) continue;
-        uint32_t home = copy->emitter->kernel->registers.items[operands[i].index].home;
-        if (home == NO_REGISTER) continue;
-        if (written) bitset_add(copy->written, home);
-        if (!copy->slots[home])
-            copy->slots[home] = LLVMBuildAlloca(copy->emitter->prologue, type_of(copy, home), "");
+        uint32_t slot = copy->emitter->kernel->registers.items[operands[i].index].slot;
+        if (slot == NO_REGISTER) continue;
+        if (written) bitset_add(copy->written, slot);
+        if (!copy->slots[slot])
+            copy->slots[slot] = LLVMBuildAlloca(copy->emitter->prologue, type_of(copy, slot), "");
     }
 }
 
 static void lay_out(struct copy *copy) {
     struct emitter *emitter = copy->emitter;
-    size_t homes = emitter->kernel->homed.count;
-    copy->slots = ARENA_NEW(&emitter->arena, LLVMValueRef, homes);
-    copy->written = bitset_create(&emitter->arena, homes);
+    size_t slots = emitter->kernel->slotted.count;
+    copy->slots = ARENA_NEW(&emitter->arena, LLVMValueRef, slots);
+    copy->written = bitset_create(&emitter->arena, slots);
     copy->heads = ARENA_NEW(&emitter->arena, LLVMBasicBlockRef, copy->end - copy->header + 1);
     for (uint32_t b = copy->header; b <= copy->end; b++) {
         struct basic_block *block = emitter->kernel->blocks.items[b];
@@ -84,7 +84,7 @@ static void lay_out(struct copy *copy) {
             add_slots(copy, instruction->sources, instruction->source_count, false);
             add_slots(copy, instruction->results, instruction->result_count, true);
         }
-        add_slots(copy, &block->condition, block->ending == END_BRANCH, false);
+        add_slots(copy, &block->condition, block->terminator == END_BRANCH, false);
     }
 }
 
@@ -104,11 +104,11 @@ static bool ends_turn(const struct copy *copy, uint32_t target) {
 
 static void store_results(const struct copy *copy, uint32_t target, uint32_t other_target) {
     struct emitter *emitter = copy->emitter;
-    FOR_EACH_BIT (home, copy->written)
-        if (bitset_has(emitter_block(emitter, target)->live_in, home) ||
-            bitset_has(emitter_block(emitter, other_target)->live_in, home))
-            home_store_lane(emitter, emitter->kernel->homed.items[home], copy->lane,
-                            load_slot(copy, home));
+    FOR_EACH_BIT (slot, copy->written)
+        if (bitset_has(emitter_block(emitter, target)->live_in, slot) ||
+            bitset_has(emitter_block(emitter, other_target)->live_in, slot))
+            slot_store_lane(emitter, emitter->kernel->slotted.items[slot], copy->lane,
+                            load_slot(copy, slot));
 }
 
 static void send_lane(struct copy *copy, uint32_t target, LLVMValueRef condition) {
@@ -173,20 +173,20 @@ static bool emit_block(struct copy *copy, uint32_t b, LLVMBasicBlockRef careful)
     const struct basic_block *block = emitter_block(emitter, b);
     emitter->held.count = emitter->tested.count = 0;
     emitter->has_effect = false;
-    FOR_EACH_BIT (home, block->live_in) {
-        struct ptx_operand reg = {.kind = PTX_REGISTER, .index = kernel->homed.items[home]};
-        if (copy->slots[home])
-            register_write(emitter, &reg, value_uniform(emitter, load_slot(copy, home)));
+    FOR_EACH_BIT (slot, block->live_in) {
+        struct ptx_operand reg = {.kind = PTX_REGISTER, .index = kernel->slotted.items[slot]};
+        if (copy->slots[slot])
+            register_write(emitter, &reg, value_uniform(emitter, load_slot(copy, slot)));
     }
     FOR_EACH_ITEM (instruction, &block->instructions) {
         if (!emit_instruction(copy, instruction, careful)) return false;
         emitter->has_effect |= instruction_has_effect(instruction);
     }
     FOR_EACH_ITEM (held, &emitter->held) {
-        uint32_t home = kernel->registers.items[held->reg].home;
-        if (home != NO_REGISTER) store_slot(copy, home, held->value->bases[0]);
+        uint32_t slot = kernel->registers.items[held->reg].slot;
+        if (slot != NO_REGISTER) store_slot(copy, slot, held->value->bases[0]);
     }
-    if (block->ending == END_JUMP)
+    if (block->terminator == END_JUMP)
         go_to(copy, block->successors[0]);
     else
         branch_to(copy, read_source(copy, &block->condition)->bases[0], block->successors);
@@ -206,30 +206,30 @@ static bool emit_blocks(struct copy *copy) {
     return true;
 }
 
-static bool stays_scalar(const struct emitter *emitter, uint32_t home) {
-    return home_shape(emitter, emitter->kernel->homed.items[home], false).kind != SHAPE_VARYING;
+static bool stays_scalar(const struct emitter *emitter, uint32_t slot) {
+    return slot_shape(emitter, emitter->kernel->slotted.items[slot], false).kind != SHAPE_VARYING;
 }
 
 // Each lane will change its own copy of a counter that the warp has shared so far.
 static void spread_counters(const struct copy *copy) {
     struct emitter *emitter = copy->emitter;
-    FOR_EACH_BIT (home, emitter_block(emitter, copy->header)->live_in) {
-        uint32_t reg = emitter->kernel->homed.items[home];
-        if (bitset_has(copy->written, home) && stays_scalar(emitter, home))
-            lanes_store(emitter, register_place(emitter, reg), home_load(emitter, reg, false),
+    FOR_EACH_BIT (slot, emitter_block(emitter, copy->header)->live_in) {
+        uint32_t reg = emitter->kernel->slotted.items[slot];
+        if (bitset_has(copy->written, slot) && stays_scalar(emitter, slot))
+            lanes_store(emitter, register_place(emitter, reg), slot_load(emitter, reg, false),
                         false);
     }
 }
 
 static void load_lane(const struct copy *copy) {
     struct emitter *emitter = copy->emitter;
-    FOR_EACH_BIT (home, emitter_block(emitter, copy->header)->live_in) {
-        uint32_t reg = emitter->kernel->homed.items[home];
-        if (!copy->slots[home]) continue;
-        store_slot(copy, home,
-                   stays_scalar(emitter, home) && !bitset_has(copy->written, home)
-                       ? value_of_lane(emitter, home_load(emitter, reg, false), copy->lane)
-                       : home_load_lane(emitter, reg, copy->lane));
+    FOR_EACH_BIT (slot, emitter_block(emitter, copy->header)->live_in) {
+        uint32_t reg = emitter->kernel->slotted.items[slot];
+        if (!copy->slots[slot]) continue;
+        store_slot(copy, slot,
+                   stays_scalar(emitter, slot) && !bitset_has(copy->written, slot)
+                       ? value_of_lane(emitter, slot_load(emitter, reg, false), copy->lane)
+                       : slot_load_lane(emitter, reg, copy->lane));
     }
 }
 
@@ -249,7 +249,7 @@ static void park_leavers(const struct copy *copy) {
         park_any(emitter, exit->target, lanes);
     }
     const struct basic_block *last = emitter_block(emitter, copy->end);
-    if (last->ending == END_BRANCH)
+    if (last->terminator == END_BRANCH)
         park_any(emitter, last->successors[last->successors[0] == copy->header], rest);
     park_and_take_next(emitter, 0, NULL);
 }

@@ -1,7 +1,7 @@
 // The loads and stores of a lane that runs alone.
 #include "jit/loops/loops.h"
 
-#include "analysis/effects.h"
+#include "ir/effects.h"
 
 // Lanes often walk neighbouring lists, and the next warp's follow. No processor sees that order.
 enum { BYTES_AHEAD = 2048 };

@@ -11,7 +11,7 @@ static bool can_run_alone(const struct kernel *kernel, const struct ptx_instruct
            (class == PTX_CLASS_MEMORY && solo_can_access(kernel, &instruction->form));
 }
 
-// A lane leaves its results in its own part of their homes, so they must be varying.
+// A lane leaves its results in its own part of their slots, so they must be varying.
 static bool can_leave_for(const struct emitter *emitter, uint32_t header, uint32_t target) {
     for (uint32_t b = header; b <= emitter_block(emitter, header)->loop_end; b++)
         FOR_EACH_ITEM (instruction, &emitter_block(emitter, b)->instructions)
@@ -19,7 +19,7 @@ static bool can_leave_for(const struct emitter *emitter, uint32_t header, uint32
                 uint32_t reg = instruction->results[i].index;
                 if (instruction->results[i].kind == PTX_REGISTER &&
                     block_needs(emitter->kernel, target, reg) &&
-                    home_shape(emitter, reg, false).kind != SHAPE_VARYING)
+                    slot_shape(emitter, reg, false).kind != SHAPE_VARYING)
                     return false;
             }
     return true;

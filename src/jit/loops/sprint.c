@@ -1,6 +1,6 @@
 // A loop's copy whose addresses are tested many turns ahead, for one warp or two side by side.
 //
-// The loop only loads and computes. Its steady loads (analysis/course.h) are tested where the
+// The loop only loads and computes. Its steady loads (analysis/induction.h) are tested where the
 // sprint starts, by working out their addresses at its first two turns and its last. Two warps keep
 // twice as many sums going, and often share their loads. If anything is amiss, the turn is dropped,
 // and the usual copy of the loop makes it again.
@@ -79,10 +79,10 @@ static void hold_counters(const struct copy *copy, const struct runner *runner, 
 
 static void note_counters(const struct copy *copy, struct held_list *list) {
     struct emitter *emitter = copy->emitter;
-    FOR_EACH_BIT (home, copy->plan->courses.counters) {
-        uint32_t reg = emitter->kernel->homed.items[home];
+    FOR_EACH_BIT (slot, copy->plan->inductions.counters) {
+        uint32_t reg = emitter->kernel->slotted.items[slot];
         add(emitter, list, reg,
-            value_widened(emitter, register_read(emitter, reg), home_shape(emitter, reg, true)));
+            value_widened(emitter, register_read(emitter, reg), slot_shape(emitter, reg, true)));
     }
 }
 
@@ -90,10 +90,10 @@ static void foresee_turn(const struct copy *copy, struct runner *runner, unsigne
     struct emitter *emitter = copy->emitter;
     for (size_t i = 0; i < copy->block->instructions.count; i++) {
         const struct ptx_instruction *instruction = &copy->block->instructions.items[i];
-        struct course course = copy->plan->courses.instructions[i];
-        if (course.is_foreseen)
+        struct induction induction = copy->plan->inductions.instructions[i];
+        if (induction.is_foreseen)
             emit_operation(emitter, instruction, operand_values(emitter, instruction));
-        if (!course.is_steady) continue;
+        if (!induction.is_steady) continue;
         runner->loads[i].addresses[sample] = operand_value(emitter, instruction->sources);
         if (!sample && instruction->sources[0].kind == PTX_REGISTER)
             runner->loads[i].base = operand_base(emitter, instruction->sources);
@@ -134,7 +134,7 @@ static void test_ahead(struct copy *copy, struct runner *runner) {
     hold_counters(copy, runner, ir_constant(emitter, 64, SPRINT_TURNS - 1), false);
     foresee_turn(copy, runner, 2);
     for (size_t i = 0; i < count; i++)
-        if (copy->plan->courses.instructions[i].is_steady && !share_test(copy, runner->loads, i))
+        if (copy->plan->inductions.instructions[i].is_steady && !share_test(copy, runner->loads, i))
             runner->loads[i].scatter =
                 sprint_test_load(emitter, &copy->block->instructions.items[i],
                                  runner->loads[i].addresses, &copy->shift);
@@ -145,19 +145,19 @@ static void open_phis(struct copy *copy, LLVMBasicBlockRef loop) {
     struct emitter *emitter = copy->emitter;
     LLVMBasicBlockRef here = LLVMGetInsertBlock(emitter->builder);
     FOR_EACH_RUNNER (runner, copy)
-        FOR_EACH_BIT (home, copy->block->live_in) {
-            uint32_t reg = emitter->kernel->homed.items[home];
-            bool varies = home_shape(emitter, reg, true).kind == SHAPE_VARYING,
+        FOR_EACH_BIT (slot, copy->block->live_in) {
+            uint32_t reg = emitter->kernel->slotted.items[slot];
+            bool varies = slot_shape(emitter, reg, true).kind == SHAPE_VARYING,
                  changes = block_writes(copy->block, reg);
             if (!varies && !changes)
                 LIST_PUSH(&emitter->arena, &runner->before,
-                          (struct held_register){reg, home_load(emitter, reg, true), false});
-            if (!changes || (varies && bitset_has(copy->plan->courses.counters, home))) continue;
+                          (struct held_register){reg, slot_load(emitter, reg, true), false});
+            if (!changes || (varies && bitset_has(copy->plan->inductions.counters, slot))) continue;
             ir_continue_in(emitter, loop);
             const struct value *phis = phis_create(emitter, reg, true);
             add(emitter, &runner->phis, reg, phis);
             ir_continue_in(emitter, here);
-            phis_feed(emitter, phis, home_load(emitter, reg, true));
+            phis_feed(emitter, phis, slot_load(emitter, reg, true));
         }
     LLVMBuildBr(emitter->builder, loop);
     ir_continue_in(emitter, loop);
@@ -175,10 +175,11 @@ static void emit_turn(const struct copy *copy, struct runner *runner) {
     hold_counters(copy, runner, copy->turn, true);
     for (size_t i = 0; i < copy->block->instructions.count; i++) {
         const struct ptx_instruction *instruction = &copy->block->instructions.items[i];
-        struct course course = copy->plan->courses.instructions[i];
+        struct induction induction = copy->plan->inductions.instructions[i];
         const struct steady_load *load = &runner->loads[i];
         bundle_prepare(emitter, instruction);
-        emitter->trusted_shift = course.is_steady || course.feeds_steady_load ? copy->shift : NULL;
+        emitter->trusted_shift =
+            induction.is_steady || induction.feeds_steady_load ? copy->shift : NULL;
         if (load->scatter)
             sprint_load_scattered(emitter, instruction, load->scatter, load->offset, copy->turn);
         else
@@ -194,7 +195,7 @@ static void emit_turn(const struct copy *copy, struct runner *runner) {
 }
 
 // Stores what the warps need to go on from the start of this turn, or from its end.
-static void go_home(struct copy *copy, bool after) {
+static void go_to_slot(struct copy *copy, bool after) {
     struct emitter *emitter = copy->emitter;
     FOR_EACH_RUNNER (runner, copy) {
         registers_start(emitter, after ? &runner->after : &runner->before);
@@ -202,7 +203,7 @@ static void go_home(struct copy *copy, bool after) {
         FOR_EACH_ITEM (held, &emitter->held)
             if (held->dirty && (block_needs(emitter->kernel, copy->header, held->reg) ||
                                 (after && block_needs(emitter->kernel, copy->exit, held->reg))))
-                home_store(emitter, held->reg, held->value, true);
+                slot_store(emitter, held->reg, held->value, true);
     }
     emitter->held.count = 0;
 }
@@ -224,7 +225,7 @@ static void end_turn(struct copy *copy, LLVMBasicBlockRef loop, LLVMBasicBlockRe
     LLVMBuildBr(emitter->builder, loop);
 
     ir_continue_in(emitter, leave);
-    go_home(copy, true);
+    go_to_slot(copy, true);
     rounds_add_entry(emitter, copy->exit, true, false);
     FOR_EACH_RUNNER (runner, copy)
         SET_WARP_WORD(emitter, resume,
@@ -260,10 +261,10 @@ void emit_sprint(struct emitter *emitter) {
     end_turn(&copy, loop, usual);
 
     ir_continue_in(emitter, drop_turn);
-    go_home(&copy, false);
+    go_to_slot(&copy, false);
     LLVMBuildBr(emitter->builder, usual);
     ir_continue_in(emitter, usual);
     emitter->warp_state = copy.runners[0].warp;
-    ir_store(emitter, ir_constant(emitter, 32, USUAL_CHUNKS * PATIENCE), emitter->rounds.patience,
-             4);
+    ir_store(emitter, ir_constant(emitter, 32, USUAL_CHUNKS * TIME_SLICE),
+             emitter->rounds.time_slice, 4);
 }

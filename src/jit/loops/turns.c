@@ -49,7 +49,7 @@ static void plan_turns(struct emitter *emitter, uint32_t header, const enum spre
                     widest = max_u64(widest, spread_of(spreads, &instruction->sources[i]));
         }
     if (!touches_global || emitter_block(emitter, header)->polls) return;
-    emitter->turn_costs[header] = widest == BY_NOTHING ? length : PATIENCE;
+    emitter->turn_costs[header] = widest == BY_NOTHING ? length : TIME_SLICE;
     emitter->takes_turns = true;
     emitter->strides_by_grid |= widest == BY_GRID;
 }

@@ -1,7 +1,7 @@
 // Loads, stores and atomics: decides who makes the access, and hands it to the engine if need be.
 #include "jit/memory/memory.h"
 
-#include "analysis/effects.h"
+#include "ir/effects.h"
 
 static bool atomic_is_valid(const struct ptx_form *form) {
     enum ptx_type type = form->types[0];

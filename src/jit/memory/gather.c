@@ -1,6 +1,6 @@
 // Accesses whose addresses may differ in any way between lanes: usually `start + scale * index`.
 //
-// The fast form makes these itself: it turns the range of safe memory into a range of indices,
+// The fast tier makes these itself: it turns the range of safe memory into a range of indices,
 // and tests the lanes together.
 #include "jit/memory/memory.h"
 

@@ -5,7 +5,7 @@
 // a lane at a time and transposed, for about the price of one gather.
 #include "jit/memory/memory.h"
 
-#include "analysis/effects.h"
+#include "ir/effects.h"
 
 enum { QUAD = 4, WORD_BYTES = 4, FEWEST_WORDS_FOR_A_QUAD = 3, FURTHEST_NEIGHBOUR = 200 };
 enum { MOST_ELEMENTS = ABI_MAX_ACCESS_BYTES };

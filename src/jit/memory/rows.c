@@ -1,4 +1,4 @@
-// Loads and stores that the fast form makes itself, because it knows how the addresses run.
+// Loads and stores that the fast tier makes itself, because it knows how the addresses run.
 //
 // Only a row's base is tested. Its other lanes, and nearby offsets, at worst fall in the slack that
 // stays mapped around each range. So a load needs no mask, and may read more than it uses.
@@ -352,7 +352,7 @@ static bool fills_lines_of_output(const struct access *access, const struct abi_
     uint32_t loop = emitter_block(emitter, emitter->block)->loop;
     return access->space == PTX_GLOBAL && access->step > 0 && emitter->layout.rows == 1 &&
            WARP_SIZE * access->size >= HOST_LINE_BYTES &&
-           (loop == NO_BLOCK || emitter->turn_costs[loop] >= PATIENCE) &&
+           (loop == NO_BLOCK || emitter->turn_costs[loop] >= TIME_SLICE) &&
            emitter_affords_shortcuts(emitter) && site->argument >= 0 &&
            bitset_has(emitter->outputs, (uint32_t)site->argument);
 }

@@ -1,5 +1,5 @@
 // The report as SARIF 2.1.0, which code-scanning services and editors read.
-#include "check/kinds.h"
+#include "check/findings/kinds.h"
 #include "report/check/report.h"
 #include "report/source.h"
 

@@ -1,5 +1,5 @@
 #include "report/check/suppressions.h"
-#include "check/kinds.h"
+#include "check/findings/kinds.h"
 #include "report/source.h"
 
 #include <ctype.h>

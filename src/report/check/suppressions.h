@@ -2,7 +2,7 @@
 // the pattern is a glob for a kernel's name, a file, or FILE:LINE.
 #pragma once
 
-#include "support/diagnostic.h"
+#include "protocol/diagnostic.h"
 #include "support/list.h"
 
 struct suppression {

@@ -1,7 +1,7 @@
 // The change to the user's source that gives a launch another shape.
 #pragma once
 
-#include "analysis/freedom.h"
+#include "equivalence/equivalence.h"
 #include "report/source.h"
 
 struct launch_edit {

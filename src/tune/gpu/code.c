@@ -1,5 +1,5 @@
 // Follows the code that the program loads, and finds the PTX of the kernels that it launches.
-#include "ptx/fatbin.h"
+#include "binary/fatbin.h"
 #include "tune/gpu/injection.h"
 
 #include <dlfcn.h>

@@ -2,7 +2,7 @@
 //
 // Heddle calls the driver from within that callback, because only there does a launch stand still
 // with its arguments at hand. The GPU tests show whether a new driver still allows it.
-#include "support/diagnostic.h"
+#include "protocol/diagnostic.h"
 #include "tune/gpu/injection.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 // Decides what to do about each launch, and searches for the first of each group.
+#include "protocol/diagnostic.h"
 #include "support/demangle.h"
-#include "support/diagnostic.h"
 #include "tune/gpu/injection.h"
 
 #include <stdio.h>
@@ -106,19 +106,19 @@ static uint64_t track_variable(struct attempt *attempt, const struct ptx_variabl
 }
 
 static struct launch_memory find_memory(struct attempt *attempt,
-                                        const struct shape_freedom *freedom) {
-    const struct shape_facts *facts = freedom->facts;
+                                        const struct shape_equivalence *equivalence) {
+    const struct shape_facts *facts = equivalence->facts;
     const struct ptx_program *program = attempt->kernel->program;
     uint64_t *addresses = ARENA_NEW(&attempt->arena, uint64_t, facts->arrays.count);
     for (size_t i = 0; i < facts->arrays.count; i++) {
         const struct array_use *array = &facts->arrays.items[i];
         addresses[i] = array->variable ? track_variable(attempt, array->variable)
-                                       : array_argument(array, freedom->arguments);
+                                       : array_argument(array, equivalence->arguments);
     }
     for (size_t i = 0; facts->writes_elsewhere && i < program->module_variable_count; i++)
         if (program->variables.items[i]->space == PTX_GLOBAL)
             track_variable(attempt, program->variables.items[i]);
-    return (struct launch_memory){freedom, addresses, allocations_list(attempt->injection)};
+    return (struct launch_memory){equivalence, addresses, allocations_list(attempt->injection)};
 }
 
 static void leave_alone(struct attempt *attempt, struct shape_reason reason) {
@@ -163,7 +163,7 @@ static void replay(struct attempt *attempt, const struct launch_memory *memory) 
     struct tuner *tuner = &attempt->injection->tuner;
     uint64_t start_ns = now_ns();
     attempt->candidates = tuner_plan(tuner, attempt->group, &attempt->card->device, &attempt->needs,
-                                     memory->freedom, &attempt->stack);
+                                     memory->equivalence, &attempt->stack);
     attempt->card->launch = attempt->launch;
     struct search search = {
         .gpu = &attempt->card->gpu,
@@ -186,9 +186,9 @@ static void replay(struct attempt *attempt, const struct launch_memory *memory) 
 // True if the group's own launches are to be timed instead.
 static bool search_if_possible(struct attempt *attempt) {
     const struct shape_facts *facts = &attempt->kernel->facts;
-    struct shape_freedom freedom =
-        shape_freedom_of(facts, &attempt->launch->shape, gather_arguments(attempt));
-    struct launch_memory memory = find_memory(attempt, &freedom);
+    struct shape_equivalence equivalence =
+        shape_equivalence_of(facts, &attempt->launch->shape, gather_arguments(attempt));
+    struct launch_memory memory = find_memory(attempt, &equivalence);
     const char *problem = launch_memory_mark_written(&memory, &attempt->card->gpu);
     attempt->group->summary.bytes = launch_memory_bytes(&memory);
     if (problem)

@@ -1,29 +1,29 @@
-// What the fast form makes of ordinary kernels: vectors, scalars for all that the lanes share, and
+// What the fast tier makes of ordinary kernels: vectors, scalars for all that the lanes share, and
 // no call of the engine.
 // RUN: nvcc -arch=sm_90 -ptx %s -o %t.ptx
 // DEFINE: %{compiler} = %{build}/lib/heddle/heddle-compile %t.ptx
 // DEFINE: %{llvm} = env HEDDLE_CPU=x86-64-v3 %{compiler} --emit llvm
 // DEFINE: %{no-call} = --implicit-check-not='call void %%'
 // DEFINE: %{rows} = %{no-call} --implicit-check-not=gather --implicit-check-not='x i64>'
-// RUN: %{llvm} --kernel add --form fast --block 256,1,1 | FileCheck %s --check-prefix=ADD %{rows}
-// RUN: %{llvm} --kernel product --form fast --block 16,16,1 \
+// RUN: %{llvm} --kernel add --tier fast --block 256,1,1 | FileCheck %s --check-prefix=ADD %{rows}
+// RUN: %{llvm} --kernel product --tier fast --block 16,16,1 \
 // RUN:   | FileCheck %s --check-prefix=PRODUCT %{rows}
-// RUN: %{llvm} --kernel image --form fast --block 19,3,1 | FileCheck %s --check-prefix=ODD
-// RUN: %{llvm} --kernel image --form merging --block 19,3,1 \
+// RUN: %{llvm} --kernel image --tier fast --block 19,3,1 | FileCheck %s --check-prefix=ODD
+// RUN: %{llvm} --kernel image --tier merging --block 19,3,1 \
 // RUN:   | FileCheck %s --check-prefix=MERGED %{rows}
-// RUN: %{llvm} --kernel fields --form fast --block 256,1,1 \
+// RUN: %{llvm} --kernel fields --tier fast --block 256,1,1 \
 // RUN:   | FileCheck %s --check-prefix=FIELDS %{no-call} --implicit-check-not=gather
-// RUN: %{llvm} --kernel ragged --form fast --block 256,1,1 | FileCheck %s --check-prefix=RAGGED
-// RUN: env HEDDLE_CPU=x86-64-v4 %{compiler} --emit assembly --kernel add --form general \
+// RUN: %{llvm} --kernel ragged --tier fast --block 256,1,1 | FileCheck %s --check-prefix=RAGGED
+// RUN: env HEDDLE_CPU=x86-64-v4 %{compiler} --emit assembly --kernel add --tier general \
 // RUN:   | FileCheck %s --check-prefix=WIDE
-// RUN: env HEDDLE_CPU=pentium not %{compiler} --kernel add --form general 2>&1 \
+// RUN: env HEDDLE_CPU=pentium not %{compiler} --kernel add --tier general 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=LEVEL
 // LEVEL: 'pentium'
 // LEVEL-NEXT: x86-64-v3
 //
 // A very long chain of calls does not overflow the compiler's stack.
 // RUN: awk -f %S/Inputs/chain.awk > %t.chain.ptx
-// RUN: %{build}/lib/heddle/heddle-compile %t.chain.ptx --kernel chain --form general \
+// RUN: %{build}/lib/heddle/heddle-compile %t.chain.ptx --kernel chain --tier general \
 // RUN:   --emit kernel | FileCheck %s --check-prefix=CHAIN
 // CHAIN: trap
 

@@ -6,7 +6,7 @@
 // RUN: env HEDDLE_CACHE_DIR=%t.cache heddle run %t | FileCheck %s --implicit-check-not=LLVM
 // RUN: find %t.cache/kernels -type f -size +0 -printf '%%i %%p\n' | diff - %t.first
 // CHECK: kernel 321 of 500
-// CHECK: libheddle-guest
+// CHECK: libheddle-runtime
 #include <cstdio>
 
 #define ONE(n)                                                                                     \

@@ -1,4 +1,4 @@
-// Each shortcut of the fast form, at the edge where it must notice that it does not apply.
+// Each shortcut of the fast tier, at the edge where it must notice that it does not apply.
 // RUN: HEDDLE_FORM=fast heddle run --threads 3 %s | FileCheck %s
 // RUN: HEDDLE_FORM=general heddle run --timeout 100 --threads 1 %s | FileCheck %s
 // RUN: heddle run --timeout 100 --threads 1 %s | FileCheck %s
@@ -267,7 +267,7 @@ __host__ __device__ inline uint32_t churn(uint32_t value, int rounds) {
     return value;
 }
 
-// Too long for the fast form at once, and slow enough in the general one to earn it on the way.
+// Too long for the fast tier at once, and slow enough in the general one to earn it on the way.
 __global__ void long_and_hot(uint32_t *out, int rounds) {
     out[X] = churn(X, rounds);
 }

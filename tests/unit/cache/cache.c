@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const struct abi_variant general = {.form = ABI_FORM_GENERAL};
-static const struct abi_variant fast = {ABI_FORM_FAST, {16, 8, 1}};
+static const struct abi_variant general = {.tier = ABI_TIER_GENERAL};
+static const struct abi_variant fast = {ABI_TIER_FAST, {16, 8, 1}};
 
 struct fixture {
     struct arena arena;
@@ -86,7 +86,7 @@ static void compiles_once_and_keeps_on_disk(void **state) {
     restart(fixture, "one", "two");
     assert_non_null(cache_peek(fixture->source, "add", &fast));
     assert_true(works(fixture, "add", &fast));
-    assert_string_equal(compiler_log(fixture), "add --form fast --block 16,8,1 [] onetwo\n");
+    assert_string_equal(compiler_log(fixture), "add --tier fast --block 16,8,1 [] onetwo\n");
 }
 
 static void keys_on_all_that_affects_the_code(void **state) {
@@ -95,7 +95,7 @@ static void keys_on_all_that_affects_the_code(void **state) {
     assert_null(cache_peek(fixture->source, "sub", &fast));
     assert_null(cache_peek(fixture->source, "add", &general));
     assert_null(
-        cache_peek(fixture->source, "add", &(struct abi_variant){ABI_FORM_FAST, {8, 16, 1}}));
+        cache_peek(fixture->source, "add", &(struct abi_variant){ABI_TIER_FAST, {8, 16, 1}}));
     restart(fixture, "onet", "wo");
     assert_null(cache_peek(fixture->source, "add", &fast));
 

@@ -1,5 +1,5 @@
 // Holds the race detector to a plain vector-clock model, on seeded random executions.
-#include "check/history.h"
+#include "check/races/history.h"
 #include "unit.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // Holds the shadow of written bits to a plain array, over seeded random fills, stores and copies.
-#include "check/written.h"
+#include "check/shadow/written.h"
 #include "unit.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "cli/directives.h"
+#include "cli/build/directives.h"
 #include "cli/options.h"
 
 #include <string.h>
@@ -70,7 +70,7 @@ static void directives_in_comments_and_strings_do_not_count(void **state) {
                                "char c = '\"'; char *p = \"/*\";\n"
                                "#include <a//b.h>\r#define B \\\r\n#define NO\n#undef C";
     struct text operands = {0};
-    struct span rest = {text, text + strlen(text)};
+    struct text_span rest = {text, text + strlen(text)};
     for (struct directive directive; directive_next(&rest, &directive);)
         text_format(&operands, "%.*s ", (int)span_length(directive.operand),
                     directive.operand.start);

@@ -73,7 +73,7 @@ static void run_block(const struct run *run, uint64_t index) {
     const struct abi_site *sites[2 * WARP_SIZE];
     for (size_t i = 0; i < COUNT_OF(sites); i++) sites[i] = &description.sites[1];
     observer->barrier_met(
-        block, &(struct barrier_meeting){
+        block, &(struct barrier_collective){
                    .warp_count = 2, .arrived = everyone, .waiting = everyone, .sites = sites});
     observer->end_block(block);
 }

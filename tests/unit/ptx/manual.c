@@ -1,6 +1,6 @@
 // Keeps the tables in docs/instructions.md equal to the code's. HEDDLE_UPDATE_DOCS=1 rewrites them.
+#include "binary/fatbin.h"
 #include "ptx/bounds.h"
-#include "ptx/fatbin.h"
 #include "ptx/instruction.h"
 #include "support/file.h"
 #include "support/units.h"

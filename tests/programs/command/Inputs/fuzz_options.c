@@ -1,6 +1,6 @@
 // libFuzzer's target: each line of the input is a word for the option parser, and the whole of it
 // is a source file and a record.
-#include "cli/directives.h"
+#include "cli/build/directives.h"
 #include "cli/options.h"
 
 #include <assert.h>

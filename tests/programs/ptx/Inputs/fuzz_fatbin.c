@@ -1,5 +1,5 @@
 // libFuzzer's entry for the fat binary reader.
-#include "ptx/fatbin.h"
+#include "binary/fatbin.h"
 
 #include <assert.h>
 #include <stdlib.h>

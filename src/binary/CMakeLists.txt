@@ -1,0 +1,1 @@
+heddle_layer(binary LIBRARIES heddle_ptx zstd lz4)

@@ -1,6 +1,0 @@
-// The environment that brings Heddle into a program, and tells it what to do there.
-#pragma once
-
-#include "cli/session.h"
-
-char **guest_environment(struct session *session, const char *channel, struct error *error);

@@ -1,0 +1,1 @@
+heddle_layer(equivalence LIBRARIES heddle_passes)

@@ -1,0 +1,1 @@
+heddle_layer(ir LIBRARIES heddle_ptx)

@@ -1,0 +1,1 @@
+heddle_layer(passes LIBRARIES heddle_analysis)

@@ -1,0 +1,21 @@
+// The passes that every kernel goes through. jit/compile.c gives their order.
+#pragma once
+
+#include "ir/kernel.h"
+
+struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *function,
+                              struct error *error);
+// Puts constants, arguments and special registers in their uses, drops dead arithmetic, and joins
+// blocks that always follow one another.
+void kernel_simplify(struct kernel *kernel);
+void kernel_split_sign_tests(struct kernel *kernel);
+// Turns the guards that an instrumenting pass added into selections and branches.
+void kernel_lower_guards(struct kernel *kernel);
+// Starts a block wherever lanes may have to wait for others. With `restartable`, also wherever the
+// fast tier may give up, so that giving up never repeats a side effect.
+void kernel_split(struct kernel *kernel, bool restartable);
+// Moves arithmetic from the start of a turn to the end of the one before, if fewer registers go
+// round.
+void kernel_rotate_loops(struct kernel *kernel);
+// Marks a loop as polling if only a change in memory can end it.
+void kernel_find_spins(struct kernel *kernel);

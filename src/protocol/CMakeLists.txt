@@ -1,0 +1,1 @@
+heddle_layer(protocol LIBRARIES heddle_support)

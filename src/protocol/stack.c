@@ -1,0 +1,55 @@
+#include "protocol/stack.h"
+
+#include "protocol/record.h"
+#include "support/file.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+void host_stack_capture(struct host_stack *stack) {
+    *stack = (struct host_stack){0};
+    stack->count = (uint32_t)backtrace(stack->frames, HOST_STACK_DEPTH);
+}
+
+static const struct link_map *object_at(const void *address) {
+    Dl_info symbol;
+    struct link_map *object = NULL;
+    return dladdr1(address, &symbol, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
+}
+
+// The loader keeps a name as it was given, but knows the folder that it meant at the time.
+static void add_path(struct text *frames, const struct link_map *object) {
+    char path[PATH_MAX];
+    const char *name = object->l_name, *slash = strrchr(name, '/');
+    if (!*name && realpath("/proc/self/exe", path))
+        text_add(frames, path);
+    else if (slash && *name != '/' && dlinfo((void *)object, RTLD_DI_ORIGIN, path) == 0)
+        text_format(frames, "%s%s", path, slash);
+    else
+        text_add(frames, name);
+}
+
+// Heddle's libraries all lie in one folder.
+static bool is_beside(const struct link_map *object, const struct link_map *heddle) {
+    size_t folder = (size_t)(path_name(heddle->l_name) - heddle->l_name);
+    return folder && strncmp(object->l_name, heddle->l_name, folder) == 0;
+}
+
+void record_add_stack(struct text *line, const char *key, const struct host_stack *stack) {
+    static const char marker = 0;
+    const struct link_map *heddle = object_at(&marker);
+    struct text frames = {0};
+    for (uint32_t i = 0; i < stack->count; i++) {
+        const struct link_map *object = object_at(stack->frames[i]);
+        if (!object || is_beside(object, heddle)) continue;
+        text_format(&frames, "%lx ", (uintptr_t)stack->frames[i] - object->l_addr);
+        add_path(&frames, object);
+        text_add(&frames, "\n");
+    }
+    record_add(line, key, text_string(&frames));
+    text_release(&frames);
+}
