@@ -6,11 +6,27 @@
 enum { WARP_SIZE = 32, ABI_MAX_OPERANDS = 64, ABI_MAX_ACCESS_BYTES = 32 };
 #define ALL_LANES UINT32_MAX
 
+// A warp stores in passes of 128 bytes, in rising order. Where lanes of one pass collide the lowest
+// stays, so they store in falling order: the i-th to store is lane `i ^ abi_store_order(size)`.
+static inline unsigned abi_store_order(size_t size) {
+    return (size <= 4 ? WARP_SIZE : 128 / (unsigned)size) - 1;
+}
+
+static inline unsigned abi_next_storing_lane(uint32_t lanes, size_t size) {
+    unsigned last_of_pass = (unsigned)__builtin_ctz(lanes) | abi_store_order(size);
+    return last_of_pass - (unsigned)__builtin_clz(lanes << (WARP_SIZE - 1 - last_of_pass));
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): `lane` is a declared name.
 #define FOR_EACH_LANE(lane, mask)                                                                  \
     for (uint32_t lane, lane##_rest = (mask);                                                      \
          lane##_rest && (lane = (uint32_t)__builtin_ctz(lane##_rest), true);                       \
          lane##_rest &= lane##_rest - 1)
+// In the order in which a GPU stores `size` bytes a lane.
+#define FOR_EACH_STORING_LANE(lane, mask, size)                                                    \
+    for (uint32_t lane, lane##_rest = (mask);                                                      \
+         lane##_rest && (lane = abi_next_storing_lane(lane##_rest, size), true);                   \
+         lane##_rest ^= 1U << lane)
 // NOLINTEND(bugprone-macro-parentheses)
 
 // One operand of a whole warp. Anything up to 32 bits, a predicate too, is zero-extended in

@@ -107,13 +107,15 @@ static inline bool block_follows_barrier(const struct kernel *kernel, uint32_t b
     return false;
 }
 
-// A loop with no barrier and no other loop in it.
+// A loop with one way in, and no barrier or other loop in it.
 static inline bool block_heads_plain_loop(const struct kernel *kernel, uint32_t header) {
     uint32_t end = kernel->blocks.items[header]->loop_end;
-    for (uint32_t b = header; end != NO_BLOCK && b <= end; b++)
-        if (kernel->blocks.items[b]->loop != header ||
-            kernel->blocks.items[b]->terminator == END_BARRIER)
-            return false;
+    for (uint32_t b = header; end != NO_BLOCK && b <= end; b++) {
+        const struct basic_block *block = kernel->blocks.items[b];
+        if (block->loop != header || block->terminator == END_BARRIER) return false;
+        FOR_EACH_ITEM (before, &block->predecessors)
+            if (b != header && *before < header) return false;
+    }
     return end != NO_BLOCK;
 }
 

@@ -104,6 +104,24 @@ LLVMValueRef ir_trailing_zeros(const struct emitter *emitter, LLVMValueRef value
                         (LLVMValueRef[]){value, LLVMConstNull(emitter->i1)}, 2);
 }
 
+LLVMValueRef ir_next_storing_lane(const struct emitter *emitter, LLVMValueRef lanes, unsigned size,
+                                  LLVMValueRef *rest) {
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMTypeRef type = LLVMTypeOf(lanes);
+    LLVMValueRef pass = lanes, one = LLVMConstInt(type, 1, false);
+    if (size > 4) {
+        LLVMValueRef last =
+            ir_binary(emitter, LLVMOr, ir_trailing_zeros(emitter, lanes), abi_store_order(size));
+        LLVMValueRef beyond = LLVMBuildShl(builder, LLVMConstInt(type, 2, false), last, "");
+        pass = LLVMBuildAnd(builder, lanes, LLVMBuildSub(builder, beyond, one, ""), "");
+    }
+    LLVMValueRef zeros = ir_intrinsic(emitter, "llvm.ctlz", &type, 1,
+                                      (LLVMValueRef[]){pass, LLVMConstAllOnes(emitter->i1)}, 2);
+    LLVMValueRef lane = ir_binary(emitter, LLVMXor, zeros, LLVMGetIntTypeWidth(type) - 1);
+    *rest = LLVMBuildXor(builder, lanes, LLVMBuildShl(builder, one, lane, ""), "");
+    return lane;
+}
+
 LLVMValueRef ir_index(const struct emitter *emitter, LLVMValueRef pointer, LLVMValueRef offset) {
     offset = ir_resize(emitter, offset, 64, false);
     return LLVMBuildGEP2(emitter->builder, ir_integer(emitter, 8), pointer, &offset, 1, "");

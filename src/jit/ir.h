@@ -32,6 +32,9 @@ LLVMValueRef ir_binary(const struct emitter *emitter, LLVMOpcode opcode, LLVMVal
 LLVMValueRef ir_compare(const struct emitter *emitter, LLVMIntPredicate predicate,
                         LLVMValueRef left, uint64_t right);
 LLVMValueRef ir_trailing_zeros(const struct emitter *emitter, LLVMValueRef value);
+// As abi_next_storing_lane. `rest` gets the other lanes.
+LLVMValueRef ir_next_storing_lane(const struct emitter *emitter, LLVMValueRef lanes, unsigned size,
+                                  LLVMValueRef *rest);
 LLVMValueRef ir_at(const struct emitter *emitter, LLVMValueRef pointer, int64_t offset);
 LLVMValueRef ir_index(const struct emitter *emitter, LLVMValueRef pointer, LLVMValueRef offset);
 LLVMValueRef ir_load(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef pointer,

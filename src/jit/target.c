@@ -48,9 +48,10 @@ static LLVMTargetMachineRef create_machine(const char *cpu, const char *features
 
 static struct jit_target create_target(const char *name, const char *features, struct jit_cpu cpu) {
     // The whole kernel is one loop over warps, in which moving code takes quadratic time and gains
-    // nothing.
+    // nothing. So does the search for integers to keep in AVX-512's mask registers.
     static const char *const options[] = {"heddle-compile", "-disable-machine-licm",
-                                          "-disable-machine-sink"};
+                                          "-disable-machine-sink",
+                                          "-disable-x86-domain-reassignment"};
     LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();

@@ -123,7 +123,7 @@ static inline __attribute__((always_inline)) uint32_t
 move_plain(const struct abi_block *abi, enum ptx_space space, const uint64_t *addresses,
            uint32_t mask, uint32_t size, uint8_t *data, bool writes) {
     uint32_t left = 0;
-    FOR_EACH_LANE (lane, mask) {
+    FOR_EACH_STORING_LANE(lane, mask, size) {
         char *host = access_translate(abi, space, addresses[lane], size);
         uint8_t *own = data + (size_t)lane * size;
         if (!host || addresses[lane] & (size - 1))
@@ -157,12 +157,15 @@ static void perform_in_space(const struct warp_call *call, const struct warp_acc
     }
     bool writes = access->kind == ACCESS_STORE;
     FOR_EACH_LANE (lane, writes ? 0 : access->mask & ~allowed) memset(data + lane * size, 0, size);
-    FOR_EACH_LANE (lane, move_widest(&call->warp->block->abi, access, allowed, data)) {
+    uint32_t faulty = 0;
+    FOR_EACH_STORING_LANE(lane, move_widest(&call->warp->block->abi, access, allowed, data), size) {
         uint64_t address = access->addresses[lane];
         if (address & (size - 1) ||
             !move(call->warp, lane, access->space, address, size, data + lane * size, writes))
-            access_fault(call, lane, access->kind, access->space, address, size);
+            faulty |= 1U << lane;
     }
+    FOR_EACH_LANE (lane, faulty)
+        access_fault(call, lane, access->kind, access->space, access->addresses[lane], size);
 }
 
 // Takes a generic access one space at a time.

@@ -47,7 +47,7 @@ static inline char *access_translate(const struct abi_block *abi, enum ptx_space
                        address < WINDOW_BYTES
                    ? abi->shared + address
                    : NULL;
-    uint64_t host = address | abi->global.half, offset = host - abi->global.start;
+    uint64_t host = abi_global_translate(&abi->global, address), offset = host - abi->global.start;
     return offset < abi->global.length && size <= abi->global.length - offset ? (char *)host : NULL;
 }
 

@@ -91,16 +91,18 @@ INLINE void gather(const struct stretch *stretch, const char *host, union abi_la
 }
 
 INLINE void scatter(const struct stretch *stretch, uint32_t mask, char *host,
-                    const union abi_lanes *values, size_t bytes) {
+                    const union abi_lanes *values, size_t bytes, size_t size) {
     const char *from = (const char *)values;
     size_t step = bytes == 8 ? 8 : 4;
-    if (mask != ALL_LANES) {
-        FOR_EACH_LANE (lane, mask) memcpy(host + stretch->offsets[lane], from + lane * step, bytes);
-    } else if (bytes >= 4 && is_contiguous(stretch, (uint32_t)bytes)) {
+    if (mask == ALL_LANES && bytes >= 4 && is_contiguous(stretch, (uint32_t)bytes)) {
         memcpy(host, from, WARP_SIZE * bytes);
+    } else if (mask != ALL_LANES || size > 4) {
+        FOR_EACH_STORING_LANE(lane, mask, size)
+        memcpy(host + stretch->offsets[lane], from + lane * step, bytes);
     } else {
 #pragma GCC unroll 32
-        EACH_LANE (lane) memcpy(host + stretch->offsets[lane], from + lane * step, bytes);
+        for (unsigned lane = WARP_SIZE; lane-- > 0;)
+            memcpy(host + stretch->offsets[lane], from + lane * step, bytes);
     }
 }
 
@@ -110,7 +112,8 @@ INLINE void move_elements(const struct warp_call *call, const struct stretch *st
         if (call->site->form.opcode == PTX_OP_LD)
             gather(stretch, host, &call->results[i], bytes);
         else
-            scatter(stretch, call->mask, host, &call->sources[1 + i], bytes);
+            scatter(stretch, call->mask, host, &call->sources[1 + i], bytes,
+                    bytes * call->site->element_count);
     }
 }
 

@@ -90,10 +90,11 @@ AVX2 static inline uint32_t show_runs(const struct run *runs, struct warp *warp,
     return access_show(&(struct warp_call){.warp = warp, .site = site}, &access);
 }
 
-AVX2 static inline void move_runs(const struct run *runs, bool loads, uint32_t mask,
-                                  uint32_t *values) {
-    for (unsigned r = 0; r < RUNS; r++, values += RUN, mask >>= RUN) {
+AVX2 static inline void move_runs(const struct run *runs, bool loads, uint32_t lanes,
+                                  uint32_t *words) {
+    for (unsigned r = RUNS; r-- > 0;) {
         const struct run *run = &runs[r];
+        uint32_t *values = words + r * RUN, mask = lanes >> r * RUN;
         if (!run->host) continue;
         if (loads)
             _mm256_store_si256((__m256i *)values, run->contiguous
@@ -102,8 +103,8 @@ AVX2 static inline void move_runs(const struct run *runs, bool loads, uint32_t m
         else if (run->contiguous && (uint8_t)mask == UINT8_MAX)
             _mm256_storeu_si256((__m256i *)run->host, load(values));
         else
-            FOR_EACH_LANE (lane, (uint8_t)mask)
-                run->host[run->contiguous ? lane : 0] = values[lane];
+            FOR_EACH_STORING_LANE(lane, (uint8_t)mask, WORD)
+        run->host[run->contiguous ? lane : 0] = values[lane];
     }
 }
 

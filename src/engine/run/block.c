@@ -10,8 +10,6 @@ enum {
     // Heddle's frames hold registers that a GPU's would not, so a stack gets more than it asked.
     STACK_GROWTH = 8,
     LEAST_STACK_BYTES = 64 * 1024,
-    // A masked row may start before the first allocation, with those lanes off.
-    GLOBAL_LEAD = 4096,
 };
 
 static const struct observer nobody;
@@ -62,8 +60,6 @@ static void describe_launch(struct block *block, const struct abi_kernel *kernel
     abi->multiprocessors = launch->multiprocessors ? launch->multiprocessors : 1;
     abi->dynamic_shared_bytes = launch->dynamic_shared_bytes;
     abi->global = memory_range(launch->memory);
-    abi->global.start -= GLOBAL_LEAD;
-    abi->global.length += GLOBAL_LEAD;
     abi->minus_global_start = -abi->global.start;
     abi->shared_bytes = (uint64_t)kernel->dynamic_shared_address + launch->dynamic_shared_bytes;
     abi->local_bytes = kernel->local_bytes;

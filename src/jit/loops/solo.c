@@ -288,14 +288,14 @@ bool emit_solo(struct emitter *emitter, uint32_t header) {
     ir_continue_in(emitter, take_lane);
     LLVMValueRef waiting = LLVMBuildPhi(builder, emitter->i32, "");
     LLVMAddIncoming(waiting, &turning, &tested, 1);
-    copy.lane = ir_trailing_zeros(emitter, waiting);
+    LLVMValueRef rest;
+    copy.lane = ir_next_storing_lane(emitter, waiting, sizeof(uint32_t), &rest);
     load_lane(&copy);
     LLVMBuildBr(builder, copy.heads[0]);
     if (!emit_blocks(&copy)) return false;
 
     ir_continue_in(emitter, copy.next_lane);
-    repeat_while_any(emitter, take_lane, waiting,
-                     LLVMBuildAnd(builder, waiting, ir_binary(emitter, LLVMSub, waiting, 1), ""));
+    repeat_while_any(emitter, take_lane, waiting, rest);
     repeat_while_any(emitter, take_turn, turning,
                      ir_load(emitter, emitter->i32, copy.going_round, 4));
     park_leavers(&copy);

@@ -16,11 +16,10 @@ static void require_equal(struct emitter *emitter, LLVMValueRef a, LLVMValueRef 
 static void require_inside(const struct test *test, LLVMValueRef address) {
     struct emitter *emitter = test->emitter;
     LLVMBuilderRef builder = emitter->builder;
-    if (!*test->shift)
-        *test->shift = LLVMBuildAnd(builder, LLVMBuildNot(builder, address, ""),
-                                    LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), "");
-    emit_guard(emitter, range_holds_global(
-                            emitter, LLVMBuildAdd(builder, address, *test->shift, ""), test->size));
+    LLVMValueRef host = range_translate(emitter, address);
+    if (!*test->shift) *test->shift = LLVMBuildSub(builder, host, address, "");
+    require_equal(emitter, host, LLVMBuildAdd(builder, address, *test->shift, ""));
+    emit_guard(emitter, range_holds_global(emitter, host, test->size));
 }
 
 // Returns the step.

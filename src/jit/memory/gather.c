@@ -84,8 +84,7 @@ static LLVMValueRef indices_in(const struct gather *gather, LLVMValueRef bytes) 
 static void guard_global(struct gather *gather, const struct address_terms *terms) {
     struct emitter *emitter = gather->emitter;
     LLVMBuilderRef builder = emitter->builder;
-    LLVMValueRef host =
-        LLVMBuildOr(builder, terms->start, LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), "");
+    LLVMValueRef host = range_translate(emitter, terms->start);
     LLVMValueRef before =
         LLVMBuildSub(builder, host, LAUNCH_VALUE(emitter, emitter->i64, global.start, 0), "");
     LLVMValueRef length = LAUNCH_VALUE(emitter, emitter->i64, global.length, 0);
@@ -122,13 +121,11 @@ static void guard_addresses(struct gather *gather) {
     LLVMBuilderRef builder = emitter->builder;
     unsigned width = emitter->vectors.width;
     LLVMValueRef start = LAUNCH_VALUE(emitter, emitter->i64, global.start, 0);
-    LLVMValueRef half =
-        ir_splat(emitter, LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), width);
     LLVMValueRef length =
         ir_splat(emitter, LAUNCH_VALUE(emitter, emitter->i64, global.length, 0), width);
     LLVMValueRef room[MAX_PARTS] = {0};
     for (unsigned p = 0; p < emitter->part_count; p++) {
-        LLVMValueRef host = LLVMBuildOr(builder, gather->lanes.indices[p], half, "");
+        LLVMValueRef host = range_translate(emitter, gather->lanes.indices[p]);
         gather->lanes.indices[p] = LLVMBuildSub(builder, host, ir_splat(emitter, start, width), "");
     }
     zero_lanes_that_are_off(gather);
@@ -196,11 +193,11 @@ static void move_lanes(const struct gather *gather) {
     LLVMAddIncoming(state, &start, &before, 1);
     if (emitter->converged) {
         for (unsigned i = 0; i < UNROLLED; i++)
-            move_lane(gather, ir_binary(emitter, LLVMAdd, state, i));
+            move_lane(gather, ir_binary(emitter, LLVMXor, ir_binary(emitter, LLVMAdd, state, i),
+                                        abi_store_order(gather->size)));
         next = ir_binary(emitter, LLVMAdd, state, UNROLLED);
     } else {
-        move_lane(gather, ir_trailing_zeros(emitter, state));
-        next = LLVMBuildAnd(builder, state, ir_binary(emitter, LLVMSub, state, 1), "");
+        move_lane(gather, ir_next_storing_lane(emitter, state, gather->size, &next));
     }
     ir_add_incoming(emitter, state, next);
     ir_branch(emitter, ir_compare(emitter, LLVMIntEQ, next, emitter->converged ? WARP_SIZE : 0),
@@ -236,9 +233,11 @@ static void emit_stores(const struct gather *gather) {
                           ir_if(emitter, lanes_lie_apart(emitter, &gather->lanes, gather->size),
                                 EITHER_WAY),
                       done = ir_new_block(emitter);
-    for (unsigned p = 0; p < emitter->part_count; p++)
+    for (unsigned i = 0; i < emitter->part_count; i++) {
+        unsigned p = i ^ abi_store_order(gather->size) / emitter->vectors.width;
         ir_store(emitter, ir_resize(emitter, parts[p], gather->size * 8, false),
                  host_at(gather, lanes_first_index(emitter, &gather->lanes, p), 0), gather->size);
+    }
     LLVMBuildBr(emitter->builder, done);
     ir_continue_in(emitter, scattered);
     move_lanes(gather);

@@ -40,6 +40,8 @@ void access_write_result(struct emitter *emitter, const struct ptx_instruction *
                          unsigned index, const struct value *element);
 
 // ranges.c
+// As abi_global_translate, for one address or a vector of them.
+LLVMValueRef range_translate(struct emitter *emitter, LLVMValueRef address);
 // Of an address that is translated already.
 LLVMValueRef range_holds_global(struct emitter *emitter, LLVMValueRef host, unsigned size);
 // Where the host finds an address, if `inside`. In local memory, that is the word of lane 0.

@@ -14,6 +14,14 @@ static LLVMValueRef is_below(const struct emitter *emitter, LLVMValueRef offset,
     return LLVMBuildICmp(emitter->builder, LLVMIntULT, rotated, limit, "");
 }
 
+LLVMValueRef range_translate(struct emitter *emitter, LLVMValueRef address) {
+    LLVMValueRef half = LAUNCH_VALUE(emitter, emitter->i64, global.half, 0);
+    if (LLVMTypeOf(address) != emitter->i64) half = ir_splat(emitter, half, emitter->vectors.width);
+    LLVMValueRef change =
+        LLVMBuildAnd(emitter->builder, ir_binary(emitter, LLVMShl, address, 1), half, "");
+    return LLVMBuildXor(emitter->builder, address, change, "");
+}
+
 LLVMValueRef range_holds_global(struct emitter *emitter, LLVMValueRef host, unsigned size) {
     unsigned shift = (unsigned)__builtin_ctz(size);
     LLVMValueRef offset = LLVMBuildAdd(
@@ -25,8 +33,7 @@ LLVMValueRef range_holds_global(struct emitter *emitter, LLVMValueRef host, unsi
 LLVMValueRef range_find_host(struct emitter *emitter, enum ptx_space space, unsigned size,
                              LLVMValueRef address, LLVMValueRef *inside) {
     if (!window_of(space)) {
-        LLVMValueRef host = LLVMBuildOr(emitter->builder, ir_resize(emitter, address, 64, false),
-                                        LAUNCH_VALUE(emitter, emitter->i64, global.half, 0), "");
+        LLVMValueRef host = range_translate(emitter, ir_resize(emitter, address, 64, false));
         *inside = range_holds_global(emitter, host, size);
         return LLVMBuildIntToPtr(emitter->builder, host, emitter->pointer, "");
     }

@@ -185,6 +185,11 @@ static void store_masked_run(const struct access *access, LLVMValueRef span, uns
     ir_continue_in(emitter, done);
 }
 
+// Which run of `lanes` lanes stores in this turn.
+static unsigned storing_run(const struct access *access, unsigned turn, unsigned lanes) {
+    return turn ^ abi_store_order(access->size) / lanes;
+}
+
 static void store_spans(const struct access *access, const LLVMValueRef *spans) {
     struct emitter *emitter = access->emitter;
     unsigned count = WARP_SIZE / access->run;
@@ -205,8 +210,10 @@ static void store_spans(const struct access *access, const LLVMValueRef *spans) 
         prefetch_rows(emitter, access->operation, access->hosts);
         emitter->output_bytes += access->size;
     }
-    for (unsigned r = 0; r < count; r++)
+    for (unsigned turn = 0; turn < count; turn++) {
+        unsigned r = storing_run(access, turn, access->run);
         store(access, spans[r], run_start(access, r * access->run));
+    }
     LLVMBuildBr(emitter->builder, done);
     ir_continue_in(emitter, done);
 }
@@ -223,7 +230,8 @@ static void store_runs(const struct access *access) {
             owners[place_in_run(access, lane) + i] = lane;
         }
     }
-    for (unsigned first = 0; first < WARP_SIZE; first += access->run) {
+    for (unsigned turn = 0; turn < WARP_SIZE / access->run; turn++) {
+        unsigned first = storing_run(access, turn, access->run) * access->run;
         for (unsigned i = 0; i < access->count; i++)
             elements[i] = ir_resize(emitter, run_of(access, parts[i], first),
                                     access->element_bytes * 8, false);
@@ -238,7 +246,6 @@ static void store_runs(const struct access *access) {
         ir_store(emitter, LLVMConstAllOnes(emitter->i64), BLOCK_FIELD(emitter, bypass_mask), 8);
 }
 
-// Lanes that store at one address race, and any of their values may stay: here, the first's.
 static void store_bases(const struct access *access) {
     struct emitter *emitter = access->emitter;
     struct shape shape = {.kind = access->address->shape.kind};
@@ -249,7 +256,7 @@ static void store_bases(const struct access *access) {
             site_store_operand(emitter, 0, value, bits);
             value = site_load_operand(emitter, 0, shape, bits);
         }
-        for (unsigned row = 0; row < count; row++) {
+        for (unsigned row = count; row-- > 0;) {
             LLVMValueRef host = host_of_lane(access, row * emitter->layout.row_lanes, i);
             if (count > 1 && !emitter->converged)
                 host = LLVMBuildSelect(emitter->builder,
@@ -327,6 +334,12 @@ static void store_local(const struct access *access) {
     }
 }
 
+static bool stores_one_value(const struct access *access) {
+    for (unsigned i = 0; i < access->count; i++)
+        if (!shape_is_uniform(access->operation->sources[1 + i]->shape)) return false;
+    return true;
+}
+
 typedef void access_emitter(const struct access *access);
 
 static access_emitter *choose_method(const struct access *access, bool loads) {
@@ -335,7 +348,8 @@ static access_emitter *choose_method(const struct access *access, bool loads) {
     if (access->space == PTX_PARAM)
         return loads && !access->step && !access->address->shape.stride ? load_bases : NULL;
     if (access->address->shape.stride % access->size) return NULL;
-    if (!access->step) return loads ? load_bases : store_bases;
+    if (!access->step && loads) return load_bases;
+    if (!access->step) return access->size <= 4 || stores_one_value(access) ? store_bases : NULL;
     if (loads)
         return step_size(access) <= max_u64(access->count, access->element_bytes < 4 ? 8 : 4)
                    ? load_runs

@@ -2,6 +2,7 @@
 // RUN: HEDDLE_FORM=general heddle run --threads 1 %s
 // RUN: HEDDLE_FORM=general heddle run --threads 3 %s
 // RUN: HEDDLE_FORM=fast heddle run --threads 1 %s
+// RUN: %if avx512 %{ HEDDLE_FORM=fast HEDDLE_CPU=x86-64-v3 heddle run --threads 1 %s %}
 // RUN: HEDDLE_FORM=fast heddle run --threads 3 %s
 #include "testing.cuh"
 

@@ -1,6 +1,7 @@
 // Recursive, indirect and virtual calls, with barriers and shuffles inside them, and the heap.
 // RUN: HEDDLE_FORM=general heddle run %s
 // RUN: HEDDLE_FORM=fast heddle run %s
+// RUN: %if avx512 %{ HEDDLE_FORM=fast HEDDLE_CPU=x86-64-v3 heddle run %s %}
 // RUN: heddle run --nvcc-flag -G %s
 #include "testing.cuh"
 

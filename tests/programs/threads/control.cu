@@ -1,6 +1,7 @@
 // Lanes that part and rejoin in every way, with local arrays and variables of every space.
 // RUN: HEDDLE_FORM=general heddle run %s
 // RUN: HEDDLE_FORM=fast heddle run %s
+// RUN: %if avx512 %{ HEDDLE_FORM=fast HEDDLE_CPU=x86-64-v3 heddle run %s %}
 #include "testing.cuh"
 
 struct Collatz {
@@ -146,7 +147,37 @@ static void test_spaces() {
     EXPECT_EQUAL(count, 84, 0);
 }
 
+// Lane 0 enters a loop that gathers at its middle, and so few lanes run that each might go alone.
+__host__ __device__ unsigned enter_midway(int thread, const unsigned *table, int turns) {
+    unsigned value = table[thread];
+    int turn = 0;
+    if (thread == 0) goto middle;
+top:
+    value = table[value & 63];
+middle:
+    value += 1000;
+    if (++turn < turns) goto top;
+    return value;
+}
+
+__global__ void second_entry(unsigned *out, const unsigned *table, int turns, int count) {
+    if ((int)threadIdx.x < count) out[threadIdx.x] = enter_midway(threadIdx.x, table, turns);
+}
+
+static void test_second_entry() {
+    unsigned *table = managed<unsigned>(64);
+    for (int i = 0; i < 64; i++) table[i] = i * 7 + 3;
+    for (int turns : {1, 2, 5})
+        for (int count : {1, 3, 32}) {
+            unsigned *out = managed<unsigned>(32);
+            second_entry<<<1, 32>>>(out, table, turns, count);
+            FINISH_LAUNCHES();
+            EXPECT_EACH(i, count, out[i], enter_midway(i, table, turns));
+        }
+}
+
 int main() {
+    test_second_entry();
     test_program<Collatz>();
     test_program<Exits>();
     test_program<Irreducible>();

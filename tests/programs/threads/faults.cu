@@ -1,6 +1,6 @@
 // A wild pointer ends the launch with CUDA's error, names its thread and line, and spares the host.
 // RUN: for form in general fast; do \
-// RUN:   for fault in null host far shared local misaligned function stack trap free; do \
+// RUN:   for fault in null host far above below shared local misaligned function stack trap free; do \
 // RUN:     HEDDLE_FORM=$form heddle run %s -- $fault 2>&1; \
 // RUN:   done | FileCheck %s; \
 // RUN: done
@@ -21,6 +21,8 @@ __global__ void store_row(int *good, long long offset) {
 }
 // CHECK: faults.cu:[[@LINE-2]]
 // CHECK: far: cudaErrorIllegalAddress, host intact
+// CHECK: above: cudaErrorIllegalAddress, host intact
+// CHECK: below: cudaErrorIllegalAddress, host intact
 
 __global__ void store_shared(int *good, int offset) {
     __shared__ int slots[64];
@@ -76,6 +78,11 @@ int main(int, char **arguments) {
     if (is("null")) store<<<4, 64>>>(good, nullptr);
     if (is("host")) store<<<4, 64>>>(good, host);
     if (is("far")) store_row<<<1, 64>>>(good, host - good);
+    // Where the host keeps the pages of device memory, and the same distance the other way.
+    int *device;
+    SUCCEED(cudaMalloc(&device, 256));
+    if (is("above")) store_row<<<1, 64>>>(device, 1LL << 38);
+    if (is("below")) store_row<<<1, 64>>>(good, -(1LL << 38));
     if (is("shared")) store_shared<<<1, 64>>>(good, 1 << 20);
     if (is("local")) store_local<<<1, 64>>>(good, 1 << 20);
     if (is("misaligned")) store_row<<<1, 32>>>((int *)((char *)good + 2), 0);

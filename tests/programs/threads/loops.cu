@@ -1,6 +1,7 @@
 // The fast tier's other copies of a loop, at the edges where each must give way to the usual one.
 // RUN: nvcc -arch=sm_90 -lineinfo %s -o %t
 // RUN: HEDDLE_FORM=fast heddle run --threads 2 %t | FileCheck %s
+// RUN: %if avx512 %{ HEDDLE_FORM=fast HEDDLE_CPU=x86-64-v3 heddle run --threads 2 %t | FileCheck %s %}
 // RUN: HEDDLE_FORM=fast HEDDLE_CPU=x86-64 heddle run %t | FileCheck %s
 // RUN: HEDDLE_FORM=general heddle run %t | FileCheck %s
 // CHECK: all passed

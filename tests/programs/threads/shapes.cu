@@ -1,6 +1,7 @@
 // Grids and blocks of every shape: each thread runs once and knows where it is.
 // RUN: HEDDLE_FORM=general heddle run %s
 // RUN: HEDDLE_FORM=fast heddle run %s
+// RUN: %if avx512 %{ HEDDLE_FORM=fast HEDDLE_CPU=x86-64-v3 heddle run %s %}
 #include "testing.cuh"
 
 struct Place {

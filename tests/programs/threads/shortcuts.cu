@@ -1,5 +1,6 @@
 // Each shortcut of the fast tier, at the edge where it must notice that it does not apply.
 // RUN: HEDDLE_FORM=fast heddle run --threads 3 %s | FileCheck %s
+// RUN: %if avx512 %{ HEDDLE_FORM=fast HEDDLE_CPU=x86-64-v3 heddle run --threads 3 %s | FileCheck %s %}
 // RUN: HEDDLE_FORM=general heddle run --timeout 100 --threads 1 %s | FileCheck %s
 // RUN: heddle run --timeout 100 --threads 1 %s | FileCheck %s
 // CHECK: all passed
