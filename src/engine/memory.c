@@ -19,6 +19,8 @@ enum {
     HUGE_PAGE_BYTES = 2 << 20,
     // A small overrun is harmless on a GPU too, so the extent moves in steps of its page size.
     GROWTH_BYTES = 2 << 20,
+    // Beside the middle. A row of lanes may start before the first array, with those lanes off.
+    MARGIN_BYTES = 16 << 10,
     NARROWEST_WIDE_GAP = 64 << 10,
     WIDEST_GAP = 64 << 20,
     // An allocation, its gaps, and the checker's shadow of it.
@@ -154,7 +156,7 @@ static bool forget_freed(struct side *side) {
 static bool find_room(struct memory *memory, struct side *side, struct interval *room,
                       uint64_t span) {
     do {
-        room->start = interval_first_gap(side->blocks, 0, span);
+        room->start = interval_first_gap(side->blocks, MARGIN_BYTES, span);
         room->end = room->start + span;
         if (room->end <= side_limit(memory) && grow(memory, side, room->end)) return true;
     } while (memory->remembers && forget_freed(side));
@@ -275,9 +277,8 @@ static bool holds(const struct block *block, uint64_t address) {
 
 void *memory_translate(struct memory *memory, uint64_t address, size_t size) {
     struct abi_global_range range = memory_range(memory);
-    uint64_t offset = (address | range.half) - range.start;
-    if (offset < range.length)
-        return size <= range.length - offset ? (void *)(address | range.half) : NULL;
+    uint64_t host = abi_global_translate(&range, address), offset = host - range.start;
+    if (offset < range.length) return size <= range.length - offset ? (void *)host : NULL;
     pthread_rwlock_rdlock(&memory->lock);
     struct interval *found = interval_at_or_before(memory->registered, address);
     bool inside = found && address < found->end && size <= found->end - address;

@@ -50,6 +50,8 @@ for name, folder in folders.items():
     config.substitutions.append(("%{" + name + "}", shlex.quote(str(folder))))
 
 config.available_features.update(filter(shutil.which, ["chromium", "fish", "zsh"]))
+if "avx512bw" in Path("/proc/cpuinfo").read_text().split():
+    config.available_features.add("avx512")  # so tests must ask for the AVX2 code by name
 if parameters.get("gpu"):
     config.available_features.add("gpu")
     config.limit_to_features.add("gpu")

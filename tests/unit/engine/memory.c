@@ -33,6 +33,8 @@ static void kernels_reach_only_the_extent_in_use(void **state) {
 
     assert_null(memory_translate(memory, device->address + (16 << 20), 4));
     assert_null(memory_translate(memory, device->address, SIZE_MAX));
+    assert_null(memory_translate(memory, device->address + range.half, 4));
+    assert_null(memory_translate(memory, managed->address - range.half, 4));
     assert_null(memory_translate(memory, 0x10, 4));
     assert_null(memory_translate(memory, (uint64_t)&range, 4));
     memory_destroy(memory);
