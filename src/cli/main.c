@@ -120,8 +120,9 @@ static int dispatch(struct invocation *invocation, const char *const *words) {
     if (strcmp(name, "--version") == 0) return print_version(invocation);
     if (strcmp(name, "completion") != 0) return refuse_command(invocation, name);
     if (help_completion(stdout, topic)) return 0;
-    return command_refused(invocation, &(struct error){"`heddle completion` needs a shell's name",
-                                                       "write bash, zsh or fish"});
+    return command_refused(invocation,
+                           &(struct error){.message = "`heddle completion` needs a shell's name",
+                                           "write bash, zsh or fish"});
 }
 
 static bool was_written(FILE *stream, const char *name) {

@@ -21,13 +21,23 @@ struct stream_point {
     uint64_t position;
 };
 
+// The clocks of many streams, joined only when someone asks.
+struct clock_sum {
+    struct work_order clock;
+    LIST_OF(struct stream *) changed;
+};
+
+enum { BLOCKING_WORK, ALL_WORK, SUM_COUNT };
+
 struct stream {
     struct streams *streams;
-    struct work *first, *last; // those that have not started
+    struct stream *default_stream; // of its group
+    struct work *first, *last;     // those that have not started
     uint64_t completed;
     struct work_order clock; // of the latest work submitted
-    bool blocking, running, destroyed;
-    struct stream *next_busy;
+    bool blocking, running, is_in_sum[SUM_COUNT];
+    struct clock_sum *sums; // of a default stream, over its group
+    struct stream *next_busy, *next_destroyed;
 };
 
 struct stream_mark {
@@ -48,7 +58,7 @@ struct streams {
     pthread_cond_t work_arrived, all_idle;
     bool keeps_order;
     LIST_OF(struct stream *) all;
-    struct stream *default_stream;
+    struct stream *oldest_destroyed, *newest_destroyed;
     struct stream *busy; // those with work that has not ended
     struct sleeper *sleepers;
     struct work_order known; // what the host has waited for
@@ -58,23 +68,8 @@ struct streams {
     bool closing;
 };
 
-static void join_clock(struct work_order *clock, const struct work_order *other) {
-    if (other->stream_count > clock->stream_count) {
-        clock->follows = reallocate(clock->follows, other->stream_count, sizeof *clock->follows);
-        while (clock->stream_count < other->stream_count) clock->follows[clock->stream_count++] = 0;
-    }
-    for (uint32_t i = 0; i < other->stream_count; i++)
-        clock->follows[i] = max_u64(clock->follows[i], other->follows[i]);
-}
-
-static struct work_order copy_clock(const struct work_order *clock) {
-    struct work_order copy = {.stream = clock->stream, .position = clock->position};
-    join_clock(&copy, clock);
-    return copy;
-}
-
 static void learn(struct streams *streams, const struct work_order *clock) {
-    if (streams->keeps_order) join_clock(&streams->known, clock);
+    if (streams->keeps_order) order_join(&streams->known, clock);
 }
 
 static struct stream_point end_of(struct stream *stream) {
@@ -147,7 +142,7 @@ static void run_first(struct stream *stream) {
     pthread_mutex_unlock(&streams->lock);
     if (work->run) work->run(work);
     free(work->awaited);
-    free(work->order.follows);
+    order_release(&work->order);
     free(work);
     pthread_mutex_lock(&streams->lock);
 
@@ -204,21 +199,37 @@ static void wait_until(struct stream_point point) {
 }
 
 static bool orders_implicitly(const struct stream *stream, const struct stream *other) {
-    const struct stream *default_stream = stream->streams->default_stream;
-    return stream == default_stream ? other->blocking : stream->blocking && other == default_stream;
+    return (other->blocking && other->default_stream == stream) ||
+           (stream->blocking && stream->default_stream == other);
 }
 
+// A blocking stream's next work would wait for the default stream, but the stream itself is idle.
 static bool is_idle(const struct stream *stream) {
     for (const struct stream *busy = stream->streams->busy; busy; busy = busy->next_busy)
-        if (busy == stream || orders_implicitly(stream, busy)) return false;
+        if (busy == stream || (busy->blocking && busy->default_stream == stream)) return false;
     return true;
 }
 
-static void join_implicit_clocks(struct stream *stream) {
-    struct streams *streams = stream->streams;
-    join_clock(&stream->clock, &streams->known);
-    FOR_EACH_ITEM (other, &streams->all)
-        if (orders_implicitly(stream, *other)) join_clock(&stream->clock, &(*other)->clock);
+static const struct work_order *group_clock(struct stream *member, unsigned which) {
+    struct clock_sum *sum = &member->default_stream->sums[which];
+    FOR_EACH_ITEM (stream, &sum->changed) {
+        order_join(&sum->clock, &(*stream)->clock);
+        (*stream)->is_in_sum[which] = false;
+    }
+    sum->changed.count = 0;
+    return &sum->clock;
+}
+
+static void advance_clock(struct stream *stream) {
+    order_join(&stream->clock, &stream->streams->known);
+    if (stream->blocking) order_join(&stream->clock, &stream->default_stream->clock);
+    if (stream->sums) order_join(&stream->clock, group_clock(stream, BLOCKING_WORK));
+    order_include_self(&stream->clock);
+    for (unsigned which = stream->blocking ? BLOCKING_WORK : ALL_WORK; which < SUM_COUNT; which++) {
+        if (stream->is_in_sum[which]) continue;
+        LIST_PUSH(NULL, &stream->default_stream->sums[which].changed, stream);
+        stream->is_in_sum[which] = true;
+    }
 }
 
 static void await_point(struct work *work, struct stream_point point) {
@@ -236,11 +247,8 @@ static void enqueue(struct stream *stream, struct work *work) {
         streams->busy = stream;
     }
     stream->clock.position++;
-    if (streams->keeps_order) {
-        join_implicit_clocks(stream);
-        stream->clock.follows[stream->clock.stream] = stream->clock.position;
-    }
-    work->order = copy_clock(&stream->clock);
+    if (streams->keeps_order) advance_clock(stream);
+    work->order = order_copy(&stream->clock);
     *(stream->first ? &stream->last->next : &stream->first) = work;
     stream->last = work;
 }
@@ -254,10 +262,10 @@ static void lock_with_room(struct stream *stream) {
 static void start_and_unlock(struct stream *stream, const struct work *work, enum work_pace pace) {
     struct streams *streams = stream->streams;
     if (pace == WORK_BLOCKING) {
-        struct work_order clock = copy_clock(&stream->clock);
+        struct work_order clock = order_copy(&stream->clock);
         wait_until(end_of(stream));
         learn(streams, &clock);
-        free(clock.follows);
+        order_release(&clock);
     } else {
         if (pace == WORK_QUICK && stream->first == work && can_start(stream)) run_first(stream);
         summon_executors(streams);
@@ -276,31 +284,42 @@ bool stream_query(struct stream *stream) {
     struct streams *streams = stream->streams;
     pthread_mutex_lock(&streams->lock);
     bool idle = is_idle(stream);
-    if (idle && streams->keeps_order) {
-        join_implicit_clocks(stream);
-        learn(streams, &stream->clock);
-    }
+    if (idle) learn(streams, &stream->clock);
+    if (idle && stream->sums) learn(streams, group_clock(stream, BLOCKING_WORK));
     pthread_mutex_unlock(&streams->lock);
     return idle;
 }
 
-void stream_synchronize(struct stream *stream) {
-    if (!stream_query(stream))
-        stream_submit(stream, allocate_zeroed(1, sizeof(struct work)), WORK_BLOCKING);
-}
-
-void streams_synchronize(struct streams *streams) {
-    struct work ends = {0};
+// Waits for the stream's work so far, and for that in the part of its group which `sum` names.
+static void synchronize(struct stream *stream, unsigned sum) {
+    struct streams *streams = stream->streams;
     pthread_mutex_lock(&streams->lock);
-    if (streams->keeps_order)
-        FOR_EACH_ITEM (stream, &streams->all) join_clock(&ends.order, &(*stream)->clock);
-    for (struct stream *busy = streams->busy; busy; busy = busy->next_busy)
-        await_point(&ends, end_of(busy));
+    struct work ends = {.order = order_copy(&stream->clock)};
+    await_point(&ends, end_of(stream));
+    if (sum < SUM_COUNT) order_join(&ends.order, group_clock(stream, sum));
+    for (struct stream *busy = streams->busy; busy && sum < SUM_COUNT; busy = busy->next_busy)
+        if (busy->default_stream == stream && (busy->blocking || sum == ALL_WORK))
+            await_point(&ends, end_of(busy));
     for (size_t i = 0; i < ends.awaited_count; i++) wait_until(ends.awaited[i]);
     learn(streams, &ends.order);
     pthread_mutex_unlock(&streams->lock);
     free(ends.awaited);
-    free(ends.order.follows);
+    order_release(&ends.order);
+}
+
+void stream_synchronize(struct stream *stream) {
+    synchronize(stream, stream->sums ? BLOCKING_WORK : SUM_COUNT);
+}
+
+void stream_synchronize_group(struct stream *member) {
+    synchronize(member->default_stream, ALL_WORK);
+}
+
+struct work_order streams_known(struct streams *streams) {
+    pthread_mutex_lock(&streams->lock);
+    struct work_order known = order_copy(&streams->known);
+    pthread_mutex_unlock(&streams->lock);
+    return known;
 }
 
 bool streams_drain(struct streams *streams, uint64_t timeout_ns) {
@@ -320,29 +339,55 @@ bool streams_drain(struct streams *streams, uint64_t timeout_ns) {
 // Reusing a record orders the new stream after the old, so the host must have done that already.
 static bool is_reusable(struct stream *stream) {
     const struct streams *streams = stream->streams;
-    return stream->destroyed && reached(end_of(stream)) &&
+    return reached(end_of(stream)) &&
            (!streams->keeps_order || !stream->clock.position ||
             work_follows(&streams->known, stream->clock.stream, stream->clock.position));
 }
 
-static struct stream *unused_stream(struct streams *streams) {
-    FOR_EACH_ITEM (stream, &streams->all)
-        if (is_reusable(*stream)) return *stream;
+static struct stream *new_stream(struct streams *streams) {
     struct stream *stream = allocate_zeroed(1, sizeof *stream);
     stream->streams = streams;
     stream->clock.stream = (uint32_t)streams->all.count;
     LIST_PUSH(NULL, &streams->all, stream);
-    if (streams->keeps_order) {
-        stream->clock.stream_count = (uint32_t)streams->all.count;
-        stream->clock.follows = allocate_zeroed(streams->all.count, sizeof(uint64_t));
-    }
     return stream;
 }
 
-struct stream *stream_create(struct streams *streams, bool blocking) {
+static void add_destroyed(struct streams *streams, struct stream *stream) {
+    stream->next_destroyed = NULL;
+    *(streams->oldest_destroyed ? &streams->newest_destroyed->next_destroyed
+                                : &streams->oldest_destroyed) = stream;
+    streams->newest_destroyed = stream;
+}
+
+// Looks at two records, and sends those that cannot serve yet to the back.
+static struct stream *unused_stream(struct streams *streams) {
+    for (unsigned tries = 0; tries < 2 && streams->oldest_destroyed; tries++) {
+        struct stream *stream = streams->oldest_destroyed;
+        streams->oldest_destroyed = stream->next_destroyed;
+        if (!is_reusable(stream)) {
+            add_destroyed(streams, stream);
+            continue;
+        }
+        for (unsigned which = 0; which < SUM_COUNT; which++) group_clock(stream, which);
+        return stream;
+    }
+    return new_stream(streams);
+}
+
+struct stream *stream_create_default(struct streams *streams) {
+    pthread_mutex_lock(&streams->lock);
+    struct stream *stream = new_stream(streams);
+    stream->default_stream = stream;
+    stream->sums = allocate_zeroed(SUM_COUNT, sizeof *stream->sums);
+    pthread_mutex_unlock(&streams->lock);
+    return stream;
+}
+
+struct stream *stream_create(struct stream *sibling, bool blocking) {
+    struct streams *streams = sibling->streams;
     pthread_mutex_lock(&streams->lock);
     struct stream *stream = unused_stream(streams);
-    stream->destroyed = false;
+    stream->default_stream = sibling->default_stream;
     stream->blocking = blocking;
     pthread_mutex_unlock(&streams->lock);
     return stream;
@@ -350,7 +395,7 @@ struct stream *stream_create(struct streams *streams, bool blocking) {
 
 void stream_destroy(struct stream *stream) {
     pthread_mutex_lock(&stream->streams->lock);
-    stream->destroyed = true;
+    add_destroyed(stream->streams, stream);
     pthread_mutex_unlock(&stream->streams->lock);
 }
 
@@ -360,28 +405,28 @@ struct streams *streams_create(bool keeps_order) {
     pthread_cond_init(&streams->work_arrived, NULL);
     pthread_cond_init(&streams->all_idle, NULL);
     streams->keeps_order = keeps_order;
-    streams->default_stream = stream_create(streams, false);
     return streams;
 }
 
-struct stream *streams_default(struct streams *streams) {
-    return streams->default_stream;
-}
-
 void streams_destroy(struct streams *streams) {
-    streams_synchronize(streams);
     pthread_mutex_lock(&streams->lock);
+    while (streams->busy) wait_until(end_of(streams->busy));
     streams->closing = true;
     pthread_cond_broadcast(&streams->work_arrived);
     pthread_mutex_unlock(&streams->lock);
     FOR_EACH_ITEM (thread, &streams->executors) pthread_join(*thread, NULL);
     FOR_EACH_ITEM (stream, &streams->all) {
-        free((*stream)->clock.follows);
+        for (unsigned which = 0; (*stream)->sums && which < SUM_COUNT; which++) {
+            order_release(&(*stream)->sums[which].clock);
+            free((*stream)->sums[which].changed.items);
+        }
+        free((*stream)->sums);
+        order_release(&(*stream)->clock);
         free(*stream);
     }
     free(streams->all.items);
     free(streams->executors.items);
-    free(streams->known.follows);
+    order_release(&streams->known);
     free(streams);
 }
 
@@ -404,7 +449,7 @@ struct stream_mark *stream_mark(struct stream *stream) {
     *marking = (struct marking){{.run = reach_mark}, mark};
     lock_with_room(stream);
     enqueue(stream, &marking->work);
-    mark->clock = copy_clock(&stream->clock);
+    mark->clock = order_copy(&stream->clock);
     start_and_unlock(stream, &marking->work, WORK_QUICK);
     return mark;
 }
@@ -416,7 +461,7 @@ struct stream_mark *mark_retain(struct stream_mark *mark) {
 
 void mark_release(struct stream_mark *mark) {
     if (!mark || --mark->references) return;
-    free(mark->clock.follows);
+    order_release(&mark->clock);
     free(mark);
 }
 
@@ -427,7 +472,7 @@ static struct stream_point point_of(const struct stream_mark *mark) {
 void stream_await(struct stream *stream, const struct stream_mark *mark) {
     struct work *work = allocate_zeroed(1, sizeof *work);
     lock_with_room(stream);
-    join_clock(&stream->clock, &mark->clock);
+    order_join(&stream->clock, &mark->clock);
     await_point(work, point_of(mark));
     enqueue(stream, work);
     start_and_unlock(stream, work, WORK_QUICK);
@@ -453,4 +498,10 @@ bool mark_query(const struct stream_mark *mark) {
 
 uint64_t mark_time(const struct stream_mark *mark) {
     return mark->time_ns;
+}
+
+void stream_follow(struct stream *later, struct stream *earlier) {
+    struct stream_mark *mark = stream_mark(earlier);
+    stream_await(later, mark);
+    mark_release(mark);
 }

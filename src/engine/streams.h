@@ -33,20 +33,26 @@ enum work_pace {
 struct streams *streams_create(bool keeps_order);
 // Waits for all work.
 void streams_destroy(struct streams *streams);
-void streams_synchronize(struct streams *streams);
 // Waits without synchronising, and runs nothing. False if work is left when the time is up.
 bool streams_drain(struct streams *streams, uint64_t timeout_ns);
 
-// Work in the default stream follows all earlier work in blocking streams, and theirs follows its.
-struct stream *streams_default(struct streams *streams);
-struct stream *stream_create(struct streams *streams, bool blocking);
+// What the host has waited for so far. The caller releases it.
+struct work_order streams_known(struct streams *streams);
+
+// Starts a group of streams, as a context has, and returns its default stream. Work there follows
+// all earlier work in the group's blocking streams, and theirs follows its.
+struct stream *stream_create_default(struct streams *streams);
+// In the group of `sibling`.
+struct stream *stream_create(struct stream *sibling, bool blocking);
+void stream_synchronize_group(struct stream *member);
 // Its work still runs.
 void stream_destroy(struct stream *stream);
 
 // Waits first if the stream's queue is full, which keeps memory flat.
 void stream_submit(struct stream *stream, struct work *work, enum work_pace pace);
 void stream_synchronize(struct stream *stream);
-// Whether all its work is done. Finding so counts as a synchronisation.
+// Whether all its work is done, and for a default stream that of its blocking streams too. Finding
+// so counts as a synchronisation.
 bool stream_query(struct stream *stream);
 
 struct stream_mark *stream_mark(struct stream *stream);
@@ -54,6 +60,8 @@ struct stream_mark *mark_retain(struct stream_mark *mark);
 void mark_release(struct stream_mark *mark); // null is allowed
 // The stream's later work follows the mark.
 void stream_await(struct stream *stream, const struct stream_mark *mark);
+// ... or the work that another stream has so far.
+void stream_follow(struct stream *later, struct stream *earlier);
 void mark_synchronize(const struct stream_mark *mark);
 bool mark_query(const struct stream_mark *mark);
 // When the stream reached the mark, on the clock of now_ns. It must have been reached.

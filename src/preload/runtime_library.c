@@ -1,7 +1,7 @@
 // Joins the runtime to the observer that the command asked for.
 #include "preload/runtime_library.h"
 
-#include "cudart/cudart.h"
+#include "api/api.h"
 #include "preload/signals.h"
 #include "protocol/diagnostic.h"
 
@@ -30,6 +30,7 @@ static struct {
     struct arena arena;
     struct settings settings;
     struct sink *sink;
+    struct runtime *runtime;
     _Atomic pid_t announced;
 } process;
 
@@ -45,8 +46,9 @@ static void start(void) {
     for (size_t i = 0; i < COUNT_OF(observers); i++)
         if (strcmp(observers[i].command, process.settings.command) == 0)
             observer = observers[i].start(&process.settings, process.sink);
-    cudart_start(&process.settings, process.sink, observer);
-    signals_install(process.sink);
+    process.runtime = runtime_create(&process.settings, process.sink, observer);
+    api_serve(process.runtime);
+    signals_install(process.runtime);
 }
 
 static void start_once(void) {
@@ -65,12 +67,12 @@ static void announce(void) {
 static entry_function *find(const char *name, unsigned major) {
     start_once();
     if (strcmp(name, "__cudaUnregisterFatBinary") != 0) announce();
-    entry_function *function = cudart_find(name, major);
+    entry_function *function = api_find(name, major);
     if (function) return function;
     struct error error;
     error_set(&error, "the program calls %s, which Heddle does not have", name);
-    error_help(&error, "this call needs a real GPU; docs/runtime.md lists those that Heddle has");
-    cudart_refuse(name, &error);
+    error_help(&error, "this call needs a real GPU; docs/calls.md lists those that Heddle has");
+    api_refuse(name, &error);
     return NULL;
 }
 
@@ -86,7 +88,7 @@ const struct runtime_library heddle_runtime_library = {find, fail};
 
 static void finish(int status, void *unused) {
     (void)status, (void)unused;
-    if (process.announced == getpid()) cudart_finish();
+    if (process.announced == getpid()) runtime_finish(process.runtime);
 }
 
 // A handler that is registered while destructors are running is called after the last of them.

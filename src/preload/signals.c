@@ -1,6 +1,5 @@
 #include "preload/signals.h"
 
-#include "cudart/cudart.h"
 #include "protocol/diagnostic.h"
 
 #include <inttypes.h>
@@ -11,7 +10,7 @@
 
 enum { PAGE_FAULT_WRITES = 2, FAULT_REPORT_SECONDS = 10 };
 
-static struct sink *fault_sink;
+static struct runtime *runtime;
 
 static void end_by(int number) {
     signal(number, SIG_DFL);
@@ -20,13 +19,13 @@ static void end_by(int number) {
 
 static void on_interrupt(int number, siginfo_t *details, void *context) {
     (void)details, (void)context;
-    if (!cudart_interrupt(number)) end_by(number);
+    if (!runtime_interrupt(runtime, number)) end_by(number);
 }
 
 // The command asks which kernel is running just before it stops the program.
 static void on_question(int number, siginfo_t *details, void *context) {
     (void)number, (void)context;
-    if (details->si_code == SI_USER && details->si_pid != getpid()) cudart_stop_kernel();
+    if (details->si_code == SI_USER && details->si_pid != getpid()) runtime_stop_kernel(runtime);
 }
 
 // The stack as from the instruction that faulted, which is given as a return address would be.
@@ -55,7 +54,7 @@ static void report_fault(uint64_t address, const struct allocation *allocation,
         snprintf(message, sizeof message, "host code %s device memory", access);
     struct host_stack stack;
     capture_fault(context, &stack);
-    diagnostic_send(fault_sink,
+    diagnostic_send(runtime->sink,
                     &(struct diagnostic){.severity = SEVERITY_ERROR,
                                          .kind = "invalid-pointer",
                                          .message = message,
@@ -65,7 +64,7 @@ static void report_fault(uint64_t address, const struct allocation *allocation,
 }
 
 static void on_fault(int number, siginfo_t *details, void *context) {
-    struct memory *memory = cudart_memory();
+    struct memory *memory = runtime->memory;
     uint64_t address = (uintptr_t)details->si_addr;
     if (details->si_code > 0 && memory && memory_is_device_address(memory, address)) {
         // The report allocates. Should the fault have struck inside the allocator, do not hang.
@@ -83,8 +82,8 @@ static void handle_if_free(int number, void (*handler)(int, siginfo_t *, void *)
     sigaction(number, &action, NULL);
 }
 
-void signals_install(struct sink *sink) {
-    fault_sink = sink;
+void signals_install(struct runtime *interrupted) {
+    runtime = interrupted;
     handle_if_free(SIGINT, on_interrupt);
     handle_if_free(SIGTERM, on_interrupt);
     handle_if_free(CHANNEL_SIGNAL, on_question);

@@ -12,6 +12,7 @@ void settings_write(struct text *line, const struct settings *settings) {
     record_add(line, "channel", settings->channel);
     record_add(line, "device", settings->device);
     record_add(line, "compiler", settings->compiler);
+    record_add_number(line, "gpus", settings->gpus);
     record_add_number(line, "threads", settings->threads);
     record_add_number(line, "memory", settings->memory);
     record_add_number(line, "progress", settings->progress);
@@ -29,6 +30,7 @@ bool settings_from_environment(struct arena *arena, struct settings *settings) {
         .channel = record_get(&record, "channel"),
         .device = record_get(&record, "device"),
         .compiler = record_get(&record, "compiler"),
+        .gpus = (uint32_t)min_u64(record_number(&record, "gpus"), SETTINGS_MAX_GPUS),
         .threads = (uint32_t)record_number(&record, "threads"),
         .memory = record_number(&record, "memory"),
         .progress = record_number(&record, "progress"),

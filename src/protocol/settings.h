@@ -3,11 +3,14 @@
 
 #include "protocol/record.h"
 
+enum { SETTINGS_MAX_GPUS = 16 };
+
 struct settings {
     const char *command;           // "run", "check", "profile", "tune" or "compare"
     const char *channel;           // for sink_open
     const char *device;            // a name that the device table knows
     const char *compiler;          // the path of heddle-compile
+    uint32_t gpus;                 // zero: one
     uint32_t threads;              // zero: the cores that the process may use
     uint64_t memory;               // zero: the device's, or what the host can back
     bool progress;                 // someone is watching a terminal

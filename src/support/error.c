@@ -9,6 +9,9 @@ bool error_set(struct error *error, const char *format, ...) {
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     error->help[0] = '\0';
+    error->kind = ERROR_OTHER;
+    error->position.file = NULL;
+    error->position.line = 0;
     return false;
 }
 

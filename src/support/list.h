@@ -15,6 +15,11 @@
                                   sizeof *(list)->items),                                          \
      (list)->items[(list)->count] = (__VA_ARGS__), (void)(list)->count++)
 
+// Keeps the others in order.
+#define LIST_REMOVE(list, index)                                                                   \
+    __builtin_memmove((list)->items + (index), (list)->items + (index) + 1,                        \
+                      (--(list)->count - (index)) * sizeof *(list)->items)
+
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declared name.
 #define FOR_EACH_ITEM(item, list)                                                                  \
     for (__typeof__(*(list)->items) *item = (list)->items;                                         \

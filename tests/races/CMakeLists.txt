@@ -31,6 +31,7 @@ while(pending)
         list(APPEND pending ${more})
     endif()
 endwhile()
+list(REMOVE_ITEM layers heddle_api) # its rows go straight into the runtime library
 sources_of(sources ${layers})
 add_library(races_layers STATIC EXCLUDE_FROM_ALL ${sources})
 target_include_directories(races_layers PUBLIC ${PROJECT_SOURCE_DIR}/src)
@@ -55,6 +56,8 @@ foreach(part shim runtime_library)
     set_target_properties(races_${part} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${tree}/lib/heddle)
 endforeach()
 
+sources_of(sources heddle_api)
+target_sources(races_runtime_library PRIVATE ${sources})
 target_link_options(races_shim PRIVATE -Wl,-soname,libcudart.so.13)
 
 add_custom_target(races VERBATIM

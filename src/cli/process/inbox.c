@@ -106,7 +106,8 @@ static void receive_line(void *context, const char *line, size_t length) {
     struct record *record = ARENA_NEW(arena, struct record, 1);
     if (!read_record(arena, line, length, record)) {
         if (!session->failed)
-            session_fail(session, &(struct error){"the program damaged Heddle's records", ""});
+            session_fail(session,
+                         &(struct error){.message = "the program damaged Heddle's records"});
     } else if (lasts) {
         receive_diagnostic(inbox, record);
     } else if (record_is(record, "progress")) {

@@ -48,11 +48,12 @@ static void note_thread(const struct work_order *order, void *thread) {
 static void quick_work_runs_on_the_caller_and_callbacks_never_do(void **state) {
     (void)state;
     struct streams *streams = streams_create(false);
+    struct stream *legacy = stream_create_default(streams);
     pthread_t thread;
-    submit(streams_default(streams), WORK_QUICK, note_thread, &thread);
+    submit(legacy, WORK_QUICK, note_thread, &thread);
     assert_true(pthread_equal(thread, pthread_self()));
-    submit(streams_default(streams), WORK_CALLBACK, note_thread, &thread);
-    streams_synchronize(streams);
+    submit(legacy, WORK_CALLBACK, note_thread, &thread);
+    stream_synchronize_group(legacy);
     assert_false(pthread_equal(thread, pthread_self()));
     streams_destroy(streams);
 }
@@ -60,9 +61,10 @@ static void quick_work_runs_on_the_caller_and_callbacks_never_do(void **state) {
 static void only_blocking_streams_wait_for_the_default_stream(void **state) {
     (void)state;
     struct streams *streams = streams_create(false);
-    struct stream *blocking = stream_create(streams, true), *apart = stream_create(streams, false);
+    struct stream *legacy = stream_create_default(streams);
+    struct stream *blocking = stream_create(legacy, true), *apart = stream_create(legacy, false);
     _Atomic bool open = false, passed = false;
-    submit(streams_default(streams), WORK_SLOW, await_flag, &open);
+    submit(legacy, WORK_SLOW, await_flag, &open);
     submit(blocking, WORK_QUICK, raise_flag, &passed);
     struct stream_mark *mark = stream_mark(blocking);
     stream_synchronize(apart);
@@ -97,16 +99,17 @@ static bool is_ordered(struct stream *stream, struct ordering *ordering) {
 static void clocks_hold_what_the_program_ordered_not_what_happened(void **state) {
     (void)state;
     struct streams *streams = streams_create(true);
-    struct stream *first = stream_create(streams, true), *second = stream_create(streams, false);
+    struct stream *legacy = stream_create_default(streams);
+    struct stream *first = stream_create(legacy, true), *second = stream_create(legacy, false);
     struct ordering ordering;
     submit(first, WORK_QUICK, note_earlier, &ordering);
     assert_true(is_ordered(first, &ordering));
     assert_false(is_ordered(second, &ordering));
     struct stream_mark *mark = stream_mark(first);
     stream_destroy(first);
-    struct stream *third = stream_create(streams, false);
+    struct stream *third = stream_create(legacy, false);
     assert_false(is_ordered(third, &ordering));
-    assert_true(is_ordered(streams_default(streams), &ordering));
+    assert_true(is_ordered(legacy, &ordering));
     stream_await(second, mark);
     assert_true(is_ordered(second, &ordering));
     assert_false(is_ordered(third, &ordering));
@@ -119,22 +122,22 @@ static void clocks_hold_what_the_program_ordered_not_what_happened(void **state)
 enum { THREADS = 4, TURNS = 3000 };
 
 struct crowd {
-    struct streams *streams;
+    struct stream *legacy;
     unsigned shared_count;
 };
 
 // Passes one counter between two streams of its own, and shares another through the default stream.
 static void *submit_many(void *argument) {
     struct crowd *crowd = argument;
-    struct stream *own[] = {stream_create(crowd->streams, true),
-                            stream_create(crowd->streams, false)};
+    struct stream *own[] = {stream_create(crowd->legacy, true),
+                            stream_create(crowd->legacy, false)};
     unsigned count = 0;
     for (unsigned turn = 0; turn < TURNS; turn++) {
         submit(own[turn % 2], turn % 1500 < 100 ? turn % 4 : WORK_SLOW, increment, &count);
         struct stream_mark *mark = stream_mark(own[turn % 2]);
         stream_await(own[(turn + 1) % 2], mark);
         mark_release(mark);
-        submit(streams_default(crowd->streams), turn % 2, increment, &crowd->shared_count);
+        submit(crowd->legacy, turn % 2, increment, &crowd->shared_count);
     }
     stream_synchronize(own[TURNS % 2]);
     for (size_t i = 0; i < COUNT_OF(own); i++) stream_destroy(own[i]);
@@ -143,7 +146,8 @@ static void *submit_many(void *argument) {
 
 static void many_threads_lose_no_work(void **state) {
     (void)state;
-    struct crowd crowd = {.streams = streams_create(true)};
+    struct streams *streams = streams_create(true);
+    struct crowd crowd = {.legacy = stream_create_default(streams)};
     pthread_t threads[THREADS];
     for (size_t i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, submit_many, &crowd);
     for (size_t i = 0; i < THREADS; i++) {
@@ -151,7 +155,7 @@ static void many_threads_lose_no_work(void **state) {
         pthread_join(threads[i], &count);
         assert_int_equal((uintptr_t)count, TURNS);
     }
-    streams_destroy(crowd.streams);
+    streams_destroy(streams);
     assert_int_equal(crowd.shared_count, THREADS * TURNS);
 }
 

@@ -22,7 +22,7 @@ static void parse_options(struct arena *arena, const char *text, unsigned takes)
 }
 
 static void scan_directives(const char *text, size_t size) {
-    struct span rest = {text, text + size};
+    struct text_span rest = {text, text + size};
     const char *previous = text;
     for (struct directive directive; directive_next(&rest, &directive); previous = rest.start)
         assert(previous <= directive.whole.start && directive.whole.end <= text + size &&

@@ -1,1 +1,0 @@
-heddle_layer(cudart LIBRARIES heddle_engine heddle_cache heddle_ptx heddle_device cuda_headers)

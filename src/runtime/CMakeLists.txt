@@ -1,0 +1,1 @@
+heddle_layer(runtime LIBRARIES heddle_engine heddle_cache heddle_ptx heddle_device cuda_headers)
