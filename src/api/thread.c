@@ -1,9 +1,11 @@
 // Turns the state that CUDA keeps for a thread into the explicit call that the runtime takes.
 #include "api/entry.h"
 #include "runtime/stream/operation.h"
+#include "support/python.h"
 
 _Thread_local struct api_thread api_thread __attribute__((tls_model("initial-exec")));
 
+_Atomic bool api_initialized;
 static struct runtime *served;
 
 void api_serve(struct runtime *runtime) {
@@ -28,8 +30,14 @@ cuda_status api_admit(struct call *call, enum entry_needs needs) {
                  "a stream's callback may not call CUDA");
     if (needs == NEEDS_DESCRIPTION) return cudaSuccess;
     if (runtime_was_forked()) return cudaErrorInitializationError;
+    if (call->runtime->observer.wants_stacks) python_note();
     context_start(call->context);
     return needs == NEEDS_MEMORY ? cudaSuccess : call->context->sticky;
+}
+
+cuda_status api_leave(const struct call *call, cuda_status status) {
+    if (call->runtime->observer.wants_stacks) python_forget();
+    return status;
 }
 
 int api_refuse(const char *name, const struct error *error) {

@@ -128,3 +128,25 @@ bool cubin_find_kernel(struct cubin cubin, const char *name, struct cubin_kernel
     size_t cursor = 0;
     return search(cubin, name, &cursor, kernel);
 }
+
+size_t cubin_extent(struct cubin cubin) {
+    struct elf_file file;
+    if (!elf_open(&file, cubin.bytes, cubin.length) || file.header.e_machine != EM_CUDA) return 0;
+    const Elf64_Ehdr *header = &file.header;
+    uint64_t extent = max_u64(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr),
+                              header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr));
+    for (size_t i = 0; i < header->e_shnum; i++) {
+        Elf64_Shdr section = elf_section(&file, i);
+        if (section.sh_type == SHT_PROGBITS)
+            extent = max_u64(extent, section.sh_offset + section.sh_size);
+    }
+    return extent;
+}
+
+const char *cubin_section(struct cubin cubin, const char *name, size_t *size) {
+    struct elf_file file;
+    if (!elf_open(&file, cubin.bytes, cubin.length)) return NULL;
+    Elf64_Shdr section = elf_section_named(&file, name, "");
+    *size = section.sh_size;
+    return section.sh_type == SHT_NULL ? NULL : elf_contents(&file, &section);
+}

@@ -15,6 +15,10 @@ struct cubin_kernel {
     uint32_t local_bytes;
 };
 
+// How many bytes its headers say that it has; 0 if this is no cubin. `length` may be far too large.
+size_t cubin_extent(struct cubin cubin);
+// Null if there is none.
+const char *cubin_section(struct cubin cubin, const char *name, size_t *size);
 // 90 for sm_90; 0 if this is no cubin.
 uint32_t cubin_architecture(struct cubin cubin);
 // Whether a device of this architecture can run it.

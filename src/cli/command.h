@@ -43,7 +43,7 @@ struct options {
     struct words defines, includes, nvcc_flags;
     struct words kernels;
     uint64_t launch_skip, launch_count;
-    uint64_t threads, memory;
+    uint64_t gpus, threads, memory;
     double timeout;
     bool quiet, help, version;
     const char *log_file, *json, *html;

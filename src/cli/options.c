@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "cli/build/directives.h"
+#include "protocol/settings.h"
 #include "support/distance.h"
 #include "support/file.h"
 
@@ -26,6 +27,7 @@ static const struct {
     {TAKES_SELECTION, {"--launch-skip", "N", "pass over the first N such launches", OPTION_NUMBER, AT(launch_skip)}},
     {TAKES_SELECTION, {"--launch-count", "N", "take at most N launches", OPTION_NUMBER, AT(launch_count), .minimum = 1}},
     {TAKES_TARGET, {"--threads", "N", "CPU workers (default: every core that may be used)", OPTION_NUMBER, AT(threads), .minimum = 1, .maximum = MAX_THREADS}},
+    {TAKES_TARGET, {"--gpus", "N", "how many devices to emulate (default 1)", OPTION_NUMBER, AT(gpus), .minimum = 1, .maximum = SETTINGS_MAX_GPUS}},
     {TAKES_TARGET, {"--memory", "BYTES", "the emulated device's memory, such as 2G", OPTION_BYTES, AT(memory), .minimum = 1}},
     {TAKES_TARGET, {"--timeout", "SECONDS", "stop the program after this long, and say where it was", OPTION_SECONDS, AT(timeout)}},
     {TAKES_JSON, {"--json", "FILE", "also write the report as JSON; %p is the process id", OPTION_TEXT, AT(json)}},
@@ -180,6 +182,8 @@ static bool take_arguments(struct parser *parser) {
 }
 
 static bool take_command(struct parser *parser, const char *program) {
+    if (path_has_suffix(program, ".py"))
+        words_add(&parser->invocation->arena, &parser->invocation->options.arguments, "python3");
     words_add(&parser->invocation->arena, &parser->invocation->options.arguments, program);
     if (*parser->next && strcmp(*parser->next, "--") == 0) parser->next++;
     return take_arguments(parser);

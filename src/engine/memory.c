@@ -164,12 +164,15 @@ static bool find_room(struct memory *memory, struct side *side, struct interval 
 }
 
 static uint64_t charge_for(const struct allocation *allocation) {
-    return round_up(max_u64(allocation->size, 1), MEMORY_ALIGNMENT);
+    return allocation->is_reservation ? 0
+                                      : round_up(max_u64(allocation->size, 1), MEMORY_ALIGNMENT);
 }
 
 static bool place(struct memory *memory, struct block *block) {
     struct allocation *allocation = &block->allocation;
-    if (allocation->size > memory->host_capacity) return false;
+    if (allocation->size >
+        (allocation->is_reservation ? side_limit(memory) : memory->host_capacity))
+        return false;
     uint64_t charge = charge_for(allocation);
     bool on_device = !memory_is_host_visible(allocation->kind);
     if (charge > memory->host_capacity - memory->host_used) return false;
@@ -180,7 +183,8 @@ static bool place(struct memory *memory, struct block *block) {
     uint64_t alignment = max_u64(allocation->alignment, MEMORY_ALIGNMENT);
     // What alignment leaves over is a gap too, which keeps equal arrays off the same cache sets.
     uint64_t gap = memory->remembers ? min_u64(max_u64(charge, NARROWEST_WIDE_GAP), WIDEST_GAP) : 0;
-    while (!find_room(memory, side, &block->interval, 2 * gap + charge + alignment)) {
+    while (!find_room(memory, side, &block->interval,
+                      2 * gap + max_u64(charge, allocation->size) + alignment)) {
         if (!gap) return false;
         gap = 0;
     }

@@ -32,6 +32,7 @@ struct allocation {
     uint64_t alignment;        // zero for MEMORY_ALIGNMENT
     const char *name;          // of a variable, as the PTX spells it; otherwise null
     uint32_t flags;            // those of the call that made it
+    bool is_reservation;       // of addresses alone: it takes nothing from the capacity
     struct context *context;   // the runtime's; null for what the engine allocates itself
     uint32_t device;           // the ordinal of the device that has it, or that it was made for
     void *owner;               // the runtime's: the pool or graph that it came from

@@ -36,3 +36,11 @@ target_link_libraries(heddle_runtime_library
 target_link_options(heddle_runtime_library PRIVATE -Wl,--as-needed,--exclude-libs,ALL,-z,nodelete)
 set_target_properties(heddle_runtime_library PROPERTIES OUTPUT_NAME heddle-runtime
                       LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_PRIVATE_DIR})
+
+file(GLOB watchers CONFIGURE_DEPENDS compilers/*.c)
+add_library(heddle_compilers MODULE ${watchers})
+target_link_libraries(heddle_compilers PRIVATE heddle_code)
+target_link_options(heddle_compilers PRIVATE -Wl,--as-needed,--exclude-libs,ALL,--gc-sections)
+target_compile_options(heddle_compilers PRIVATE -fno-sanitize=all)
+set_target_properties(heddle_compilers PROPERTIES OUTPUT_NAME heddle-compilers
+                      LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_PRIVATE_DIR})

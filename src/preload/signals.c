@@ -33,7 +33,7 @@ static void capture_fault(const ucontext_t *context, struct host_stack *stack) {
     struct host_stack whole;
     host_stack_capture(&whole);
     char *instruction = (char *)context->uc_mcontext.gregs[REG_RIP];
-    *stack = (struct host_stack){.count = 1, .frames = {instruction + 1}};
+    *stack = (struct host_stack){.count = 1, whole.script, .frames = {instruction + 1}};
     bool is_caller = false;
     for (uint32_t i = 0; i < whole.count; i++) {
         if (is_caller) stack->frames[stack->count++] = whole.frames[i];

@@ -2,6 +2,7 @@
 
 #include "protocol/record.h"
 #include "support/file.h"
+#include "support/python.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -11,7 +12,7 @@
 #include <string.h>
 
 void host_stack_capture(struct host_stack *stack) {
-    *stack = (struct host_stack){0};
+    *stack = (struct host_stack){.script = python_caller()};
     stack->count = (uint32_t)backtrace(stack->frames, HOST_STACK_DEPTH);
 }
 
@@ -45,11 +46,14 @@ void record_add_stack(struct text *line, const char *key, const struct host_stac
     struct text frames = {0};
     for (uint32_t i = 0; i < stack->count; i++) {
         const struct link_map *object = object_at(stack->frames[i]);
+        if (python_holds(stack->frames[i])) break;
         if (!object || is_beside(object, heddle)) continue;
+        if (stack->script && python_is_library_file(object->l_name)) break;
         text_format(&frames, "%lx ", (uintptr_t)stack->frames[i] - object->l_addr);
         add_path(&frames, object);
         text_add(&frames, "\n");
     }
+    if (stack->script) text_format(&frames, "@%u %s\n", stack->script->line, stack->script->file);
     record_add(line, key, text_string(&frames));
     text_release(&frames);
 }

@@ -7,14 +7,15 @@ enum { HOST_STACK_DEPTH = 24 };
 
 // Plain data: copy, compare and hash it freely. Unused frames are null.
 struct host_stack {
-    uint32_t count;
-    void *frames[HOST_STACK_DEPTH]; // return addresses, innermost first
+    uint64_t count;
+    const struct python_frame *script; // the user's line of Python that led here, or null
+    void *frames[HOST_STACK_DEPTH];    // return addresses, innermost first
 };
 
 // A few microseconds. Heddle's own frames need no skipping.
 void host_stack_capture(struct host_stack *stack);
 
 // Adds the stack to a record as one field that means the same in any process: a line of
-// "HEXADECIMAL-OFFSET PATH" for each frame. Equal call sites give equal text. The command passes
-// the field's value to symbols_locate (report/symbols.h).
+// "HEXADECIMAL-OFFSET PATH" for each frame, and "@LINE PATH" for a script's. Equal call sites give
+// equal text. The command passes the field's value to symbols_locate (report/symbols.h).
 void record_add_stack(struct text *line, const char *key, const struct host_stack *stack);

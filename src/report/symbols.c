@@ -136,6 +136,11 @@ static void search_stack(struct symbols *symbols, const char *frames, struct loc
     char *rest = arena_string(&symbols->arena, frames, strlen(frames));
     for (char *frame; (frame = strsep(&rest, "\n"));) {
         char *path;
+        if (*frame == '@') {
+            uint32_t line = (uint32_t)strtoul(frame + 1, &path, 10);
+            *place = (struct location){.file = path + 1, .line = line};
+            return;
+        }
         // A return address may already belong to the next line.
         Dwarf_Addr call = strtoull(frame, &path, 16) - 1;
         if (*path == ' ' &&

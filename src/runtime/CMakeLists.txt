@@ -1,1 +1,1 @@
-heddle_layer(runtime LIBRARIES heddle_engine heddle_cache heddle_ptx heddle_device cuda_headers)
+heddle_layer(runtime LIBRARIES heddle_engine heddle_code heddle_ptx heddle_device cuda_headers)

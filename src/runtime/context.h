@@ -24,7 +24,8 @@ struct context {
     struct context *next;
     uint64_t id;
     _Atomic bool active;      // in use, as the program sees it
-    _Atomic unsigned retains; // by the driver API
+    _Atomic unsigned retains; // of a primary one
+    _Atomic bool retained_by_runtime;
     struct context_preferences preferences;
     _Atomic uint32_t stack_bytes;
     _Atomic uint32_t peers; // a bit for each other device whose memory its kernels may touch

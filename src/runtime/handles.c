@@ -28,7 +28,9 @@ static const struct {
     [HANDLE_NODE] = {"graph node", cudaErrorInvalidValue},
     [HANDLE_EXECUTABLE] = {"executable graph", cudaErrorInvalidValue},
     [HANDLE_USER_OBJECT] = {"user object", cudaErrorInvalidValue},
-    [HANDLE_LIBRARY] = {"library", cudaErrorInvalidResourceHandle},
+    [HANDLE_BACKING] = {"allocation handle", cudaErrorInvalidValue},
+    [HANDLE_LINK] = {"linker", cudaErrorInvalidResourceHandle},
+    [HANDLE_LIBRARY] = {"library or module", cudaErrorInvalidResourceHandle},
 };
 
 void *handle_create(const struct context *owner, enum handle_kind kind, void *object) {

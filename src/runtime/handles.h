@@ -14,6 +14,8 @@ enum handle_kind {
     HANDLE_NODE,
     HANDLE_EXECUTABLE,
     HANDLE_USER_OBJECT,
+    HANDLE_BACKING,
+    HANDLE_LINK,
     HANDLE_LIBRARY, // or a module of the driver API
 };
 

@@ -62,7 +62,7 @@ static void start(struct runtime *runtime) {
     runtime->streams = streams_create(runtime->observed);
     runtime->workers = workers_create(runtime->threads);
     runtime->cache = cache_create(settings->compiler);
-    runtime->pending_frees = pending_frees_create();
+    runtime->pools = pool_registry_create();
     runtime->advice = advice_book_create();
     pthread_atfork(NULL, NULL, note_fork);
     if (observer->started) observer->started(observer->context, &runtime->model, memory);

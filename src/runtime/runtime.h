@@ -40,7 +40,7 @@ struct runtime {
     unsigned threads;
 
     struct capture *_Atomic captures; // under the graphs' lock
-    struct pending_frees *pending_frees;
+    struct pool_registry *pools;
     struct advice_book *advice;
 
     _Atomic uint64_t launch_serial, stream_serial, capture_serial;

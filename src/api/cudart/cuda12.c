@@ -5,8 +5,6 @@
 #define ADAPTED(name, function) ENTRY_ROW(name, #name, function, 12)
 #define RENAMED(name, newer) ENTRY_ALIAS(name, #newer, 12)
 
-enum { NEWEST_CUDA_12 = 12090 };
-
 CUDART_FUNCTION(get_properties, "cudaGetDeviceProperties", NEEDS_DESCRIPTION,
                 (void *result, int device), cudart_device_properties(call, result, device, 12))
 

@@ -3,6 +3,8 @@
 
 #include "api/entry.h"
 
+enum { NEWEST_CUDA_12 = 12090 };
+
 cuda_status cudart_enter(struct call *call, const char *name, enum entry_needs needs);
 const char *cudart_status_name(cuda_status status);
 
@@ -17,7 +19,7 @@ static inline cuda_status cudart_leave(cuda_status status) {
     static cudaError_t function parameters {                                                       \
         struct call begun, *call = &begun;                                                         \
         cuda_status refusal = cudart_enter(call, name, needs);                                     \
-        return cudart_leave(refusal ? refusal : (work));                                           \
+        return cudart_leave(api_leave(call, refusal ? refusal : (work)));                          \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -8,6 +8,12 @@
 cudaError_t cudaProfilerStart(void);
 cudaError_t cudaProfilerStop(void);
 
+// The runtime API keeps one reference to each primary context that it has used.
+static void activate_for_runtime(struct context *primary) {
+    if (!atomic_exchange(&primary->retained_by_runtime, true)) primary->retains++;
+    primary->active = true;
+}
+
 // The runtime API uses whatever context is current, and makes a primary one so if none is.
 cuda_status cudart_enter(struct call *call, const char *name, enum entry_needs needs) {
     static const struct dialect cuda_12 = {cudart_status_name,
@@ -15,10 +21,11 @@ cuda_status cudart_enter(struct call *call, const char *name, enum entry_needs n
     static const struct dialect cuda_13 = {cudart_status_name, .bad_shape = cudaErrorInvalidValue};
     *call = api_call(name, api_serves_cuda_12() ? &cuda_12 : &cuda_13);
     struct context *context = call->context;
-    if (needs >= NEEDS_MEMORY && !context->active) {
+    if (needs && !api_initialized) api_initialized = true;
+    if (needs >= NEEDS_MEMORY && (!context->active || !api_thread.context)) {
         REQUIRE_ELSE(cudaErrorContextIsDestroyed, context == context->device->primary,
                      "the current context has been destroyed");
-        context->active = true;
+        activate_for_runtime(context);
     }
     if (needs >= NEEDS_MEMORY) api_thread.context = context;
     return api_admit(call, needs);
@@ -27,7 +34,7 @@ cuda_status cudart_enter(struct call *call, const char *name, enum entry_needs n
 static cuda_status activate(struct call *call, int device, struct context **primary) {
     TRY(device_get(call, device, primary));
     if ((*primary)->sticky == cudaErrorDevicesUnavailable) return cudaErrorDevicesUnavailable;
-    (*primary)->active = true;
+    activate_for_runtime(*primary);
     return cudaSuccess;
 }
 
@@ -136,3 +143,14 @@ ENTRY(cudaDeviceDisablePeerAccess, (int peer), context_set_peer_access(call, pee
 ENTRY(cudaCtxResetPersistingL2Cache, (void), cudaSuccess);
 ENTRY(cudaProfilerStart, (void), cudaSuccess);
 ENTRY(cudaProfilerStop, (void), cudaSuccess);
+
+QUERY(cudaGetDriverEntryPoint,
+      (const char *name, void **result, unsigned long long flags,
+       enum cudaDriverEntryPointQueryResult *outcome),
+      driver_find_function(call, name, result,
+                           api_serves_cuda_12() ? NEWEST_CUDA_12 : CUDA_VERSION_SERVED, flags,
+                           (int *)outcome));
+QUERY(cudaGetDriverEntryPointByVersion,
+      (const char *name, void **result, unsigned version, unsigned long long flags,
+       enum cudaDriverEntryPointQueryResult *outcome),
+      driver_find_function(call, name, result, (int)version, flags, (int *)outcome));

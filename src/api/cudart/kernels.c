@@ -32,7 +32,8 @@ ENTRY(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
                                                                         flags));
 ENTRY(cudaOccupancyAvailableDynamicSMemPerBlock,
       (size_t * result, const void *function, int blocks, int threads),
-      runtime_occupancy_available_dynamic_smem_per_block(call, result, function, blocks, threads));
+      runtime_occupancy_available_dynamic_shared_per_block(call, result, function, blocks,
+                                                           threads));
 
 ENTRY(cudaLaunchKernel,
       (const void *function, dim3 grid, dim3 block, void **arguments, size_t shared,
@@ -62,16 +63,19 @@ ENTRY(cudaLaunchKernelExC,
       (const cudaLaunchConfig_t *configuration, const void *function, void **arguments),
       launch_as_configured(call, configuration, function, arguments));
 
+// They steer only the GPU's compiler and its logs.
+#define IGNORING_OPTIONS(work)                                                                     \
+    ((void)jit_options, (void)jit_values, (void)jit_count, (void)options, (void)values,            \
+     (void)count, work)
+
 ENTRY(cudaLibraryLoadData,
       (cudaLibrary_t * result, const void *code, enum cudaJitOption *jit_options, void **jit_values,
        unsigned jit_count, enum cudaLibraryOption *options, void **values, unsigned count),
-      runtime_library_load_data(call, result, code, jit_options, jit_values, jit_count, options,
-                                values, count));
+      IGNORING_OPTIONS(runtime_load_code(call, result, code, NULL)));
 ENTRY(cudaLibraryLoadFromFile,
       (cudaLibrary_t * result, const char *path, enum cudaJitOption *jit_options, void **jit_values,
        unsigned jit_count, enum cudaLibraryOption *options, void **values, unsigned count),
-      runtime_library_load_from_file(call, result, path, jit_options, jit_values, jit_count,
-                                     options, values, count));
+      IGNORING_OPTIONS(runtime_load_file(call, result, path, NULL)));
 ENTRY(cudaLibraryUnload, (cudaLibrary_t library), runtime_library_unload(call, library));
 ENTRY(cudaLibraryGetKernel, (cudaKernel_t * result, cudaLibrary_t library, const char *name),
       runtime_library_get_kernel(call, result, library, name));

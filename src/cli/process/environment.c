@@ -2,6 +2,7 @@
 
 #include "device/driver.h"
 #include "preload/runtime_library.h"
+#include "support/cache_folder.h"
 #include "support/file.h"
 #include "support/process.h"
 
@@ -27,6 +28,7 @@ static const char *describe_settings(struct session *session, const char *channe
         .channel = channel,
         .device = name_in_table(&session->arena, invocation->device),
         .compiler = command_private_file(&session->arena, "heddle-compile"),
+        .gpus = (uint32_t)options->gpus,
         .threads = (uint32_t)options->threads,
         .memory = options->memory,
         .progress = invocation->log.interactive && !options->quiet,
@@ -66,6 +68,16 @@ static const char *loadable_folder(struct session *session, const char *folder,
     return NULL;
 }
 
+// Any Python that the program starts finds Heddle's sitecustomize first.
+static void add_python_hooks(struct session *session, const char *folder, struct words *changes) {
+    struct arena *arena = &session->arena;
+    const char *cache = cache_folder(arena, "python-clients");
+    words_add(arena, changes,
+              extend_variable(arena, "PYTHONPATH", arena_format(arena, "%s/python", folder), true));
+    words_add(arena, changes, arena_format(arena, "HEDDLE_CLIENT_CACHE=%s", cache ? cache : ""));
+    words_add(arena, changes, session->on_gpu ? "HEDDLE_EMULATES=" : "HEDDLE_EMULATES=1");
+}
+
 static bool add_preload(struct session *session, struct words *changes, struct error *error) {
     struct arena *arena = &session->arena;
     const char *library = command_private_file(arena, SHIM_LIBRARY);
@@ -75,11 +87,15 @@ static bool add_preload(struct session *session, struct words *changes, struct e
     }
     const char *folder = loadable_folder(session, path_folder(arena, library), error);
     if (!folder) return false;
-    const char *preload =
-        arena_format(arena, "%s/" SHIM_LIBRARY ":%s/" DRIVER_LIBRARY, folder, folder);
+    const char *preload = arena_format(arena, "%s/" COMPILERS_LIBRARY, folder);
+    if (!session->on_gpu)
+        preload = arena_format(arena, "%s:%s/" SHIM_LIBRARY ":%s/" DRIVER_LIBRARY, preload, folder,
+                               folder);
     words_add(arena, changes, extend_variable(arena, "LD_PRELOAD", preload, true));
+    add_python_hooks(session, folder, changes);
     // For CUDA 12's runtime, and for the driver of a process that goes without the preload.
-    words_add(arena, changes, extend_variable(arena, "LD_LIBRARY_PATH", folder, true));
+    if (!session->on_gpu)
+        words_add(arena, changes, extend_variable(arena, "LD_LIBRARY_PATH", folder, true));
     // AddressSanitizer would refuse to start behind any preloaded library.
     words_add(arena, changes,
               extend_variable(arena, "ASAN_OPTIONS", "verify_asan_link_order=0", false));
@@ -101,7 +117,7 @@ char **program_environment(struct session *session, const char *channel, struct 
     struct error ignored;
     const char *ptxas = getenv("HEDDLE_PTXAS") ? NULL : toolkit_find(arena, "ptxas", &ignored);
     if (ptxas) words_add(arena, &changes, arena_format(arena, "HEDDLE_PTXAS=%s", ptxas));
-    if (!session->on_gpu && !add_preload(session, &changes, error)) return NULL;
+    if (!add_preload(session, &changes, error)) return NULL;
     FOR_EACH_ITEM (change, &session->environment) words_add(arena, &changes, *change);
     return process_environment(arena, changes.items);
 }

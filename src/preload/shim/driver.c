@@ -1,4 +1,4 @@
-// What becomes of a call to the driver API.
+// The calls to the driver that do not reach the runtime library, because of who makes them.
 #include "preload/shim/entries.h"
 #include "preload/shim/shim.h"
 #include "support/file.h"
@@ -6,14 +6,14 @@
 #include <dlfcn.h>
 #include <string.h>
 
-enum { NO_DEVICE = 100 };
+enum { NO_DEVICE = 100, NOT_SUPPORTED = 801 };
+
+int shim_answer_not_supported(void) {
+    return NOT_SUPPORTED;
+}
 
 static int answer_no_device(void) {
     return NO_DEVICE;
-}
-
-bool shim_is_driver_function(const char *name) {
-    return strncmp(name, "cu", 2) == 0 && name[2] != 'd';
 }
 
 // These look for a driver in every program that uses them, and do without one: MPI with its
@@ -22,22 +22,33 @@ static const char *const probing_libraries[] = {
     "libmpi",    "libopen-pal", "libmca_", "mca_",         "libucp",   "libuct", "libucm", "libucc",
     "libfabric", "libpsm",      "libgomp", "libomptarget", "libhwloc", "hwloc_", "libpmix"};
 
-static bool is_system_probe(const char *name, const void *caller) {
-    Dl_info object;
-    if ((strcmp(name, "cuInit") != 0 && strcmp(name, "cuCtxGetCurrent") != 0) ||
-        !dladdr(caller, &object))
-        return false;
-    const char *file = path_name(object.dli_fname);
-    for (size_t i = 0; i < COUNT_OF(probing_libraries); i++)
-        if (strncmp(file, probing_libraries[i], strlen(probing_libraries[i])) == 0) return true;
+// These ask for one of the driver's private tables, and do without it.
+static const char *const compilers[] = {"libnvrtc", "libnvJitLink", "libnvvm"};
+
+static bool is_among(const char *path, const char *const *prefixes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(path_name(path), prefixes[i], strlen(prefixes[i])) == 0) return true;
     return false;
 }
 
-entry_function *shim_resolve_driver_function(const char *name, const void *caller) {
-    if (is_system_probe(name, caller)) return (entry_function *)answer_no_device;
+bool shim_depends_on_caller(const char *name) {
+    return strcmp(name, "cuInit") == 0 || strcmp(name, "cuGetExportTable") == 0;
+}
+
+entry_function *shim_answer_for_caller(const char *name, const void *caller) {
+    Dl_info object = {.dli_fname = "the program"};
+    dladdr(caller, &object);
+    if (strcmp(name, "cuInit") == 0)
+        return is_among(object.dli_fname, probing_libraries, COUNT_OF(probing_libraries))
+                   ? (entry_function *)answer_no_device
+                   : NULL;
+    if (is_among(object.dli_fname, compilers, COUNT_OF(compilers)))
+        return (entry_function *)shim_answer_not_supported;
     struct error error;
-    error_set(&error, "the program calls %s, and Heddle does not have CUDA's driver API", name);
-    error_help(&error, "use the runtime API (cudaMalloc, <<<...>>>), linked with -cudart shared if "
-                       "the program is stripped; or run it on a GPU");
+    error_set(&error,
+              "%s asks for the driver's private tables, as a stripped copy of CUDA's runtime does",
+              object.dli_fname);
+    error_help(&error, "link it with `nvcc -cudart shared`, or do not strip it; from Python, use "
+                       "cuda.bindings.driver rather than cuda.bindings.runtime");
     shim_refuse(&error);
 }

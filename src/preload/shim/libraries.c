@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define WRITE_A_KERNEL "write this step as a kernel, or run the program on a GPU"
-#define BUILD_WITH_NVCC "build the kernels with nvcc, or run the program on a GPU"
 
 static const struct gpu_library gpu_libraries[] = {
     {"cublas", "cuBLAS", WRITE_A_KERNEL},
@@ -20,8 +19,8 @@ static const struct gpu_library gpu_libraries[] = {
     {"nccl", "NCCL", "it needs real GPUs"},
     {"npp", "NPP", WRITE_A_KERNEL},
     {"nvjpeg", "nvJPEG", WRITE_A_KERNEL},
-    {"nvrtc", "NVRTC", BUILD_WITH_NVCC},
-    {"nvJitLink", "nvJitLink", BUILD_WITH_NVCC},
+    {"nvshmem", "NVSHMEM", "it needs real GPUs"},
+    {"cufile", "cuFile", "read the file into the host's memory, and copy that"},
 };
 
 struct unknown_export {

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { NEWEST_RUNTIME = 13, OLDEST_RUNTIME = 12, NOT_SUPPORTED = 801 };
+enum { NEWEST_RUNTIME = 13, OLDEST_RUNTIME = 12 };
 
 static unsigned runtime_major;
 
@@ -69,17 +69,14 @@ void shim_expect_runtime(unsigned major, const char *path) {
     shim_refuse(&error);
 }
 
-static int answer_not_supported(void) {
-    return NOT_SUPPORTED;
-}
-
 entry_function *shim_resolve(struct entry *entry, const void *caller) {
-    if (shim_is_driver_function(entry->name))
-        return shim_resolve_driver_function(entry->name, caller);
     int saved_errno = errno;
-    entry_function *function =
-        load_runtime_library()->find(entry->name, runtime_major ? runtime_major : NEWEST_RUNTIME);
-    entry->function = function;
+    bool varies = shim_depends_on_caller(entry->name);
+    entry_function *function = varies ? shim_answer_for_caller(entry->name, caller) : NULL;
+    if (!function)
+        function = load_runtime_library()->find(entry->name,
+                                                runtime_major ? runtime_major : NEWEST_RUNTIME);
+    if (!varies) entry->function = function;
     errno = saved_errno;
-    return function ? function : (entry_function *)answer_not_supported;
+    return function ? function : (entry_function *)shim_answer_not_supported;
 }

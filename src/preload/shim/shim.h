@@ -10,8 +10,10 @@ void shim_expect_runtime(unsigned major, const char *path);
 // Tells the command, and ends the process with status 125.
 _Noreturn void shim_refuse(const struct error *error);
 
-bool shim_is_driver_function(const char *name);
-entry_function *shim_resolve_driver_function(const char *name, const void *caller);
+int shim_answer_not_supported(void);
+bool shim_depends_on_caller(const char *name);
+// For such a function. Null if the runtime library should answer.
+entry_function *shim_answer_for_caller(const char *name, const void *caller);
 
 // Remembers the name of a runtime function whose patch will pass `inside` to shim_refuse_library.
 void shim_note_unknown_export(const void *inside, const char *name);

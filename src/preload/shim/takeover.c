@@ -72,7 +72,7 @@ static bool is_function_named(const struct elf_symbols *table, const Elf64_Sym *
                               const char *prefix) {
     const char *name = elf_symbol_name(table, symbol);
     return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
-           strncmp(name + strspn(name, "_"), prefix, strlen(prefix)) == 0;
+           strncasecmp(name + strspn(name, "_"), prefix, strlen(prefix)) == 0;
 }
 
 static void refuse_library(const struct object *object, const struct gpu_library *library) {

@@ -125,7 +125,12 @@ static cuda_status read_extra(struct call *call, void **extra, size_t room, cons
 cuda_status launch_operation_prepare(struct call *call, const struct launch_request *request,
                                      struct stream_operation **result) {
     struct module_kernel *kernel;
+    const struct context *wanted = call->context;
     TRY(kernel_get(call, request->function, &kernel));
+    REQUIRE_ELSE(cudaErrorInvalidResourceHandle, call->context == wanted || call->lacks_context,
+                 "the kernel's module was loaded in a context on device %u, and the launch is in "
+                 "another, on device %u",
+                 call->context->device->ordinal, wanted->device->ordinal);
     const struct ptx_function *function = kernel->host.function;
     const void *packed = NULL;
     size_t packed_bytes = 0;

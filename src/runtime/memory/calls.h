@@ -60,6 +60,9 @@ cuda_status runtime_get_symbol_address(struct call *call, void **result, const v
 cuda_status runtime_get_symbol_size(struct call *call, size_t *result, const void *symbol);
 
 // pools.c
+cuda_status runtime_pool_at(struct call *call, cudaMemPool_t *result,
+                            struct cudaMemLocation location, enum cudaMemAllocationType type,
+                            bool current);
 cuda_status runtime_pool_allocate(struct call *call, void **result, size_t size,
                                   cudaMemPool_t handle, cudaStream_t stream_handle);
 cuda_status runtime_malloc_async(struct call *call, void **result, size_t size,

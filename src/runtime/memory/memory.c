@@ -32,11 +32,15 @@ static void announce(struct call *call, struct allocation *allocation) {
     call->runtime->observer.allocated(call->runtime->observer.context, &site, allocation);
 }
 
+static bool counts_against_device(const struct allocation *allocation) {
+    return !memory_is_host_visible(allocation->kind) && !allocation->is_reservation;
+}
+
 cuda_status allocation_create(struct call *call, const struct allocation *request,
                               struct allocation **allocation) {
     struct allocation placed = *request;
     struct device *device = call->context->device;
-    bool on_device = !memory_is_host_visible(request->kind);
+    bool on_device = counts_against_device(request);
     placed.context = call->context;
     placed.device = device->ordinal;
     if (request->size >= LARGE_PAGE_BYTES && request->kind >= MEMORY_MANAGED)
@@ -66,8 +70,7 @@ void allocation_destroy(struct allocation *allocation, const struct host_call *s
     struct context *context = allocation->context;
     if (context->runtime->observer.freeing)
         context->runtime->observer.freeing(context->runtime->observer.context, site, allocation);
-    if (!memory_is_host_visible(allocation->kind))
-        context->device->allocated_bytes -= allocation->size;
+    if (counts_against_device(allocation)) context->device->allocated_bytes -= allocation->size;
     memory_free(context->runtime->memory, allocation);
 }
 
@@ -111,7 +114,7 @@ void allocations_reset(struct call *call) {
     struct allocation **all = memory_list(call->runtime->memory, &count);
     for (size_t i = 0; i < count; i++)
         if (all[i]->context == call->context && !all[i]->name && all[i]->kind != MEMORY_INTERNAL &&
-            !allocation_is_pooled(all[i]))
+            !allocation_is_pooled(all[i]) && !all[i]->is_reservation)
             allocation_release(all[i], &site);
     free(all);
 }
@@ -141,6 +144,12 @@ cuda_status allocation_of_bytes(struct call *call, uint64_t address, uint64_t si
         error_set(&error, "the %s comes from a kernel's malloc or new, which only kernels can use",
                   role);
         error_help(&error, "let a kernel copy it to or from memory from cudaMalloc");
+        return fail_pointer(call, MISTAKE_INVALID_POINTER, address, size, &error);
+    }
+    const struct allocation_owner *owner = live ? found->owner : NULL;
+    if (owner && owner->is_usable && !owner->is_usable(found, address, size)) {
+        error_set(&error, "the %s is reserved, but not all of it is mapped and accessible", role);
+        error_help(&error, "call cuMemMap and cuMemSetAccess first");
         return fail_pointer(call, MISTAKE_INVALID_POINTER, address, size, &error);
     }
     if (live ? size <= found->address + found->size - address
@@ -181,6 +190,9 @@ cuda_status allocation_to_free(struct call *call, const void *pointer, unsigned 
             found->name && found->kind == MEMORY_MANAGED ? MEMORY_VARIABLE : found->kind;
         error_set(&error, "%p is %s", pointer, kinds[kind].noun);
         error_help(&error, "%s", kinds[kind].remedy);
+    } else if (found->is_reservation) {
+        error_set(&error, "%p lies in reserved addresses", pointer);
+        error_help(&error, "release them with cuMemUnmap and cuMemAddressFree");
     } else if (found->address != address) {
         error_set(&error, "%p is %" PRIu64 " bytes into an allocation of %" PRIu64, pointer,
                   address - found->address, found->size);

@@ -30,6 +30,8 @@ struct allocation_owner {
     void (*release)(struct allocation *allocation, const struct host_call *site);
     // If not null, called as soon as the program asks for that, now or in a stream.
     void (*hand_back)(struct allocation *allocation);
+    // If not null, tells which parts exist.
+    bool (*is_usable)(const struct allocation *allocation, uint64_t address, uint64_t size);
     // A graph's memory keeps its record between launches. `taken` tells whether the program has it,
     // going by the calls made so far, not by the work done.
     bool is_graph;
@@ -51,5 +53,5 @@ bool allocation_is_pooled(const struct allocation *allocation);
 // Null unless the allocation came from a pool that still exists.
 cudaMemPool_t allocation_pool(const struct allocation *allocation);
 
-struct pending_frees *pending_frees_create(void);
+struct pool_registry *pool_registry_create(void);
 struct advice_book *advice_book_create(void);

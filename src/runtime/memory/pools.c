@@ -32,18 +32,18 @@ struct pending_free {
     struct pending_free *next, **link;
 };
 
-// Its lock guards the pools too.
-struct pending_frees {
+struct pool_registry {
     pthread_mutex_t lock;
-    struct pending_free *first;
+    struct pending_free *pending;
+    cudaMemPool_t host_pools[2]; // the default ones for pinned and for managed memory
 };
 
-#define LOCK_POOLS(runtime) HOLD_LOCK(&(runtime)->pending_frees->lock)
+#define LOCK_POOLS(runtime) HOLD_LOCK(&(runtime)->pools->lock)
 
-struct pending_frees *pending_frees_create(void) {
-    struct pending_frees *pending = allocate_zeroed(1, sizeof *pending);
-    pthread_mutex_init(&pending->lock, NULL);
-    return pending;
+struct pool_registry *pool_registry_create(void) {
+    struct pool_registry *pools = allocate_zeroed(1, sizeof *pools);
+    pthread_mutex_init(&pools->lock, NULL);
+    return pools;
 }
 
 // A pool gives back what lies above its threshold when the program next waits.
@@ -96,7 +96,7 @@ static cudaMemPool_t device_pool(struct runtime *runtime, struct device *device,
 static struct allocation *take_pending(struct runtime *runtime, const struct pool *pool,
                                        struct stream *queue, size_t size) {
     LOCK_POOLS(runtime);
-    for (struct pending_free *entry = runtime->pending_frees->first; entry; entry = entry->next) {
+    for (struct pending_free *entry = runtime->pools->pending; entry; entry = entry->next) {
         struct allocation *allocation = entry->allocation;
         if (!allocation || entry->queue != queue || allocation->owner != pool ||
             allocation->size != size)
@@ -192,15 +192,14 @@ static bool is_pending(struct runtime *runtime, const struct allocation *allocat
     // A graph allocates the same memory at each launch, so its memory may await several frees.
     if (owner && owner->is_graph) return false;
     LOCK_POOLS(runtime);
-    for (const struct pending_free *entry = runtime->pending_frees->first; entry;
-         entry = entry->next)
+    for (const struct pending_free *entry = runtime->pools->pending; entry; entry = entry->next)
         if (entry->allocation == allocation) return true;
     return false;
 }
 
 static void add_pending(struct runtime *runtime, struct pending_free *entry) {
     LOCK_POOLS(runtime);
-    entry->link = &runtime->pending_frees->first;
+    entry->link = &runtime->pools->pending;
     entry->next = *entry->link;
     if (entry->next) entry->next->link = &entry->next;
     *entry->link = entry;
@@ -247,6 +246,22 @@ cuda_status runtime_device_get_mem_pool(struct call *call, cudaMemPool_t *result
     REQUIRE_POINTER(result);
     REQUIRE((unsigned)device < call->runtime->device_count, "there is no device %d", device);
     *result = device_pool(call->runtime, &call->runtime->devices[device], true);
+    return cudaSuccess;
+}
+
+cuda_status runtime_pool_at(struct call *call, cudaMemPool_t *result,
+                            struct cudaMemLocation location, enum cudaMemAllocationType type,
+                            bool current) {
+    bool managed = type == cudaMemAllocationTypeManaged;
+    REQUIRE(managed || type == cudaMemAllocationTypePinned, "%d is not a type of allocation", type);
+    if (!managed && location.type == cudaMemLocationTypeDevice)
+        return (current ? runtime_device_get_mem_pool
+                        : runtime_device_get_default_mem_pool)(call, result, location.id);
+    REQUIRE_POINTER(result);
+    LOCK_POOLS(call->runtime);
+    cudaMemPool_t *pool = &call->runtime->pools->host_pools[managed];
+    if (!*pool) *pool = create(call->runtime->devices, managed ? MEMORY_MANAGED : MEMORY_PINNED, 0);
+    *result = *pool;
     return cudaSuccess;
 }
 

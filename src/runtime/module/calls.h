@@ -26,20 +26,18 @@ cuda_status runtime_occupancy_blocks(struct call *call, int *result, const void 
 cuda_status runtime_occupancy_max_active_blocks_per_multiprocessor_with_flags(
     struct call *call, int *result, const void *function, int threads, size_t shared_bytes,
     unsigned flags);
-cuda_status runtime_occupancy_available_dynamic_smem_per_block(struct call *call, size_t *result,
-                                                               const void *function, int blocks,
-                                                               int threads);
+cuda_status runtime_occupancy_available_dynamic_shared_per_block(struct call *call, size_t *result,
+                                                                 const void *function, int blocks,
+                                                                 int threads);
 
 // libraries.c
-cuda_status runtime_library_load_data(struct call *call, cudaLibrary_t *result, const void *code,
-                                      enum cudaJitOption *jit_options, void **jit_values,
-                                      unsigned jit_count, enum cudaLibraryOption *options,
-                                      void **values, unsigned count);
-cuda_status runtime_library_load_from_file(struct call *call, cudaLibrary_t *result,
-                                           const char *path, enum cudaJitOption *jit_options,
-                                           void **jit_values, unsigned jit_count,
-                                           enum cudaLibraryOption *options, void **values,
-                                           unsigned count);
+// With a context, the result is a module of the driver API, which works there alone.
+cuda_status runtime_load_code(struct call *call, cudaLibrary_t *result, const void *code,
+                              struct context *context);
+cuda_status runtime_load_file(struct call *call, cudaLibrary_t *result, const char *path,
+                              struct context *context);
+cuda_status runtime_kernel_get_library(struct call *call, cudaLibrary_t *result,
+                                       const void *function);
 cuda_status runtime_library_unload(struct call *call, cudaLibrary_t library);
 cuda_status runtime_library_get_kernel(struct call *call, cudaKernel_t *result,
                                        cudaLibrary_t library, const char *name);
@@ -50,3 +48,11 @@ cuda_status runtime_library_enumerate_kernels(struct call *call, cudaKernel_t *r
 cuda_status runtime_library_get_variable(struct call *call, void **address, size_t *size,
                                          cudaLibrary_t library, const char *name,
                                          bool only_managed);
+
+// link.c
+cuda_status runtime_link_create(struct call *call, void **result);
+cuda_status runtime_link_add(struct call *call, void *handle, const void *code, size_t size,
+                             const char *name);
+cuda_status runtime_link_add_file(struct call *call, void *handle, const char *path);
+cuda_status runtime_link_complete(struct call *call, void *handle, void **code, size_t *size);
+cuda_status runtime_link_destroy(struct call *call, void *handle);

@@ -173,9 +173,9 @@ cuda_status runtime_occupancy_max_active_blocks_per_multiprocessor_with_flags(
     return runtime_occupancy_blocks(call, result, function, threads, shared_bytes);
 }
 
-cuda_status runtime_occupancy_available_dynamic_smem_per_block(struct call *call, size_t *result,
-                                                               const void *function, int blocks,
-                                                               int threads) {
+cuda_status runtime_occupancy_available_dynamic_shared_per_block(struct call *call, size_t *result,
+                                                                 const void *function, int blocks,
+                                                                 int threads) {
     struct module_kernel *kernel;
     struct kernel_settings settings;
     uint64_t bytes;

@@ -1,76 +1,49 @@
-// The calls that load PTX or a fat binary while the program runs. Their options steer only the
-// GPU's compiler and its logs.
-#include "binary/fatbin.h"
+// The calls that load PTX or a fat binary while the program runs.
+#include "code/code.h"
 #include "ptx/bounds.h"
 #include "runtime/handles.h"
 #include "runtime/module/calls.h"
 #include "runtime/module/modules.h"
 #include "support/file.h"
 
-#include <elf.h>
 #include <string.h>
 
-static bool starts_with_word(const char *code, uint32_t word) {
-    return strncmp(code, (const char *)&word, sizeof word) == 0;
-}
-
-static cuda_status load(struct call *call, cudaLibrary_t *result, const char *code) {
-    if (strncmp(code, ELFMAG, SELFMAG) == 0)
-        return fail_unsupported(call, "machine code", "load PTX, or a fat binary that holds it");
-    bool is_fatbin =
-        starts_with_word(code, FATBIN_MAGIC) || starts_with_word(code, FATBIN_WRAPPER_MAGIC);
-    struct module *module;
-    TRY(module_open(call, is_fatbin ? code : NULL, is_fatbin ? NULL : code, &module));
-    *result = handle_create(NULL, HANDLE_LIBRARY, module);
-    return cudaSuccess;
-}
-
-cuda_status runtime_library_load_data(struct call *call, cudaLibrary_t *result, const void *code,
-                                      enum cudaJitOption *jit_options, void **jit_values,
-                                      unsigned jit_count, enum cudaLibraryOption *options,
-                                      void **values, unsigned count) {
-    (void)jit_options, (void)jit_values, (void)jit_count, (void)options, (void)values, (void)count;
+cuda_status runtime_load_code(struct call *call, cudaLibrary_t *result, const void *code,
+                              struct context *context) {
     REQUIRE_POINTER(result);
     REQUIRE_POINTER(code);
-    return load(call, result, code);
+    return module_open(call, code, CODE_SIZE_UNKNOWN, context, (void **)result);
 }
 
-// Code in memory comes without a size, but a file must hold all that its header promises.
-static cuda_status load_contents(struct call *call, cudaLibrary_t *result, const char *path,
-                                 struct text contents) {
-    struct arena scratch = {0};
-    struct fatbin fatbin;
-    struct error error;
-    bool whole = contents.length && !starts_with_word(contents.bytes, FATBIN_WRAPPER_MAGIC) &&
-                 (!starts_with_word(contents.bytes, FATBIN_MAGIC) ||
-                  fatbin_read(&scratch, contents.bytes, contents.length, &fatbin, &error));
-    arena_release(&scratch);
-    if (!whole) return fail(call, cudaErrorInvalidKernelImage, "%s is empty or damaged", path);
-    return load(call, result, contents.bytes);
-}
-
-cuda_status runtime_library_load_from_file(struct call *call, cudaLibrary_t *result,
-                                           const char *path, enum cudaJitOption *jit_options,
-                                           void **jit_values, unsigned jit_count,
-                                           enum cudaLibraryOption *options, void **values,
-                                           unsigned count) {
-    (void)jit_options, (void)jit_values, (void)jit_count, (void)options, (void)values, (void)count;
+cuda_status runtime_load_file(struct call *call, cudaLibrary_t *result, const char *path,
+                              struct context *context) {
     REQUIRE_POINTER(result);
     REQUIRE_POINTER(path);
     struct text contents = {0};
     struct error error = {0};
-    cuda_status code = file_read(path, PTX_MAX_TEXT_BYTES, &contents, &error)
-                           ? load_contents(call, result, path, contents)
-                           : fail(call, cudaErrorFileNotFound, "%s", error.message);
+    cuda_status code =
+        file_read(path, PTX_MAX_TEXT_BYTES, &contents, &error)
+            ? module_open(call, text_string(&contents), contents.length, context, (void **)result)
+            : fail(call, cudaErrorFileNotFound, "%s", error.message);
     text_release(&contents);
     return code;
+}
+
+cuda_status runtime_kernel_get_library(struct call *call, cudaLibrary_t *result,
+                                       const void *function) {
+    struct module_kernel *kernel;
+    REQUIRE_POINTER(result);
+    TRY(kernel_get(call, function, &kernel));
+    *result = module_handle(kernel->module);
+    return *result ? cudaSuccess
+                   : fail_unsupported(call, "handles for the modules that nvcc registers",
+                                      "load the code with cuModuleLoad");
 }
 
 cuda_status runtime_library_unload(struct call *call, cudaLibrary_t library) {
     struct module *module;
     TRY(handle_get(call, HANDLE_LIBRARY, library, &module));
-    TRY(synchronize_device(call));
-    handle_destroy(library);
+    TRY(context_wait(call->context));
     module_close(call, module);
     return cudaSuccess;
 }

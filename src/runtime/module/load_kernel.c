@@ -25,7 +25,7 @@ bool kernel_find_resources(struct context *context, const struct module_kernel *
                            struct error *error) {
     const struct module *module = kernel->module;
     struct resources_query query = {&context->runtime->model, kernel->host.name,
-                                    module->cubins.items,     module->cubins.count,
+                                    &module->code.cubin,      module->code.cubin.length != 0,
                                     module->program,          may_run_ptxas};
     return registers_find(context, &query, resources, error);
 }
@@ -80,7 +80,7 @@ bool kernel_describe(struct context *context, struct arena *arena, struct module
     for (size_t i = 0; i < function->parameters.count; i++)
         parameters[i] = module->program->variables.items[function->parameters.items[i]];
     kernel->host = (struct host_kernel){kernel->host.name, function, parameters,
-                                        module->texts.items, module->texts.count};
+                                        module->code.texts.items, module->code.texts.count};
     survey_code(kernel, function);
     kernel->source = module->source;
     kernel->constant_bytes = module->constant_bytes;

@@ -1,51 +1,33 @@
 // Unpacks a module's code, and gives its variables their memory.
 #include "runtime/module/loading.h"
 
-#include "binary/fatbin.h"
 #include "runtime/memory/memory.h"
 
 #include <string.h>
 
-static bool unpack_unit(struct context *context, struct arena *arena, struct module *module,
-                        const struct fatbin *unit, struct error *error) {
-    unsigned architecture = heddle_device_architecture(&context->runtime->model);
-    const struct fatbin_entry *ptx = fatbin_choose_ptx(unit, architecture);
-    const struct fatbin_entry *cubin = fatbin_choose_cubin(unit, architecture);
-    size_t length;
-    if (ptx) {
-        const char *bytes = fatbin_extract(ptx, &length, error);
-        if (!bytes) return false;
-        LIST_PUSH(arena, &module->texts, (struct ptx_text){bytes, length});
+cuda_status module_read_program(struct call *call, struct arena *arena, struct module *module,
+                                const void *image, size_t size, const char *kernel) {
+    struct runtime *runtime = call->runtime;
+    struct code *code = &module->code;
+    struct error error = {0};
+    enum code_outcome outcome =
+        code_read(arena, image, size, heddle_device_architecture(&runtime->model), code, &error);
+    if (outcome == CODE_READ) {
+        code_restore_lines(arena, code);
+        module->program = ptx_program_read(code->texts.items, code->texts.count, &error);
     }
-    // With -rdc=true the linked code comes first, and it alone has the final figures.
-    if (cubin && !module->cubins.count) {
-        const char *bytes = fatbin_extract(cubin, &length, error);
-        if (!bytes) return false;
-        LIST_PUSH(arena, &module->cubins, (struct cubin){bytes, length});
+    if (module->program) {
+        module->source = cache_source_create(runtime->cache, code->texts.items, code->texts.count);
+        return cudaSuccess;
     }
-    return true;
-}
-
-bool module_read_program(struct context *context, struct arena *arena, struct module *module,
-                         struct error *error) {
-    struct fatbin_set set = {0};
-    if (module->wrapper && !fatbin_read_wrapper(arena, module->wrapper, &set, error)) return false;
-    FOR_EACH_ITEM (unit, &set.units)
-        if (!unpack_unit(context, arena, module, unit, error)) return false;
-    if (!module->texts.count) {
-        unsigned architecture = heddle_device_architecture(&context->runtime->model);
-        error_set(error, "the program holds machine code but no PTX, which is what Heddle runs");
-        return error_help(
-            error,
-            "build with -arch=sm_%u or add -gencode arch=compute_%u,"
-            "code=compute_%u; in CMake, set CMAKE_CUDA_ARCHITECTURES to %u, not %u-real",
-            architecture, architecture, architecture, architecture, architecture);
-    }
-    module->program = ptx_program_read(module->texts.items, module->texts.count, error);
-    if (!module->program) return false;
-    module->source =
-        cache_source_create(context->runtime->cache, module->texts.items, module->texts.count);
-    return true;
+    bool is_invalid_ptx = outcome == CODE_READ && error.kind == ERROR_MALFORMED;
+    cuda_status status = outcome == CODE_DAMAGED ? cudaErrorInvalidKernelImage
+                         : is_invalid_ptx        ? cudaErrorInvalidPtx
+                                                 : cudaErrorNoKernelImageForDevice;
+    // A GPU refuses these too, and a program that loads code itself is ready for that.
+    if (!module->wrapper && (outcome == CODE_DAMAGED || outcome == CODE_OTHER_DEVICE))
+        return fail_with(call, (struct host_failure){.code = status, .error = &error});
+    return fail_as_heddle(call, status, &error, kernel);
 }
 
 static bool owns_variable(const struct module *module, const struct module_instance *instance,

@@ -2,6 +2,7 @@
 // gives them its arena.
 #pragma once
 
+#include "code/code.h"
 #include "runtime/module/modules.h"
 
 // Each context has its own copy of a module's variables, but for the managed ones.
@@ -12,15 +13,16 @@ struct module_instance {
 
 struct module {
     struct module_registry *registry;
-    const void *wrapper; // a fat binary, or null if the module came as bare PTX
+    const void *wrapper;     // a registered fat binary, which is read at the first use
+    void *handle;            // of one that the program loaded itself
+    struct context *context; // the only one that a driver's module works in; otherwise null
     bool unregistered, released;
     LIST_OF(struct module_kernel *) kernels;
     LIST_OF(struct module_variable *) managed;
 
     // Set by loading.
     cuda_status failure;
-    LIST_OF(struct ptx_text) texts;
-    LIST_OF(struct cubin) cubins;
+    struct code code;
     struct ptx_program *program;
     struct cache_source *source;
     LIST_OF(struct module_instance) instances;
@@ -28,8 +30,8 @@ struct module {
 };
 
 // load_module.c
-bool module_read_program(struct context *context, struct arena *arena, struct module *module,
-                         struct error *error);
+cuda_status module_read_program(struct call *call, struct arena *arena, struct module *module,
+                                const void *image, size_t size, const char *kernel);
 cuda_status module_place_variables(struct call *call, struct arena *arena, struct module *module);
 void module_initialize_variables(const struct module *module,
                                  const struct module_instance *instance);

@@ -3,9 +3,11 @@
 // and reports may point to it.
 #include "runtime/module/modules.h"
 
+#include "runtime/handles.h"
 #include "runtime/module/loading.h"
 #include "support/lock.h"
 #include "support/map.h"
+#include "support/python.h"
 
 #include <string.h>
 
@@ -104,13 +106,9 @@ static cuda_status load_module(struct call *call, struct module *module, const c
     if (instance_in(call->context, module)) return cudaSuccess;
     TRY(module->failure);
     struct arena *arena = &module->registry->arena;
-    struct error error = {0};
-    if (!module->program && !module_read_program(call->context, arena, module, &error)) {
-        cuda_status code = error.kind == ERROR_MALFORMED && error.position.line
-                               ? cudaErrorInvalidPtx
-                               : cudaErrorNoKernelImageForDevice;
-        return module->failure = fail_as_heddle(call, code, &error, kernel);
-    }
+    if (!module->program)
+        TRY(module->failure = module_read_program(call, arena, module, module->wrapper,
+                                                  CODE_SIZE_UNKNOWN, kernel));
     TRY(module->failure = module_place_variables(call, arena, module));
     FOR_EACH_ITEM (variable, &module->managed)
         *(*variable)->managed_pointer =
@@ -138,6 +136,7 @@ cuda_status kernel_get(struct call *call, const void *function, struct module_ke
     REQUIRE_ELSE(cudaErrorInvalidResourceHandle, kernel, "the function is not a kernel");
     REQUIRE_ELSE(cudaErrorInvalidResourceHandle, !kernel->module->released,
                  "the kernel's library has been unloaded");
+    if (kernel->module->context) call->context = kernel->module->context;
     TRY(load_module(call, kernel->module, kernel->host.name));
     if (kernel->loaded) return cudaSuccess;
     struct error error = {0};
@@ -219,24 +218,31 @@ cuda_status symbol_get(struct call *call, const void *symbol, struct allocation 
     return fail_with(call, (struct host_failure){.code = cudaErrorInvalidSymbol, .error = &error});
 }
 
-cuda_status module_open(struct call *call, const void *fatbin, const char *ptx,
-                        struct module **result) {
+cuda_status module_open(struct call *call, const void *image, size_t size, struct context *context,
+                        void **handle) {
     struct module_registry *registry = call->runtime->modules;
-    struct arena *arena = &registry->arena;
+    python_note(); // see support/python.h
     HOLD_LOCK(&registry->lock);
-    struct module *module = *result = add_module(registry, fatbin);
-    if (ptx)
-        LIST_PUSH(arena, &module->texts,
-                  (struct ptx_text){arena_string(arena, ptx, strlen(ptx)), strlen(ptx)});
+    struct module *module = add_module(registry, NULL);
+    module->context = context;
+    cuda_status code = module_read_program(call, &registry->arena, module, image, size, NULL);
+    python_forget();
+    TRY(code);
     TRY(load_module(call, module, NULL));
     FOR_EACH_ITEM (function, &module->program->functions)
         if ((*function)->is_kernel && (*function)->defined) add_kernel(module, (*function)->name);
+    *handle = module->handle = handle_create(NULL, HANDLE_LIBRARY, module);
     return cudaSuccess;
 }
 
 void module_close(struct call *call, struct module *module) {
     HOLD_LOCK(&module->registry->lock);
+    handle_destroy(module->handle);
     module_release_variables(call, module);
+}
+
+void *module_handle(const struct module *module) {
+    return module->handle;
 }
 
 struct module_kernel **module_kernels(const struct module *module, size_t *count) {
@@ -247,6 +253,7 @@ struct module_kernel **module_kernels(const struct module *module, size_t *count
 cuda_status module_variable(struct call *call, struct module *module, const char *name,
                             const struct allocation **allocation) {
     HOLD_LOCK(&module->registry->lock);
+    if (module->context) call->context = module->context;
     TRY(load_module(call, module, NULL));
     uint64_t address = address_of(call->context, module, name);
     *allocation = address ? memory_find(call->runtime->memory, address) : NULL;
@@ -259,6 +266,7 @@ void modules_reset(struct call *call) {
     FOR_EACH_ITEM (module, &registry->modules) {
         const struct module_instance *instance = instance_in(call->context, *module);
         if (!instance) continue;
+        if ((*module)->context) module_release_variables(call, *module);
         module_initialize_variables(*module, instance);
         FOR_EACH_ITEM (kernel, &(*module)->kernels)
             if ((*kernel)->loaded)

@@ -61,7 +61,8 @@ cuda_status module_place_managed(struct call *call, struct module *module);
 // Loads nothing, so it works whatever state the device is in. Null for an unknown stub.
 struct module_kernel *kernel_of_stub(const struct runtime *runtime, const void *stub);
 
-// Takes a kernel's host stub, or its handle, and loads it in the current context.
+// Takes a kernel's host stub, or its handle, and loads it in the current context. The call
+// moves to the context of a module that has one.
 cuda_status kernel_get(struct call *call, const void *function, struct module_kernel **kernel);
 // By module variable, its address in a context where the kernel is loaded.
 const uint64_t *kernel_variables(const struct context *context, const struct module_kernel *kernel);
@@ -75,9 +76,10 @@ bool kernel_count_registers(struct context *context, struct module_kernel *kerne
 // The memory of a __device__, __constant__ or __managed__ variable.
 cuda_status symbol_get(struct call *call, const void *symbol, struct allocation **allocation);
 
-// A module that the program loads itself, from a fat binary or else from PTX. Neither is kept.
-cuda_status module_open(struct call *call, const void *fatbin, const char *ptx,
-                        struct module **result);
+// A module that the program loads itself; see code_read. With a context, it works there alone.
+cuda_status module_open(struct call *call, const void *image, size_t size, struct context *context,
+                        void **handle);
+void *module_handle(const struct module *module);
 // No queued work may use it.
 void module_close(struct call *call, struct module *module);
 struct module_kernel **module_kernels(const struct module *module, size_t *count);

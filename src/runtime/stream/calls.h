@@ -61,3 +61,9 @@ cuda_status runtime_stream_get_attribute(struct call *call, cudaStream_t handle,
                                          cudaLaunchAttributeID id, cudaLaunchAttributeValue *value);
 cuda_status runtime_stream_copy_attributes(struct call *call, cudaStream_t target_handle,
                                            cudaStream_t source_handle);
+
+// values.c: `bytes` is 4 or 8, and `condition` a CUstreamWaitValue_flags.
+cuda_status runtime_stream_write_value(struct call *call, cudaStream_t stream, uint64_t address,
+                                       uint64_t value, size_t bytes);
+cuda_status runtime_stream_wait_value(struct call *call, cudaStream_t stream, uint64_t address,
+                                      uint64_t value, size_t bytes, unsigned condition);

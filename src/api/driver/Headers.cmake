@@ -1,0 +1,18 @@
+# Lists the driver's errors, and the releases in which each function changed, from the toolkit.
+file(READ ${HEDDLE_CUDA_ROOT}/include/cuda.h header)
+string(REGEX MATCHALL "CUDA_ERROR_[A-Z0-9_]+ += [0-9]+" errors "${header}")
+list(TRANSFORM errors REPLACE "([A-Z0-9_]+) += ([0-9]+)" "{\\2, \"\\1\"},")
+list(JOIN errors "\n" lines)
+file(CONFIGURE OUTPUT driver_errors.inc CONTENT "${lines}\n")
+
+set(versions "")
+file(GLOB headers ${HEDDLE_CUDA_ROOT}/include/cuda*Typedefs.h)
+foreach(path IN LISTS headers)
+    file(READ ${path} header)
+    string(REGEX MATCHALL "\\*PFN_cu[A-Za-z0-9]+_v[0-9]+" found "${header}")
+    list(APPEND versions ${found})
+endforeach()
+list(REMOVE_DUPLICATES versions)
+list(TRANSFORM versions REPLACE ".PFN_(.*)_v([0-9]+)" "{\"\\1\", \\2},")
+list(JOIN versions "\n" lines)
+file(CONFIGURE OUTPUT driver_versions.inc CONTENT "${lines}\n")

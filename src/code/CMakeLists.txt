@@ -1,0 +1,1 @@
+heddle_layer(code LIBRARIES heddle_cache heddle_binary)
