@@ -78,6 +78,7 @@ struct abi_kernel {
     bool flushes;          // needs the CPU to flush subnormal sources and results to zero
     bool merges_blocks;
     bool has_loops;
+    bool maps_ranks;          // see ir/windows.h
     bool has_stack;           // makes recursive calls
     bool polls;               // may wait for another block, another kernel or the host
     bool uses_atomic_results; // or allocates, or waits at an mbarrier

@@ -104,6 +104,7 @@ struct abi_block {
     // The same for a whole launch.
     uint32_t grid[3], size[3];
     uint32_t multiprocessors, dynamic_shared_bytes;
+    uint32_t cluster[3], cluster_blocks, has_cluster;
     uint64_t launch_number;
     uint64_t warp_bytes; // from one warp's header to the next
     struct abi_global_range global;

@@ -59,6 +59,12 @@ bool call_peek(const struct warp_call *call, unsigned lane, enum ptx_space space
 bool call_poke(const struct warp_call *call, unsigned lane, enum ptx_space space, uint64_t address,
                size_t size, const void *data);
 
+uint32_t call_warp_index(const struct warp_call *call);
+// The address at which the block's own shared memory starts.
+uint64_t call_own_shared(const struct warp_call *call);
+// The same shared address in another block of the cluster, for a multicast.
+uint64_t call_in_block(const struct warp_call *call, uint64_t address, unsigned rank);
+
 // Whether an observer follows this block. If so, these tell it what no call above does, and return
 // what it answers.
 bool call_is_watched(const struct warp_call *call);

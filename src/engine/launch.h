@@ -13,6 +13,7 @@ struct launch {
     struct cache_source *source;
     const char *kernel; // as the PTX spells it
     uint32_t grid[3], block[3];
+    uint32_t cluster[3]; // zeros without one
     uint32_t dynamic_shared_bytes;
     const void *arguments; // laid out as the kernel's parameters
     uint32_t argument_bytes;
@@ -34,12 +35,19 @@ struct launch {
     void (*progress)(const struct launch *launch, uint64_t blocks_done, uint64_t elapsed_ns);
 };
 
+enum { MAX_CLUSTER_BLOCKS = 16 };
+
+static inline uint32_t launch_cluster_blocks(const struct launch *launch) {
+    return launch->cluster[0] ? launch->cluster[0] * launch->cluster[1] * launch->cluster[2] : 1;
+}
+
 enum launch_outcome {
     LAUNCH_DONE,
     LAUNCH_ILLEGAL_ADDRESS,
     LAUNCH_MISALIGNED_ADDRESS,
     LAUNCH_STACK_OVERFLOW,
     LAUNCH_ILLEGAL_INSTRUCTION,
+    LAUNCH_OUTSIDE_CLUSTER, // an access to shared memory that no running block of the cluster has
     LAUNCH_ASSERTED,
     LAUNCH_TRAPPED,
     LAUNCH_DEADLOCKED,

@@ -31,6 +31,7 @@ struct warp_access {
     // Checked tier: a set bit for each bit never written, laid out like `stored`. For a load it
     // starts as zeros and the observer fills it in. Null where values are not followed.
     uint8_t *unwritten;
+    void *owner; // if the shared memory is another block's: the state of that block
 };
 
 // A lane outside a surface, in the boundary mode that traps. Each is bytes, rows and slices.
@@ -100,6 +101,8 @@ struct observer {
                    const uint32_t *named);
     void (*warp_met)(void *block, const struct warp_collective *collective);
     void (*barrier_met)(void *block, const struct barrier_collective *collective);
+    // The barrier of the block's cluster opens. Each of its blocks is told, one after another.
+    void (*cluster_met)(void *block);
     void (*deadlocked)(void *block, const struct stuck_thread *threads, size_t count);
 
     // Traced tier: a warp ran a basic block; `taken` are the lanes that took its branch.

@@ -126,10 +126,10 @@ static bool note_effect(struct walk *walk, const struct ptx_instruction *instruc
 
 static void execute(struct walk *walk, const struct ptx_instruction *instruction, uint64_t weight) {
     struct term sources[MAX_SOURCES], result;
-    uint64_t form[2];
-    _Static_assert(sizeof form == sizeof instruction->form, "a form is two words");
-    memcpy(form, &instruction->form, sizeof form);
-    uint64_t name = mix(form[0], form[1]);
+    uint64_t form[3] = {0};
+    _Static_assert(sizeof form >= sizeof instruction->form, "a form is up to three words");
+    memcpy(form, &instruction->form, sizeof instruction->form);
+    uint64_t name = mix(mix(form[0], form[1]), form[2]);
     bool varies = false;
     sources[0] = term_constant(0);
     for (uint32_t i = 0; i < instruction->source_count; i++) {

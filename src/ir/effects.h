@@ -33,6 +33,7 @@ static inline bool instruction_polls(const struct ptx_instruction *instruction) 
         return ptx_has(form, PTX_MOD_TEST_WAIT) || ptx_has(form, PTX_MOD_TRY_WAIT);
     case PTX_OP_MEMBAR: // makes nvcc repeat a plain load
     case PTX_OP_FENCE:
+    case PTX_OP_CLUSTER_TEST:
     case PTX_OP_CLOCK:
     case PTX_OP_NANOSLEEP: return true;
     default: return false;

@@ -70,6 +70,7 @@ struct kernel {
     LIST_OF(uint32_t) slotted; // the register of each slot number
     uint32_t local_bytes, dynamic_shared_address;
     bool has_stack;
+    bool maps_ranks;  // its shared addresses hold their block's rank: see ir/windows.h
     bool flushes;     // needs the CPU to flush subnormal numbers
     bool has_windows; // makes generic pointers to shared, local or parameter memory
 };

@@ -22,3 +22,8 @@ static inline enum ptx_space space_of_generic(uint64_t address) {
     if (window == window_of(PTX_LOCAL)) return PTX_LOCAL;
     return window == window_of(PTX_PARAM) ? PTX_PARAM : PTX_GLOBAL;
 }
+
+// In a kernel that uses mapa, a shared address holds its block's rank in the cluster, as on a GPU.
+// Loads, stores and atomics take their own rank away first, so that their block's memory starts at
+// zero as in any other kernel.
+enum { RANK_SHIFT = 24, RANK_BYTES = 1 << RANK_SHIFT };

@@ -157,6 +157,7 @@ static void summarise(const struct emitter *emitter, struct abi_kernel *summary)
     const struct kernel *kernel = emitter->kernel;
     summary->register_bytes = emitter->register_bytes;
     summary->local_bytes = kernel->local_bytes;
+    summary->maps_ranks = kernel->maps_ranks;
     summary->dynamic_shared_address = kernel->dynamic_shared_address;
     summary->row_lanes = emitter->layout.row_lanes;
     summary->merges_blocks = emitter->layout.merged;

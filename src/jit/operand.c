@@ -76,15 +76,26 @@ static LLVMValueRef uniform_special(struct emitter *emitter, const struct ptx_op
     if (special <= PTX_SPECIAL_NCTAID_Z)
         return block_word(emitter, offsetof(struct abi_block, grid) + axis);
     switch (special) {
+    case PTX_SPECIAL_CLUSTER_NCTAID_X:
+    case PTX_SPECIAL_CLUSTER_NCTAID_Y:
+    case PTX_SPECIAL_CLUSTER_NCTAID_Z:
+        return block_word(emitter, offsetof(struct abi_block, cluster) + axis);
+    case PTX_SPECIAL_CLUSTER_NCTARANK:
+        return block_word(emitter, offsetof(struct abi_block, cluster_blocks));
+    case PTX_SPECIAL_IS_EXPLICIT_CLUSTER:
+        return block_word(emitter, offsetof(struct abi_block, has_cluster));
     case PTX_SPECIAL_WARPID: return ir_binary(emitter, LLVMUDiv, first_thread(emitter), WARP_SIZE);
     case PTX_SPECIAL_NWARPID: return ir_constant(emitter, 32, 2 * ABI_MAX_WARPS);
     case PTX_SPECIAL_SMID: return block_word(emitter, offsetof(struct abi_block, multiprocessor));
     case PTX_SPECIAL_NSMID: return block_word(emitter, offsetof(struct abi_block, multiprocessors));
     case PTX_SPECIAL_DYNAMIC_SMEM_SIZE:
         return block_word(emitter, offsetof(struct abi_block, dynamic_shared_bytes));
-    case PTX_SPECIAL_TOTAL_SMEM_SIZE:
-        return ir_binary(emitter, LLVMSub, LAUNCH_VALUE(emitter, emitter->i64, shared_bytes, 0),
-                         PTX_RESERVED_SHARED_BYTES);
+    case PTX_SPECIAL_TOTAL_SMEM_SIZE: // in whole units of 128 bytes
+        return ir_binary(emitter, LLVMAnd,
+                         ir_binary(emitter, LLVMSub,
+                                   LAUNCH_VALUE(emitter, emitter->i64, shared_bytes, 0),
+                                   PTX_RESERVED_SHARED_BYTES - 127),
+                         ~UINT64_C(127));
     case PTX_SPECIAL_AGGR_SMEM_SIZE: return LAUNCH_VALUE(emitter, emitter->i64, shared_bytes, 0);
     case PTX_SPECIAL_GRIDID: return LAUNCH_VALUE(emitter, emitter->i64, launch_number, 0);
     case PTX_SPECIAL_ENVREG:

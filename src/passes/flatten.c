@@ -98,9 +98,31 @@ static void settle_space(const struct flattener *flattener, struct ptx_instructi
     if (access->form.space == PTX_PARAM && !in_kernel) access->form.space = PTX_LOCAL;
 }
 
+static bool copy_instruction(struct flattener *flattener, struct ptx_instruction instruction);
+
+// st.async and red.async end at once: an access, and then its bytes counted at the mbarrier.
+static bool copy_asynchronous_store(struct flattener *flattener, struct ptx_instruction store) {
+    uint32_t bytes = store.form.vector * ptx_type_bits(store.form.types[0]) / 8;
+    struct ptx_operand counted[] = {store.sources[--store.source_count],
+                                    immediate_operand(32, bytes)};
+    struct ptx_instruction completion = {.form = {PTX_OP_MBARRIER,
+                                                  store.form.space,
+                                                  1,
+                                                  {PTX_B64},
+                                                  {PTX_MOD_COMPLETE_TX, PTX_MOD_CLUSTER}},
+                                         .sources = counted,
+                                         .source_count = COUNT_OF(counted),
+                                         .position = store.position};
+    ptx_remove(&store.form, PTX_MOD_ASYNC);
+    ptx_remove(&store.form, PTX_MOD_MBARRIER_COMPLETE_TX_BYTES);
+    return copy_instruction(flattener, store) && copy_instruction(flattener, completion);
+}
+
 static bool copy_instruction(struct flattener *flattener, struct ptx_instruction instruction) {
     enum ptx_class class = ptx_class_of(&instruction.form);
     if (class == PTX_CLASS_HINT) return true;
+    if (class == PTX_CLASS_MEMORY && ptx_has(&instruction.form, PTX_MOD_ASYNC))
+        return copy_asynchronous_store(flattener, instruction);
     if (class == PTX_CLASS_MEMORY) {
         const struct ptx_operand *address = &instruction.sources[0];
         if (address->kind == PTX_VARIABLE &&
@@ -109,15 +131,27 @@ static bool copy_instruction(struct flattener *flattener, struct ptx_instruction
         settle_space(flattener, &instruction);
         if (instruction.form.opcode == PTX_OP_LDU) instruction.form.opcode = PTX_OP_LD;
     }
+    if (instruction.form.opcode == PTX_OP_MBARRIER) settle_space(flattener, &instruction);
     if (!translate(flattener, &instruction)) return false;
+    if (class == PTX_CLASS_MEMORY && instruction.form.space == PTX_CONST &&
+        instruction.sources[0].kind == PTX_REGISTER && instruction.sources[0].bits == 32)
+        flatten_widen_constant_address(flattener, &instruction.sources[0]);
+    if (class == PTX_CLASS_MEMORY && flattener->kernel->maps_ranks &&
+        instruction.sources[0].kind == PTX_REGISTER)
+        flatten_take_own_rank(flattener, &instruction);
+    if (instruction.form.n_tiles) return flatten_warpgroup_product(flattener, &instruction);
     switch (instruction.form.opcode) {
+    case PTX_OP_MAPA:
+    case PTX_OP_GETCTARANK: flatten_rank_instruction(flattener, &instruction); break;
     case PTX_OP_CVTA:
     case PTX_OP_ISSPACEP: flatten_address_conversion(flattener, &instruction); break;
     case PTX_OP_ALLOCA:
     case PTX_OP_STACKSAVE:
     case PTX_OP_STACKRESTORE: flatten_stack_instruction(flattener, &instruction); break;
     default:
-        if (class == PTX_CLASS_BARRIER)
+        if (class == PTX_CLASS_BARRIER && ptx_has(&instruction.form, PTX_MOD_CLUSTER))
+            flatten_cluster_barrier(flattener, instruction.form);
+        else if (class == PTX_CLASS_BARRIER)
             wait_at_barrier(flattener, instruction);
         else
             LIST_PUSH(&flattener->kernel->arena, flattener->builder.list, instruction);
@@ -260,6 +294,8 @@ struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *
         .stack_pointer = kernel_add_register(kernel, 64),
         .builder = {.kernel = kernel},
     };
+    kernel->maps_ranks = reach->maps_ranks;
+    if (kernel->maps_ranks) flattener.own_base = kernel_add_register(kernel, 32);
     uint32_t start = kernel_add_block(kernel);
     struct instance *instance = flatten_declare(&flattener, reach->functions.items[0]);
     block_jump(flatten_block(&flattener, start), instance->entry);
@@ -269,6 +305,7 @@ struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *
     }
     kernel->local_bytes = (uint32_t)round_up(kernel->local_bytes, 16);
     flatten_enter_block(&flattener, start);
+    if (kernel->maps_ranks) flatten_find_own_base(&flattener);
     if (kernel->has_stack)
         build_move(&flattener.builder, flattener.stack_pointer,
                    immediate_operand(64, kernel->local_bytes), false);

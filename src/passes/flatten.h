@@ -50,6 +50,8 @@ struct flattener {
     LIST_OF(struct instance *) shared_order;
     LIST_OF(struct shared_call) shared_calls;
     struct ptx_operand stack_pointer;
+    struct ptx_operand
+        own_base; // where ranks are mapped: the block's rank, placed as in an address
 
     struct instance *instance; // being copied
     uint32_t block;            // being filled
@@ -77,8 +79,22 @@ void flatten_close_frame(struct flattener *flattener);
 bool flatten_operand(struct flattener *flattener, struct ptx_operand *operand);
 // An ld.param or st.param of a variable that lives in registers.
 bool flatten_parameter_access(struct flattener *flattener, const struct ptx_instruction *access);
+void flatten_widen_constant_address(struct flattener *flattener, struct ptx_operand *address);
 void flatten_address_conversion(struct flattener *flattener, const struct ptx_instruction *convert);
 void flatten_stack_instruction(struct flattener *flattener, const struct ptx_instruction *stack);
+
+// flatten_clusters.c
+void flatten_cluster_special(struct flattener *flattener, struct ptx_operand *operand);
+void flatten_find_own_base(struct flattener *flattener);
+struct ptx_operand flatten_own_base(struct flattener *flattener, unsigned bits);
+// From the address, in a register, of a load, store or atomic.
+void flatten_take_own_rank(struct flattener *flattener, struct ptx_instruction *access);
+void flatten_rank_instruction(struct flattener *flattener,
+                              const struct ptx_instruction *instruction);
+void flatten_cluster_barrier(struct flattener *flattener, struct ptx_form written);
+
+// flatten_warpgroup.c
+bool flatten_warpgroup_product(struct flattener *flattener, const struct ptx_instruction *product);
 
 // flatten_calls.c
 bool flatten_call(struct flattener *flattener, const struct ptx_instruction *call);

@@ -176,7 +176,14 @@ static bool translate_variable(struct flattener *flattener, struct ptx_operand *
         return error_set(flattener->error, "the address of the call argument %s is taken",
                          declaration(flattener, operand->index)->name);
     if (binding->kind == BOUND_VARIABLE) {
+        bool ranked = flattener->kernel->maps_ranks &&
+                      declaration(flattener, operand->index)->space == PTX_SHARED;
+        uint8_t group = operand->group;
         operand->index = binding->where;
+        if (ranked)
+            *operand = build_value(&flattener->builder, PTX_OP_ADD, *operand,
+                                   flatten_own_base(flattener, operand->bits));
+        operand->group = group;
         return true;
     }
     struct ptx_operand address =
@@ -207,7 +214,10 @@ bool flatten_operand(struct flattener *flattener, struct ptx_operand *operand) {
         operand->value = (int64_t)ptx_function_address(operand->index);
         return true;
     case PTX_SPECIAL:
-        if (special_is_clock(operand->index)) read_clock(flattener, operand);
+        if (special_is_clock(operand->index))
+            read_clock(flattener, operand);
+        else
+            flatten_cluster_special(flattener, operand);
         return true;
     case PTX_LABEL: return error_set(flattener->error, "a label is used as a value");
     default: return true;
@@ -267,19 +277,61 @@ bool flatten_parameter_access(struct flattener *flattener, const struct ptx_inst
     return true;
 }
 
-static void test_space(struct builder *builder, struct ptx_operand result,
-                       struct ptx_operand address, enum ptx_space space) {
-    struct ptx_operand inside = immediate_operand(1, 0); // constants count as global memory
-    address = build_resized(builder, address, 64);
-    if (space == PTX_GLOBAL) {
-        inside = build_compare(builder, PTX_MOD_LO, address,
-                               immediate_operand(64, window_of(PTX_SHARED)));
-    } else if (space != PTX_CONST) {
-        address =
-            build_value(builder, PTX_OP_SUB, address, immediate_operand(64, window_of(space)));
-        inside = build_compare(builder, PTX_MOD_LO, address, immediate_operand(64, WINDOW_BYTES));
+// The rest of a 32-bit constant address is that of the constant variables, which lie close
+// together.
+void flatten_widen_constant_address(struct flattener *flattener, struct ptx_operand *address) {
+    struct builder *builder = &flattener->builder;
+    for (uint32_t i = 0; i < flattener->program->module_variable_count; i++) {
+        struct ptx_operand base = {.kind = PTX_VARIABLE, .bits = 64, .index = i};
+        if (declaration(flattener, i)->space != PTX_CONST || !flatten_operand(flattener, &base))
+            continue;
+        struct ptx_operand narrow = *address, distance = kernel_add_register(flattener->kernel, 64);
+        narrow.value = 0;
+        base = build_resized(builder, base, 64);
+        build_move(builder, distance,
+                   build_value(builder, PTX_OP_SUB, narrow, build_resized(builder, base, 32)),
+                   true);
+        address->index = build_value(builder, PTX_OP_ADD, base, distance).index;
+        address->bits = 64;
+        return;
     }
-    build_move(builder, result, inside, false);
+}
+
+static struct ptx_operand lies_within(struct builder *builder, struct ptx_operand address,
+                                      struct ptx_operand start, uint64_t bytes) {
+    return build_compare(builder, PTX_MOD_LO, build_value(builder, PTX_OP_SUB, address, start),
+                         immediate_operand(64, bytes));
+}
+
+static struct ptx_operand is_constant(struct flattener *flattener, struct ptx_operand address) {
+    struct builder *builder = &flattener->builder;
+    struct ptx_operand inside = immediate_operand(1, 0);
+    for (uint32_t i = 0; i < flattener->program->module_variable_count; i++) {
+        struct ptx_operand start = {.kind = PTX_VARIABLE, .bits = 64, .index = i};
+        if (declaration(flattener, i)->space == PTX_CONST && flatten_operand(flattener, &start))
+            inside = build_value(
+                builder, PTX_OP_OR,
+                lies_within(builder, address, start, declaration(flattener, i)->size), inside);
+    }
+    return inside;
+}
+
+static struct ptx_operand test_space(struct flattener *flattener, struct ptx_operand address,
+                                     const struct ptx_form *form) {
+    struct builder *builder = &flattener->builder;
+    address = build_resized(builder, address, 64);
+    if (form->space == PTX_CONST) return is_constant(flattener, address);
+    if (form->space == PTX_GLOBAL) { // which holds the kernel's parameters too
+        struct ptx_operand other = lies_within(
+            builder, address, immediate_operand(64, window_of(PTX_SHARED)), 2 * WINDOW_BYTES);
+        other = build_value(builder, PTX_OP_OR, other, is_constant(flattener, address));
+        return build_value(builder, PTX_OP_XOR, other, immediate_operand(1, 1));
+    }
+    bool own_block = form->space == PTX_SHARED && !ptx_has(form, PTX_MOD_SHARED_CLUSTER);
+    if (own_block && flattener->kernel->maps_ranks)
+        address = build_value(builder, PTX_OP_SUB, address, flatten_own_base(flattener, 64));
+    return lies_within(builder, address, immediate_operand(64, window_of(form->space)),
+                       own_block ? RANK_BYTES : WINDOW_BYTES);
 }
 
 void flatten_address_conversion(struct flattener *flattener,
@@ -288,7 +340,8 @@ void flatten_address_conversion(struct flattener *flattener,
     enum ptx_space space = convert->form.space;
     if (space == PTX_PARAM && !current_function(flattener)->is_kernel) space = PTX_LOCAL;
     if (convert->form.opcode == PTX_OP_ISSPACEP) {
-        test_space(&flattener->builder, result, address, convert->form.space);
+        build_move(&flattener->builder, result, test_space(flattener, address, &convert->form),
+                   false);
     } else if (!window_of(space) || result.bits < 64) {
         build_move(&flattener->builder, result, address, false);
     } else {

@@ -6,8 +6,8 @@
 static void count_names(struct body_parser *parser, size_t more) {
     parser->name_count += more;
     if (parser->name_count + parser->locations.resolved.count > PTX_MAX_NAMES)
-        lexer_fail(&parser->parser.lexer, "a function has more than %d names, scopes and locations",
-                   PTX_MAX_NAMES);
+        lexer_refuse(&parser->parser.lexer,
+                     "a function has more than %d names, scopes and locations", PTX_MAX_NAMES);
 }
 
 static struct binding *bind_in(struct body_parser *parser, struct map *map, struct token name,
@@ -53,8 +53,8 @@ struct ptx_operand body_register(struct body_parser *parser, struct binding *bin
         binding->used = true;
         binding->index = parser->body.register_bits.count;
         if (binding->index >= PTX_MAX_REGISTERS)
-            lexer_fail(&parser->parser.lexer, "a function uses more than %d registers",
-                       PTX_MAX_REGISTERS);
+            lexer_refuse(&parser->parser.lexer, "a function uses more than %d registers",
+                         PTX_MAX_REGISTERS);
         for (unsigned i = 0; i < binding->vector * binding->bits / bits; i++)
             LIST_PUSH(&parser->scratch, &parser->body.register_bits, bits);
     }
@@ -67,9 +67,9 @@ void body_allocate_operands(struct body_parser *parser, struct ptx_instruction *
     program->operand_count += result_count + source_count;
     if (++program->instruction_count > PTX_MAX_PROGRAM_INSTRUCTIONS ||
         program->operand_count > PTX_MAX_PROGRAM_OPERANDS)
-        lexer_fail(&parser->parser.lexer,
-                   "the program has more than %d instructions or %d operands",
-                   PTX_MAX_PROGRAM_INSTRUCTIONS, PTX_MAX_PROGRAM_OPERANDS);
+        lexer_refuse(&parser->parser.lexer,
+                     "the program has more than %d instructions or %d operands",
+                     PTX_MAX_PROGRAM_INSTRUCTIONS, PTX_MAX_PROGRAM_OPERANDS);
     instruction->results =
         ARENA_NEW(parser->parser.arena, struct ptx_operand, result_count + source_count);
     instruction->sources = instruction->results + result_count;
@@ -113,7 +113,7 @@ static uint32_t add_variable(struct body_parser *parser, const struct declarator
         map_get(&outer->source->statics, (const void *)&declarator->name.text,
                 sizeof declarator->name.text);
     if (!symbol)
-        lexer_fail(&outer->lexer, "the declaration of `%s` must start a line", variable->name);
+        lexer_refuse(&outer->lexer, "the declaration of `%s` must start a line", variable->name);
     return symbol->index;
 }
 
@@ -126,7 +126,7 @@ static void read_variables(struct body_parser *parser, enum ptx_space space) {
         bind_name(parser, declarator.name,
                   (struct binding){.kind = BINDS_VARIABLE, .index = index});
         LIST_PUSH(&parser->scratch, &parser->body.variables, index);
-    } while (lexer_take(&parser->parser.lexer, ','));
+    } while (declaration_continues(&parser->parser, &type));
     lexer_expect(&parser->parser.lexer, ';');
 }
 
@@ -152,10 +152,12 @@ static void read_label(struct body_parser *parser, struct token name) {
         .kind = BINDS_LABEL, .index = parser->body.instructions.count, .scope = parser->scope};
     if (lexer_take_text(lexer, ".branchtargets")) {
         binding.kind = BINDS_BRANCH_TABLE;
+        struct declared_type names = {0};
         do {
             count_names(parser, 1);
-            LIST_PUSH(&parser->scratch, &binding.labels, lexer_expect(lexer, TOKEN_WORD));
-        } while (lexer_take(lexer, ','));
+            LIST_PUSH(&parser->scratch, &binding.labels,
+                      declaration_name(&parser->parser, &names).name);
+        } while (declaration_continues(&parser->parser, &names));
         lexer_expect(lexer, ';');
     } else if (lexer_take_text(lexer, ".callprototype") || lexer_take_text(lexer, ".calltargets")) {
         // The call's own operands say as much.
@@ -166,30 +168,72 @@ static void read_label(struct body_parser *parser, struct token name) {
     bind_name(parser, name, binding);
 }
 
-static struct ptx_instruction *add_instruction(struct body_parser *parser) {
+static void add_instruction(struct body_parser *parser, struct ptx_instruction instruction) {
     struct ptx_body *body = &parser->body;
     if (body->instructions.count == PTX_MAX_INSTRUCTIONS)
-        lexer_fail(&parser->parser.lexer, "a function has more than %d instructions",
-                   PTX_MAX_INSTRUCTIONS);
-    struct ptx_instruction instruction = {.position = parser->locations.current};
-    instruction.position.ptx_line = parser->parser.lexer.line;
+        lexer_refuse(&parser->parser.lexer, "a function has more than %d instructions",
+                     PTX_MAX_INSTRUCTIONS);
+    instruction.position = parser->locations.current;
+    instruction.position.ptx_line = parser->statement_line;
     LIST_PUSH(&parser->scratch, &body->instructions, instruction);
-    return &body->instructions.items[body->instructions.count - 1];
+}
+
+struct ptx_operand body_temporary(struct body_parser *parser, unsigned bits) {
+    struct binding binding = {.kind = BINDS_REGISTER, .bits = bits, .vector = 1};
+    return body_register(parser, &binding, 0);
+}
+
+void body_emit(struct body_parser *parser, struct ptx_form form, const struct ptx_operand *operands,
+               size_t result_count, size_t source_count) {
+    struct ptx_instruction instruction = {.form = form, .guard = parser->guard};
+    instruction.form.vector = 1;
+    body_allocate_operands(parser, &instruction, result_count, source_count);
+    for (size_t i = 0; i < result_count + source_count; i++) {
+        instruction.results[i] = operands[i];
+        instruction.results[i].group = i;
+    }
+    add_instruction(parser, instruction);
+}
+
+// A .reg parameter is a .param variable that is loaded on entry, or stored before each ret.
+static void copy_register_parameter(struct body_parser *parser, uint32_t index, bool stores) {
+    const struct ptx_variable *variable = parser->parser.source->program.variables.items[index];
+    if (!variable->in_register) return;
+    struct binding *binding =
+        map_get(&parser->outermost->names, variable->name, strlen(variable->name));
+    struct ptx_form form = {.opcode = stores ? PTX_OP_ST : PTX_OP_LD, .space = PTX_PARAM};
+    form.types[0] = binding->bits == 128 ? PTX_B64 : variable->type;
+    for (uint64_t part = 0, offset = 0; offset < variable->size; part++) {
+        struct ptx_operand operands[2];
+        operands[stores] = body_register(parser, binding, part);
+        operands[!stores] = (struct ptx_operand){
+            .kind = PTX_VARIABLE, .bits = 64, .index = index, .value = (int64_t)offset};
+        body_emit(parser, form, operands, !stores, 1 + stores);
+        offset += operands[stores].bits / 8;
+    }
+}
+
+static void finish_instruction(struct body_parser *parser, struct ptx_instruction instruction) {
+    if (instruction.form.opcode == PTX_OP_RET)
+        FOR_EACH_ITEM (index, &parser->function->returns)
+            copy_register_parameter(parser, *index, true);
+    add_instruction(parser, instruction);
+    parser->guard = (struct ptx_operand){0};
 }
 
 static void read_instruction_or_label(struct body_parser *parser) {
     struct lexer *lexer = &parser->parser.lexer;
-    struct ptx_operand guard = {0};
-    if (lexer_take(lexer, '@')) guard = operand_read_guard(parser);
+    parser->statement_line = lexer->line;
+    if (lexer_take(lexer, '@')) parser->guard = operand_read_guard(parser);
     if (lexer->token.kind != TOKEN_WORD) lexer_unexpected(lexer, "an instruction");
     struct token word = lexer_expect(lexer, TOKEN_WORD);
-    if (guard.kind == PTX_SINK && lexer_take(lexer, ':')) {
+    if (parser->guard.kind == PTX_SINK && lexer_take(lexer, ':')) {
         read_label(parser, word);
         return;
     }
-    struct ptx_instruction *instruction = add_instruction(parser);
-    instruction->guard = guard;
-    operand_read_instruction(parser, word, instruction);
+    struct ptx_instruction instruction = {.guard = parser->guard};
+    operand_read_instruction(parser, word, &instruction);
+    finish_instruction(parser, instruction);
     lexer_expect(lexer, ';');
 }
 
@@ -206,7 +250,7 @@ static void read_statements(struct body_parser *parser) {
     do {
         if (lexer_take(lexer, '{')) {
             if (++depth > PTX_MAX_NESTING)
-                lexer_fail(lexer, "scopes nest more than %d deep", PTX_MAX_NESTING);
+                lexer_refuse(lexer, "scopes nest more than %d deep", PTX_MAX_NESTING);
             open_scope(parser);
         } else if (lexer_take(lexer, '}')) {
             depth--;
@@ -242,25 +286,37 @@ static bool ends_with_return(const struct ptx_body *body) {
 }
 
 static void bind_parameter(struct body_parser *parser, uint32_t index) {
-    const char *name = parser->parser.source->program.variables.items[index]->name;
-    bind_name(parser, (struct token){.text = name, .length = strlen(name)},
-              (struct binding){.kind = BINDS_VARIABLE, .index = index});
+    const struct ptx_variable *variable = parser->parser.source->program.variables.items[index];
+    struct binding binding = {.kind = BINDS_VARIABLE, .index = index};
+    unsigned bits = ptx_type_bits(variable->type);
+    if (variable->in_register && variable->size != variable->element_size)
+        lexer_fail(&parser->parser.lexer, "the register `%s` cannot be an array", variable->name);
+    if (variable->in_register)
+        binding = (struct binding){
+            .kind = BINDS_REGISTER, .bits = bits, .vector = variable->size * 8 / bits};
+    bind_name(parser, (struct token){.text = variable->name, .length = strlen(variable->name)},
+              binding);
 }
 
 static void read_body(struct body_parser *parser, const struct function_source *source) {
     struct lexer *lexer = &parser->parser.lexer;
     lexer->end = source->end;
     lexer_seek(lexer, source->start, source->line);
-    if (source->uses_clusters)
-        lexer_fail(lexer,
-                   "Heddle does not support thread block clusters, which the kernel declares");
     parser->carry = (struct binding){.kind = BINDS_REGISTER, .bits = 1, .vector = 1};
     open_scope(parser);
-    FOR_EACH_ITEM (index, &source->function.parameters) bind_parameter(parser, *index);
+    parser->outermost = parser->scope;
+    parser->function = &source->function;
+    parser->statement_line = source->line;
+    FOR_EACH_ITEM (index, &source->function.parameters) {
+        bind_parameter(parser, *index);
+        copy_register_parameter(parser, *index, false);
+    }
     FOR_EACH_ITEM (index, &source->function.returns) bind_parameter(parser, *index);
     read_statements(parser);
+    parser->statement_line = lexer->line;
     if (resolve_labels(parser) || !ends_with_return(&parser->body))
-        add_instruction(parser)->form = (struct ptx_form){.opcode = PTX_OP_RET, .vector = 1};
+        finish_instruction(parser,
+                           (struct ptx_instruction){.form = {.opcode = PTX_OP_RET, .vector = 1}});
 }
 
 static bool try_read_body(struct body_parser *parser, const struct function_source *source) {
@@ -284,6 +340,9 @@ static void add_source_position(struct error *error, struct ptx_position positio
     if (!position.file) return;
     struct error cause = *error;
     error_set(error, "%s:%u: %s", position.file, position.line, cause.message);
+    error->kind = cause.kind;
+    error->position.file = position.file;
+    error->position.line = position.line;
 }
 
 const struct ptx_body *ptx_body_of(struct ptx_program *program, struct ptx_function *function,

@@ -31,6 +31,7 @@ struct label_use {
 struct written_operand {
     struct ptx_operand operand;
     struct literal literal; // of an immediate
+    bool is_element;        // written as array[index]
 };
 
 struct written_group {
@@ -49,7 +50,10 @@ struct body_parser {
     struct parser parser;
     struct arena scratch;
     struct ptx_body body; // in the scratch arena until it is whole
-    struct scope *scope;
+    const struct ptx_function *function;
+    struct scope *scope, *outermost;
+    struct ptx_operand guard; // of the instruction being read
+    uint32_t statement_line;
     struct locations locations;
     LIST_OF(struct label_use) label_uses;
     struct binding carry;
@@ -62,6 +66,10 @@ struct binding *body_find(struct body_parser *parser, struct token name);
 // Part of a register: an element of a vector, or a half of a .b128.
 struct ptx_operand body_register(struct body_parser *parser, struct binding *binding,
                                  unsigned part);
+// For what one written instruction needs done before it, under the same guard.
+struct ptx_operand body_temporary(struct body_parser *parser, unsigned bits);
+void body_emit(struct body_parser *parser, struct ptx_form form, const struct ptx_operand *operands,
+               size_t result_count, size_t source_count);
 // Room for an instruction's operands.
 void body_allocate_operands(struct body_parser *parser, struct ptx_instruction *instruction,
                             size_t result_count, size_t source_count);

@@ -2,6 +2,7 @@
 #include "ptx/parser.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static uint64_t read_alignment(struct lexer *lexer) {
     uint64_t alignment = lexer_count(lexer, PTX_MAX_ALIGNMENT, "an alignment");
@@ -10,12 +11,22 @@ static uint64_t read_alignment(struct lexer *lexer) {
     return alignment;
 }
 
+// Returns whether it is .managed.
+static void skip_until(struct lexer *lexer, int closer) {
+    while (lexer->token.kind != closer && lexer->token.kind != TOKEN_END) lexer_advance(lexer);
+    lexer_expect(lexer, closer);
+}
+
 static bool read_attribute(struct parser *parser) {
     struct lexer *lexer = &parser->lexer;
     lexer_expect(lexer, '(');
-    if (!lexer_take_text(lexer, ".managed")) spelling_refuse(parser, "attribute", lexer->token);
+    bool managed = lexer_take_text(lexer, ".managed");
+    if (!managed) {
+        if (!lexer_take_text(lexer, ".unified")) spelling_refuse(parser, "attribute", lexer->token);
+        skip_until(lexer, ')');
+    }
     lexer_expect(lexer, ')');
-    return true;
+    return managed;
 }
 
 struct declared_type declaration_type(struct parser *parser, enum ptx_space space) {
@@ -31,6 +42,9 @@ struct declared_type declaration_type(struct parser *parser, enum ptx_space spac
             type.alignment = read_alignment(lexer);
         } else if (lexer_take_text(lexer, ".attribute")) {
             type.managed = read_attribute(parser);
+        } else if (lexer_take_text(lexer, ".texref") || lexer_take_text(lexer, ".surfref")) {
+            type.type = PTX_B64;
+            type.opaque = true;
         } else if (lexer_take_text(lexer, ".ptr")) {
             // These describe what the parameter points to.
             spelling_take(parser, SPELLS_SPACE);
@@ -45,14 +59,34 @@ struct declared_type declaration_type(struct parser *parser, enum ptx_space spac
     return type;
 }
 
-struct declarator declaration_name(struct parser *parser, const struct declared_type *type) {
+static struct token read_name(struct parser *parser, struct declared_type *type) {
     struct lexer *lexer = &parser->lexer;
-    struct declarator declarator = {.name = lexer_expect(lexer, TOKEN_WORD)};
+    if (type->next_member == type->member_count) {
+        type->stem = lexer_expect(lexer, TOKEN_WORD);
+        if (!lexer_take(lexer, '<')) return type->stem;
+        type->next_member = 0;
+        type->member_count = lexer_count(lexer, PTX_MAX_DECLARATIONS, "a number of variables");
+        if (!type->member_count) lexer_fail(lexer, "a range of variables is empty");
+        lexer_expect(lexer, '>');
+    }
+    char *name = ARENA_NEW(parser->arena, char, type->stem.length + 11);
+    int length =
+        sprintf(name, "%.*s%" PRIu32, (int)type->stem.length, type->stem.text, type->next_member++);
+    return (struct token){.kind = TOKEN_WORD, .text = name, .length = (size_t)length};
+}
+
+bool declaration_continues(struct parser *parser, const struct declared_type *type) {
+    return type->next_member < type->member_count || lexer_take(&parser->lexer, ',');
+}
+
+struct declarator declaration_name(struct parser *parser, struct declared_type *type) {
+    struct lexer *lexer = &parser->lexer;
+    struct declarator declarator = {.name = read_name(parser, type)};
     parser_count_declaration(parser);
     uint64_t counts[PTX_MAX_DIMENSIONS + 1];
     while (lexer_take(lexer, '[')) {
         if (declarator.levels == PTX_MAX_DIMENSIONS)
-            lexer_fail(lexer, "an array has more than %d dimensions", PTX_MAX_DIMENSIONS);
+            lexer_refuse(lexer, "an array has more than %d dimensions", PTX_MAX_DIMENSIONS);
         counts[declarator.levels++] = lexer->token.kind == ']' ? 0 : lexer_expression(lexer).bits;
         lexer_expect(lexer, ']');
     }
@@ -73,6 +107,8 @@ struct declarator declaration_name(struct parser *parser, const struct declared_
         .element_size = scalar_size * type->vector,
         .module = parser->module,
         .managed = type->managed,
+        .opaque = type->opaque,
+        .type = type->type,
     };
     return declarator;
 }
@@ -90,8 +126,8 @@ static void store(struct initialiser *initialiser, uint64_t offset, uint64_t bit
     uint64_t size = ptx_type_bits(initialiser->type) / 8, end = offset + size;
     parser->source->initial_bytes += end - min_u64(end, initialiser->size);
     if (parser->source->initial_bytes > PTX_MAX_INITIAL_BYTES)
-        lexer_fail(&parser->lexer, "initialisers are above the limit of %d bytes",
-                   PTX_MAX_INITIAL_BYTES);
+        lexer_refuse(&parser->lexer, "initialisers are above the limit of %d bytes",
+                     PTX_MAX_INITIAL_BYTES);
     if (end > initialiser->capacity) {
         initialiser->capacity = end * 2;
         uint8_t *grown = ARENA_NEW(parser->arena, uint8_t, initialiser->capacity);
@@ -147,7 +183,7 @@ static uint64_t read_masked_byte(struct initialiser *initialiser, uint64_t offse
     if (byte == 0)
         add_relocation(initialiser, relocation);
     else if (!count || variable->relocations.items[count - 1].offset + byte != offset)
-        lexer_fail(lexer, "Heddle needs the bytes of an address whole and in order");
+        lexer_refuse(lexer, "Heddle needs the bytes of an address whole and in order");
     return 0;
 }
 
@@ -156,7 +192,8 @@ static void read_scalar(struct initialiser *initialiser, uint64_t offset) {
     unsigned bits = ptx_type_bits(initialiser->type);
     uint64_t value = 0;
     if (lexer->token.kind == TOKEN_WORD && !token_is(&lexer->token, "WARP_SZ")) {
-        if (bits != 64) lexer_fail(lexer, "an address needs 64 bits");
+        if (bits != 64)
+            lexer_refuse(lexer, "Heddle needs 64 bits for an address in an initialiser");
         add_relocation(initialiser, read_address(initialiser->parser, offset));
     } else {
         struct literal literal = lexer_expression(lexer);
@@ -169,33 +206,36 @@ static void read_scalar(struct initialiser *initialiser, uint64_t offset) {
     store(initialiser, offset, value);
 }
 
-// Returns the offset after the last element that is given.
-static uint64_t read_level(struct initialiser *initialiser, unsigned level, uint64_t start) {
+// Returns the offset after the last value that is given. Unlike C, ptxas does not pad a short row.
+static uint64_t read_level(struct initialiser *initialiser, unsigned level, uint64_t offset) {
     struct lexer *lexer = &initialiser->parser->lexer;
     const struct declarator *declarator = initialiser->declarator;
     if (level == declarator->levels) {
-        read_scalar(initialiser, start);
-        return start + declarator->strides[level];
+        read_scalar(initialiser, offset);
+        return offset + declarator->strides[level];
     }
     lexer_expect(lexer, '{');
     bool unsized = level == 0 && !declarator->strides[0] && declarator->strides[1];
-    uint64_t offset = start,
-             end = unsized ? PTX_MAX_VARIABLE_BYTES : start + declarator->strides[level];
+    uint64_t declared = 0, room = unsized ? PTX_MAX_VARIABLE_BYTES : declarator->strides[level];
     while (lexer->token.kind != '}') {
-        if (offset >= end)
+        if (declared >= room)
             lexer_fail(lexer, "`%s` has too many initial values", declarator->variable.name);
-        read_level(initialiser, level + 1, offset);
-        offset += declarator->strides[level + 1];
+        offset = read_level(initialiser, level + 1, offset);
+        declared += declarator->strides[level + 1];
         if (!lexer_take(lexer, ',')) break;
     }
     lexer_expect(lexer, '}');
-    return offset;
+    return unsized ? declared : offset;
 }
 
 void declaration_initialiser(struct parser *parser, const struct declared_type *type,
                              struct declarator *declarator) {
     if (!lexer_take(&parser->lexer, '=')) return;
     struct ptx_variable *variable = &declarator->variable;
+    if (type->opaque) {
+        skip_until(&parser->lexer, '}');
+        return;
+    }
     if (type->space != PTX_GLOBAL && type->space != PTX_CONST)
         lexer_fail(&parser->lexer, "only .global and .const variables can be initialised");
     struct initialiser initialiser = {

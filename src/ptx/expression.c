@@ -33,7 +33,9 @@ static struct literal from_truth(bool truth) {
 uint64_t literal_bits(struct literal literal, bool is_float, unsigned bits) {
     if (bits == 1) return literal.bits != 0;
     if (bits < 32 || (is_integer(literal) && !is_float)) return low_bits(literal.bits, bits);
-    if (literal.kind == (bits == 32 ? LITERAL_F32 : LITERAL_F64)) return literal.bits;
+    // ptxas does not widen a 0f literal that stands for a double.
+    if (literal.kind == LITERAL_F32 || (literal.kind == LITERAL_F64 && bits == 64))
+        return literal.bits;
     if (bits == 64) return from_double(to_double(literal)).bits;
     float narrow = (float)to_double(literal);
     uint32_t word;
@@ -48,7 +50,7 @@ static uint64_t integer_of(struct lexer *lexer, struct literal literal) {
 
 static void descend(struct lexer *lexer) {
     if (++lexer->depth > PTX_MAX_NESTING)
-        lexer_fail(lexer, "an expression nests more than %d deep", PTX_MAX_NESTING);
+        lexer_refuse(lexer, "an expression nests more than %d deep", PTX_MAX_NESTING);
 }
 
 static struct literal negate(struct literal value) {
@@ -156,7 +158,7 @@ static struct literal apply(struct lexer *lexer, int operation, struct literal l
                       : b == UINT64_MAX ? -a
                                         : (uint64_t)((int64_t)a / (int64_t)b);
         break;
-    case '%': result.bits = a % b; break;
+    case '%': return (struct literal){LITERAL_UNSIGNED, a % b};
     case '+': result.bits = a + b; break;
     case '-': result.bits = a - b; break;
     case '&': result.bits = a & b; break;

@@ -123,6 +123,11 @@ struct ptx_form_name ptx_form_name(const struct ptx_form *form) {
         add_suffix(&name, modifiers[form->modifiers[next++]]);
     if (form->space != PTX_GENERIC) add_suffix(&name, ptx_space_name(form->space));
     while (next < COUNT_OF(form->modifiers)) add_suffix(&name, modifiers[form->modifiers[next++]]);
+    if (form->n_tiles) {
+        char shape[16];
+        snprintf(shape, sizeof shape, "m64n%dk%d", 8 * form->n_tiles, 8 * form->k_tiles);
+        add_suffix(&name, shape);
+    }
     if (form->vector > 1) add_suffix(&name, (char[]){'v', (char)('0' + form->vector), '\0'});
     for (size_t i = 0; i < COUNT_OF(form->types); i++)
         add_suffix(&name, ptx_type_name(form->types[i]));

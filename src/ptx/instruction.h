@@ -44,11 +44,12 @@ enum ptx_space { PTX_GENERIC, PTX_GLOBAL, PTX_SHARED, PTX_LOCAL, PTX_CONST, PTX_
 
 // An instruction's name with all its suffixes. Holds no pointer: compiled kernels store it as is.
 struct ptx_form {
-    uint8_t opcode;       // enum ptx_opcode
-    uint8_t space;        // enum ptx_space: the first one written
-    uint8_t vector;       // 2, 4 or 8 for .v2, .v4, .v8; otherwise 1
-    uint8_t types[4];     // enum ptx_type, as written
-    uint8_t modifiers[9]; // enum ptx_modifier, as written; the rest are PTX_MOD_NONE
+    uint8_t opcode;           // enum ptx_opcode
+    uint8_t space;            // enum ptx_space: the first one written
+    uint8_t vector;           // 2, 4 or 8 for .v2, .v4, .v8; otherwise 1
+    uint8_t types[4];         // enum ptx_type, as written
+    uint8_t modifiers[11];    // enum ptx_modifier, as written; the rest are PTX_MOD_NONE
+    uint8_t n_tiles, k_tiles; // wgmma's .m64nNkK, in eighths
 };
 
 enum ptx_operand_kind {

@@ -7,15 +7,30 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void lexer_fail(struct lexer *lexer, const char *format, ...) {
+__attribute__((format(printf, 3, 0))) static void
+describe(struct lexer *lexer, enum error_kind kind, const char *format, va_list arguments) {
     char cause[sizeof lexer->error->message - 64];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
     for (char *c = cause; *c; c++)
         if (*c < ' ' || *c > '~') *c = '?';
     error_set(lexer->error, "%s (PTX line %" PRIu32 ")", cause, lexer->line);
+    lexer->error->kind = kind;
+    lexer->error->position.line = lexer->line;
+}
+
+void lexer_fail(struct lexer *lexer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    describe(lexer, ERROR_MALFORMED, format, arguments);
+    va_end(arguments);
+    longjmp(lexer->escape, 1);
+}
+
+void lexer_refuse(struct lexer *lexer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    describe(lexer, ERROR_UNSUPPORTED, format, arguments);
+    va_end(arguments);
     longjmp(lexer->escape, 1);
 }
 
@@ -38,8 +53,9 @@ static void pass_word(struct lexer *lexer) {
     lexer->next = next;
 }
 
+// A preprocessor's line marker counts as a comment.
 static bool pass_comment(struct lexer *lexer) {
-    if (peek(lexer, 1) == '/') {
+    if (peek(lexer, 0) == '#' || peek(lexer, 1) == '/') {
         const char *newline = memchr(lexer->next, '\n', lexer->end - lexer->next);
         lexer->next = newline ? newline : lexer->end;
         return true;
@@ -59,7 +75,7 @@ static void pass_blanks(struct lexer *lexer) {
         if (c == ' ' || (c >= '\t' && c <= '\r')) {
             lexer->line += c == '\n';
             lexer->next++;
-        } else if (c != '/' || !pass_comment(lexer)) {
+        } else if ((c != '/' && c != '#') || !pass_comment(lexer)) {
             return;
         }
     }
@@ -143,10 +159,18 @@ static int read_punctuation(struct lexer *lexer) {
     return first;
 }
 
+// .5 is a number, but the .1d of tex.1d is not.
+static bool at_bare_fraction(const struct lexer *lexer) {
+    size_t length = 1;
+    while (is_digit(peek(lexer, length))) length++;
+    char after = peek(lexer, length);
+    return *lexer->next == '.' && length > 1 && (!continues_word(after) || (after | 32) == 'e');
+}
+
 static int read_token(struct lexer *lexer) {
     if (lexer->next == lexer->end) return TOKEN_END;
     char first = *lexer->next;
-    if (is_digit(first)) {
+    if (is_digit(first) || at_bare_fraction(lexer)) {
         lexer->token.literal = read_number(lexer);
         if (continues_word(peek(lexer, 0))) lexer_fail(lexer, "a number is malformed");
         return TOKEN_NUMBER;
@@ -187,7 +211,7 @@ static bool at_static_declaration(const struct lexer *lexer, const char *start) 
         return false;
     const char *before = lexer->next;
     while (before > start && (before[-1] == ' ' || before[-1] == '\t')) before--;
-    return before == start || strchr("\n;{}", before[-1]);
+    return before == start || strchr("\n;{}:/", before[-1]);
 }
 
 bool lexer_skip_block(struct lexer *lexer, size_t *depth) {

@@ -50,7 +50,9 @@ struct lexer {
 // Goes on from `position`, which lies on `line`.
 void lexer_seek(struct lexer *lexer, const char *position, uint32_t line);
 void lexer_advance(struct lexer *lexer);
+// The first is for text that breaks PTX's rules, the second for what only Heddle cannot take.
 PRINTF_LIKE(2) _Noreturn void lexer_fail(struct lexer *lexer, const char *format, ...);
+PRINTF_LIKE(2) _Noreturn void lexer_refuse(struct lexer *lexer, const char *format, ...);
 _Noreturn void lexer_unexpected(struct lexer *lexer, const char *wanted);
 
 // With the token at a `{`, passes its `}` without making tokens, and returns true. Stops early and

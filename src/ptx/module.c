@@ -20,8 +20,8 @@ const struct symbol *parser_find_symbol(const struct parser *parser, struct toke
 
 void parser_count_declaration(struct parser *parser) {
     if (++parser->source->declaration_count > PTX_MAX_DECLARATIONS)
-        lexer_fail(&parser->lexer, "the program has more than %d declarations",
-                   PTX_MAX_DECLARATIONS);
+        lexer_refuse(&parser->lexer, "the program has more than %d declarations",
+                     PTX_MAX_DECLARATIONS);
 }
 
 uint32_t parser_add_variable(struct parser *parser, struct ptx_variable *variable) {
@@ -96,7 +96,7 @@ static void read_variables(struct parser *parser, enum ptx_space space, enum lin
         if (linkage != LINK_EXTERN && define(parser, symbol, declarator.name, linkage))
             *variable = declarator.variable;
         variable->alignment = alignment;
-    } while (lexer_take(&parser->lexer, ','));
+    } while (declaration_continues(parser, &type));
     lexer_expect(&parser->lexer, ';');
 }
 
@@ -112,7 +112,7 @@ static void read_static_variables(struct parser *parser) {
         *parser->source->program.variables.items[symbol->index] = declarator.variable;
         *map_slot(parser->arena, &parser->source->statics, (const void *)&declarator.name.text,
                   sizeof declarator.name.text) = symbol;
-    } while (lexer_take(&parser->lexer, ','));
+    } while (declaration_continues(parser, &type));
 }
 
 static void skip_block(struct parser *parser) {
@@ -126,11 +126,11 @@ static variable_list read_parameters(struct parser *parser) {
     variable_list list = {0};
     if (!lexer_take(lexer, '(') || lexer_take(lexer, ')')) return list;
     do {
-        if (token_is(&lexer->token, ".reg"))
-            lexer_fail(lexer, "Heddle needs parameters in .param space, not .reg");
-        if (!lexer_take_text(lexer, ".param")) lexer_unexpected(lexer, "`.param`");
+        bool in_register = lexer_take_text(lexer, ".reg");
+        if (!in_register && !lexer_take_text(lexer, ".param")) lexer_unexpected(lexer, "`.param`");
         struct declared_type type = declaration_type(parser, PTX_PARAM);
         struct ptx_variable variable = declaration_name(parser, &type).variable;
+        variable.in_register = in_register;
         LIST_PUSH(parser->arena, &list, arena_copy(parser->arena, &variable, 1, sizeof variable));
     } while (lexer_take(lexer, ','));
     lexer_expect(lexer, ')');
@@ -181,11 +181,11 @@ static void read_function_directive(struct parser *parser, struct function_sourc
     } else if (token_is(&directive, ".pragma")) {
         parser_skip_pragma(parser);
     } else if (token_is(&directive, ".reqnctapercluster")) {
-        read_shape(lexer, unused);
-        source->uses_clusters = true;
-    } else if (token_is(&directive, ".explicitcluster") ||
-               token_is(&directive, ".blocksareclusters")) {
-        source->uses_clusters = true;
+        read_shape(lexer, function->cluster);
+    } else if (token_is(&directive, ".explicitcluster")) {
+        function->needs_cluster = true;
+    } else if (token_is(&directive, ".blocksareclusters")) {
+        function->blocks_are_clusters = true;
     } else if (token_is(&directive, ".maxclusterrank") || token_is(&directive, ".maxnctapersm") ||
                token_is(&directive, ".abi_preserve") ||
                token_is(&directive, ".abi_preserve_control")) {
@@ -291,7 +291,7 @@ static void read_directive(struct parser *parser) {
         read_target(parser);
     } else if (lexer_take_text(lexer, ".address_size")) {
         if (lexer_count(lexer, 64, "an address size") != 64)
-            lexer_fail(lexer, "Heddle runs only 64-bit programs");
+            lexer_refuse(lexer, "Heddle runs only 64-bit programs");
     } else if (lexer_take_text(lexer, ".file")) {
         position_read_file(parser);
     } else if (lexer_take_text(lexer, ".section")) {
@@ -323,8 +323,8 @@ static void read_directives(struct parser *parser) {
     const struct ptx_program *program = &parser->source->program;
     const struct ptx_text *text = &program->texts.items[parser->module];
     if (text->length > PTX_MAX_TEXT_BYTES)
-        lexer_fail(&parser->lexer, "%zu bytes of PTX are above the limit of %d", text->length,
-                   PTX_MAX_TEXT_BYTES);
+        lexer_refuse(&parser->lexer, "%zu bytes of PTX are above the limit of %d", text->length,
+                     PTX_MAX_TEXT_BYTES);
     while (parser->lexer.end > text->bytes && !parser->lexer.end[-1]) parser->lexer.end--;
     lexer_seek(&parser->lexer, text->bytes, 1);
     while (parser->lexer.token.kind != TOKEN_END) read_directive(parser);

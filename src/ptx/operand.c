@@ -1,6 +1,7 @@
 // An instruction's name and operands, as they are written.
 #include "ptx/body.h"
 #include "ptx/reach.h"
+#include <stdlib.h>
 
 static struct lexer *lexer_of(struct body_parser *parser) {
     return &parser->parser.lexer;
@@ -26,6 +27,9 @@ static bool add_suffix(struct ptx_form *form, struct spelling suffix) {
         form->vector = suffix.value;
         return true;
     }
+    if (suffix.kind == SPELLS_MODIFIER && suffix.value == PTX_MOD_SHARED_CLUSTER &&
+        !add_suffix(form, (struct spelling){SPELLS_SPACE, PTX_SHARED}))
+        return false;
     if (suffix.kind == SPELLS_SPACE) {
         if (form->space == PTX_GENERIC) {
             form->space = suffix.value;
@@ -37,6 +41,17 @@ static bool add_suffix(struct ptx_form *form, struct spelling suffix) {
     return append(form->modifiers, sizeof form->modifiers, suffix.value);
 }
 
+// wgmma has too many shapes to list them as modifiers.
+static bool add_warpgroup_shape(struct ptx_form *form, struct token suffix) {
+    char text[16] = {0}, *end;
+    memcpy(text, suffix.text, min_u64(suffix.length, sizeof text - 1));
+    if (form->opcode != PTX_OP_WGMMA || strncmp(text, ".m64n", 5) != 0) return false;
+    unsigned long n = strtoul(text + 5, &end, 10), k = *end == 'k' ? strtoul(end + 1, &end, 10) : 0;
+    form->n_tiles = n / 8;
+    form->k_tiles = k / 8;
+    return !*end && n && k && (n | k) % 8 == 0 && n <= 256 && k <= 256;
+}
+
 static struct ptx_form read_form(struct body_parser *parser, struct token opcode) {
     struct lexer *lexer = lexer_of(parser);
     const struct spelling *spelling = spelling_of(&parser->parser, opcode);
@@ -44,11 +59,14 @@ static struct ptx_form read_form(struct body_parser *parser, struct token opcode
     struct ptx_form form = {.opcode = known ? spelling->value : 0, .vector = 1};
     for (; known && lexer->token.kind == TOKEN_SUFFIX; lexer_advance(lexer)) {
         spelling = spelling_of(&parser->parser, lexer->token);
-        known = spelling && add_suffix(&form, *spelling);
+        known = spelling ? add_suffix(&form, *spelling) : add_warpgroup_shape(&form, lexer->token);
     }
-    // st.async, red.async and st.bulk are other instructions under the same names.
-    if (known && ptx_class_of(&form) == PTX_CLASS_MEMORY)
-        known = !ptx_has(&form, PTX_MOD_ASYNC) && !ptx_has(&form, PTX_MOD_BULK);
+    // st.bulk, and st.async to global memory, are other instructions under the same names.
+    if (known && ptx_class_of(&form) == PTX_CLASS_MEMORY &&
+        (ptx_has(&form, PTX_MOD_BULK) ||
+         ptx_has(&form, PTX_MOD_ASYNC) != ptx_has(&form, PTX_MOD_MBARRIER_COMPLETE_TX_BYTES)))
+        lexer_refuse(lexer, "Heddle does not support `%.*s`",
+                     TOKEN_TEXT(whole_name(lexer, opcode)));
     if (!known) spelling_refuse(&parser->parser, "instruction", whole_name(lexer, opcode));
     return form;
 }
@@ -56,7 +74,8 @@ static struct ptx_form read_form(struct body_parser *parser, struct token opcode
 static struct written_operand *add_operand(struct body_parser *parser, struct ptx_operand operand) {
     struct written_instruction *written = &parser->written;
     if (written->operand_count == COUNT_OF(written->operands))
-        lexer_fail(lexer_of(parser), "an instruction has more than %d operands", PTX_MAX_OPERANDS);
+        lexer_refuse(lexer_of(parser), "an instruction has more than %d operands",
+                     PTX_MAX_OPERANDS);
     written->operands[written->operand_count] = (struct written_operand){.operand = operand};
     return &written->operands[written->operand_count++];
 }
@@ -115,18 +134,8 @@ static bool read_constant_special(struct body_parser *parser, struct token name)
         {"%reserved_smem_offset_begin", 0},
         {"%reserved_smem_offset_0", 0},
         {"%reserved_smem_offset_1", 0},
-        {"%reserved_smem_offset_end", PTX_RESERVED_SHARED_BYTES},
+        {"%reserved_smem_offset_end", 0x120},
         {"%reserved_smem_offset_cap", PTX_RESERVED_SHARED_BYTES},
-        // Each block is a cluster of its own.
-        {"%is_explicit_cluster", 0},
-        {"%cluster_ctarank", 0},
-        {"%cluster_ctaid.x", 0},
-        {"%cluster_ctaid.y", 0},
-        {"%cluster_ctaid.z", 0},
-        {"%cluster_nctarank", 1},
-        {"%cluster_nctaid.x", 1},
-        {"%cluster_nctaid.y", 1},
-        {"%cluster_nctaid.z", 1},
     };
     for (size_t i = 0; i < COUNT_OF(constants); i++) {
         if (!token_is(&name, constants[i].name)) continue;
@@ -136,34 +145,28 @@ static bool read_constant_special(struct body_parser *parser, struct token name)
     return false;
 }
 
-// %tid and its kin without an axis: x, y, z and a zero.
-static bool read_vector_special(struct body_parser *parser, struct token name) {
-    static const struct {
-        const char *name;
-        enum ptx_special x;
-    } vectors[] = {{"%tid", PTX_SPECIAL_TID_X},
-                   {"%ntid", PTX_SPECIAL_NTID_X},
-                   {"%ctaid", PTX_SPECIAL_CTAID_X},
-                   {"%nctaid", PTX_SPECIAL_NCTAID_X}};
-    for (size_t i = 0; i < COUNT_OF(vectors); i++) {
-        if (!token_is(&name, vectors[i].name)) continue;
-        for (unsigned axis = 0; axis < 3; axis++)
-            add_operand(parser,
-                        (struct ptx_operand){.kind = PTX_SPECIAL, .index = vectors[i].x + axis});
-        add_immediate(parser, (struct literal){LITERAL_UNSIGNED, 0});
-        return true;
-    }
-    return false;
+// %tid and its kin hold x, y, z and a zero.
+static void read_vector_special(struct body_parser *parser, enum ptx_special x) {
+    struct lexer *lexer = lexer_of(parser);
+    bool whole = lexer->token.kind != TOKEN_SUFFIX;
+    unsigned first = whole ? 0 : read_element(lexer, 4), last = whole ? 3 : first;
+    for (unsigned axis = first; axis <= last; axis++)
+        if (axis == 3)
+            add_immediate(parser, (struct literal){LITERAL_UNSIGNED, 0});
+        else
+            add_operand(parser, (struct ptx_operand){.kind = PTX_SPECIAL, .index = x + axis});
 }
 
 static void read_special(struct body_parser *parser, struct token name) {
-    struct lexer *lexer = lexer_of(parser);
-    if (lexer->token.kind == TOKEN_SUFFIX && lexer->token.text == name.text + name.length)
-        name.length += lexer_expect(lexer, TOKEN_SUFFIX).length;
-    if (read_constant_special(parser, name) || read_vector_special(parser, name)) return;
+    if (read_constant_special(parser, name)) return;
     const struct spelling *special = spelling_of(&parser->parser, name);
+    if (special && special->kind == SPELLS_VECTOR_SPECIAL) {
+        read_vector_special(parser, special->value);
+        return;
+    }
     int64_t number = 0;
     struct token stem = name;
+    if (stem.length == strlen("%pm0_64") && memcmp(stem.text + 4, "_64", 3) == 0) stem.length = 4;
     for (int scale = 1; !special && scale <= 10 && is_digit(stem.text[stem.length - 1]);
          scale *= 10) {
         number += (stem.text[--stem.length] - '0') * scale;
@@ -175,15 +178,47 @@ static void read_special(struct body_parser *parser, struct token name) {
                             .kind = PTX_SPECIAL, .index = special->value, .value = number});
 }
 
+static bool at_name(const struct lexer *lexer) {
+    return lexer->token.kind == TOKEN_WORD && !token_is(&lexer->token, "WARP_SZ");
+}
+
+// array[%r+1] becomes a register that holds the element's address.
+static struct ptx_operand read_indexed_element(struct body_parser *parser, struct ptx_operand array,
+                                               uint64_t size) {
+    struct lexer *lexer = lexer_of(parser);
+    struct binding *binding = body_find(parser, lexer_expect(lexer, TOKEN_WORD));
+    if (!binding || binding->kind != BINDS_REGISTER || binding->bits < 16 || binding->bits > 64)
+        lexer_fail(lexer, "an array's index must be a constant or an integer register");
+    struct ptx_operand index = body_temporary(parser, 64), address = body_temporary(parser, 64);
+    enum ptx_type type = binding->bits == 64 ? PTX_S64 : binding->bits == 32 ? PTX_S32 : PTX_S16;
+    body_emit(parser, (struct ptx_form){.opcode = PTX_OP_CVT, .types = {PTX_S64, type}},
+              (struct ptx_operand[]){index, body_register(parser, binding, 0)}, 1, 1);
+    if (lexer->token.kind != ']') array.value = (int64_t)(lexer_expression(lexer).bits * size);
+    array.bits = 64;
+    struct ptx_operand scale = {.kind = PTX_IMMEDIATE, .bits = 64, .value = (int64_t)size};
+    body_emit(
+        parser,
+        (struct ptx_form){.opcode = PTX_OP_MAD, .types = {PTX_S64}, .modifiers = {PTX_MOD_LO}},
+        (struct ptx_operand[]){address, index, scale, array}, 1, 3);
+    return address;
+}
+
 static void read_variable(struct body_parser *parser, uint32_t index) {
     struct lexer *lexer = lexer_of(parser);
+    const struct ptx_variable *variable = parser->parser.source->program.variables.items[index];
+    if (variable->opaque)
+        lexer_refuse(lexer, "Heddle does not support texture and surface references, such as `%s`",
+                     variable->name);
     struct ptx_operand operand = {.kind = PTX_VARIABLE, .index = index};
-    if (lexer_take(lexer, '[')) {
-        uint64_t size = parser->parser.source->program.variables.items[index]->element_size;
-        operand.value = (int64_t)(lexer_expression(lexer).bits * size);
+    bool is_element = lexer_take(lexer, '[');
+    if (is_element) {
+        if (at_name(lexer))
+            operand = read_indexed_element(parser, operand, variable->element_size);
+        else
+            operand.value = (int64_t)(lexer_expression(lexer).bits * variable->element_size);
         lexer_expect(lexer, ']');
     }
-    add_operand(parser, operand);
+    add_operand(parser, operand)->is_element = is_element;
 }
 
 static void read_named(struct body_parser *parser) {
@@ -216,10 +251,6 @@ static void read_offset(struct body_parser *parser) {
         (operand->kind != PTX_REGISTER && operand->kind != PTX_VARIABLE))
         lexer_fail(lexer, "only an integer can be added, and only to a register or variable");
     operand->value = (int64_t)((uint64_t)operand->value + offset.bits);
-}
-
-static bool at_name(const struct lexer *lexer) {
-    return lexer->token.kind == TOKEN_WORD && !token_is(&lexer->token, "WARP_SZ");
 }
 
 // A sign before a name belongs to the operand; before anything else, to a constant.
@@ -296,8 +327,11 @@ static void read_indexed_branch(struct body_parser *parser, struct ptx_instructi
     struct lexer *lexer = lexer_of(parser);
     read_value(parser);
     struct ptx_operand index = *last_operand(parser);
-    if (index.kind != PTX_REGISTER || index.bits != 32)
-        lexer_fail(lexer, "`brx` needs a 32-bit register as its index");
+    if (index.kind == PTX_IMMEDIATE) {
+        index.bits = 32;
+        index.value = (uint32_t)parser->written.operands[0].literal.bits;
+    }
+    if (index.bits != 32) lexer_fail(lexer, "`brx` needs a 32-bit register as its index");
     lexer_expect(lexer, ',');
     const struct binding *table = body_find(parser, lexer_expect(lexer, TOKEN_WORD));
     if (!table || table->kind != BINDS_BRANCH_TABLE)
@@ -314,15 +348,46 @@ static void read_call_list(struct body_parser *parser, uint8_t group) {
     struct lexer *lexer = lexer_of(parser);
     if (lexer_take(lexer, ')')) return;
     do {
+        unsigned first = parser->written.operand_count;
         read_value(parser);
+        if (parser->written.operand_count > first + 1)
+            lexer_refuse(lexer, "Heddle needs a call's vectors in .param variables");
         struct ptx_operand *operand = last_operand(parser);
-        if (operand->kind != PTX_VARIABLE || operand->value ||
-            parser->parser.source->program.variables.items[operand->index]->space != PTX_PARAM)
-            lexer_fail(lexer, "Heddle needs a call's arguments and results in .param variables");
-        operand->bits = 64;
+        const struct ptx_program *program = &parser->parser.source->program;
+        if (operand->kind > PTX_IMMEDIATE
+                ? operand->kind != PTX_VARIABLE ||
+                      program->variables.items[operand->index]->space != PTX_PARAM
+                : operand->bits == 1)
+            lexer_fail(lexer, "a call takes registers, constants and .param variables");
+        if (operand->value) lexer_fail(lexer, "a call's operand cannot have an offset");
+        if (operand->kind != PTX_REGISTER) operand->bits = 64;
         operand->group = group;
     } while (lexer_take(lexer, ','));
     lexer_expect(lexer, ')');
+}
+
+// A constant takes the type of the parameter that it is passed for.
+static void fit_call_operands(struct body_parser *parser, struct ptx_instruction *call) {
+    const struct ptx_program *program = &parser->parser.source->program;
+    const struct ptx_function *callee = call->sources[0].kind == PTX_FUNCTION
+                                            ? program->functions.items[call->sources[0].index]
+                                            : NULL;
+    for (uint32_t i = 0; i < call->result_count; i++)
+        if (call->results[i].kind == PTX_IMMEDIATE)
+            lexer_fail(lexer_of(parser), "a call's result cannot be a constant");
+    for (uint32_t i = 1; i < call->source_count; i++) {
+        struct ptx_operand *argument = &call->sources[i];
+        if (argument->kind == PTX_SINK)
+            lexer_fail(lexer_of(parser), "a call's argument cannot be `_`");
+        if (argument->kind != PTX_IMMEDIATE) continue;
+        struct literal literal = parser->written.operands[call->result_count + i].literal;
+        if (!callee && literal.kind == LITERAL_F64)
+            lexer_refuse(lexer_of(parser), "Heddle needs an indirect call's doubles in registers");
+        enum ptx_type type =
+            callee ? program->variables.items[callee->parameters.items[i - 1]]->type : PTX_B64;
+        argument->value =
+            (int64_t)literal_bits(literal, ptx_type_is_float(type), type == PTX_F32 ? 32 : 64);
+    }
 }
 
 static void check_callee(struct body_parser *parser, const struct ptx_instruction *call) {
@@ -358,12 +423,14 @@ static void complete_variadic_call(struct body_parser *parser, unsigned callee_a
                                                  .index = index,
                                                  .group = callee.group + 1});
     }
-    if (parser->written.operand_count != callee_at + count + 1) return;
+    if (parser->written.operand_count != callee_at + count + 1 ||
+        last_operand(parser)->kind != PTX_VARIABLE)
+        return;
     struct ptx_variable *given = program->variables.items[last_operand(parser)->index];
     if (given->size > PTX_MAX_VARIADIC_BYTES)
-        lexer_fail(lexer_of(parser),
-                   "the arguments for the `...` of `%s` are above the limit of %d bytes",
-                   function->name, PTX_MAX_VARIADIC_BYTES);
+        lexer_refuse(lexer_of(parser),
+                     "the arguments for the `...` of `%s` are above the limit of %d bytes",
+                     function->name, PTX_MAX_VARIADIC_BYTES);
     given->size = PTX_MAX_VARIADIC_BYTES;
 }
 
@@ -392,21 +459,7 @@ static void read_call(struct body_parser *parser, struct ptx_instruction *instru
     for (unsigned i = 0; i < written->operand_count; i++)
         instruction->results[i] = written->operands[i].operand;
     check_callee(parser, instruction);
-}
-
-// Each block is a cluster of its own, so waiting for the cluster is waiting for the block. Generic
-// cooperative groups hold this instruction even in programs that never use a cluster.
-static void narrow_cluster_barrier(struct body_parser *parser) {
-    struct written_instruction *written = &parser->written;
-    if (ptx_has(&written->form, PTX_MOD_ARRIVE)) {
-        written->form = (struct ptx_form){
-            .opcode = PTX_OP_FENCE, .vector = 1, .modifiers = {PTX_MOD_ACQ_REL, PTX_MOD_CTA}};
-        return;
-    }
-    written->form =
-        (struct ptx_form){.opcode = PTX_OP_BARRIER, .vector = 1, .modifiers = {PTX_MOD_SYNC}};
-    add_immediate(parser, (struct literal){LITERAL_UNSIGNED, 0});
-    written->groups[written->group_count++] = (struct written_group){.count = 1};
+    fit_call_operands(parser, instruction);
 }
 
 void operand_read_instruction(struct body_parser *parser, struct token opcode,
@@ -415,8 +468,6 @@ void operand_read_instruction(struct body_parser *parser, struct token opcode,
     struct written_instruction *written = &parser->written;
     written->group_count = written->operand_count = 0;
     instruction->form = written->form = read_form(parser, opcode);
-    if (written->form.opcode == PTX_OP_BARRIER && ptx_has(&written->form, PTX_MOD_CLUSTER))
-        narrow_cluster_barrier(parser);
     switch (written->form.opcode) {
     case PTX_OP_BRA:
         body_allocate_operands(parser, instruction, 0, 1);

@@ -38,7 +38,7 @@ struct function_source {
     variable_list parameters, returns;
     const char *start, *end; // of the body, braces included
     uint32_t line;
-    bool uses_clusters, address_taken;
+    bool address_taken;
     const struct ptx_reach *reach;
 };
 
@@ -80,7 +80,8 @@ struct spelling {
         SPELLS_TYPE,
         SPELLS_SPACE,
         SPELLS_VECTOR,
-        SPELLS_SPECIAL
+        SPELLS_SPECIAL,
+        SPELLS_VECTOR_SPECIAL, // value: its x
     } kind;
     uint8_t value;
 };
@@ -99,6 +100,10 @@ struct declared_type {
     unsigned vector;
     uint64_t alignment;
     bool managed;
+    bool opaque; // .texref or .surfref
+    // Of the range, such as g<3>, whose members are being declared.
+    struct token stem;
+    uint32_t next_member, member_count;
 };
 
 struct declared_type declaration_type(struct parser *parser, enum ptx_space space);
@@ -111,7 +116,9 @@ struct declarator {
 };
 
 // A name and its dimensions.
-struct declarator declaration_name(struct parser *parser, const struct declared_type *type);
+struct declarator declaration_name(struct parser *parser, struct declared_type *type);
+// Whether the declaration has another name.
+bool declaration_continues(struct parser *parser, const struct declared_type *type);
 // Reads `= ...`, if it is there, into the declarator's variable.
 void declaration_initialiser(struct parser *parser, const struct declared_type *type,
                              struct declarator *declarator);

@@ -26,11 +26,14 @@ struct ptx_variable {
     const char *name;
     enum ptx_space space;
     uint64_t size, alignment;
+    enum ptx_type type;
     uint32_t element_size;
     uint32_t offset; // a kernel parameter's place among the argument bytes
     uint32_t module; // which text declares it
     bool managed;
-    bool external; // declared and defined nowhere: dynamic shared memory, or a missing symbol
+    bool opaque;      // a texture or surface reference, which may be declared but not used
+    bool in_register; // a parameter that is declared as .reg
+    bool external;    // declared and defined nowhere: dynamic shared memory, or a missing symbol
     const uint8_t *initial; // `initial_size` bytes, then zeros
     uint64_t initial_size;
     LIST_OF(struct ptx_relocation) relocations;
@@ -55,6 +58,9 @@ struct ptx_function {
     uint32_t max_threads[3];               // .maxntid; zeros if absent
     uint32_t required_threads[3];          // .reqntid; zeros if absent
     uint32_t max_registers;                // .maxnreg; zero if absent
+    uint32_t cluster[3];                   // .reqnctapercluster; zeros if absent
+    bool needs_cluster;                    // .explicitcluster
+    bool blocks_are_clusters;              // .blocksareclusters: the grid counts clusters
     struct ptx_body *body;                 // null until ptx_body_of
 };
 

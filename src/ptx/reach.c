@@ -107,6 +107,8 @@ static bool visit(struct search *search, struct ptx_function *function) {
     const struct ptx_body *body = ptx_body_of(search->program, function, search->error);
     if (!body) return false;
     FOR_EACH_ITEM (instruction, &body->instructions) {
+        search->reach->maps_ranks |= instruction->form.opcode == PTX_OP_MAPA ||
+                                     instruction->form.opcode == PTX_OP_GETCTARANK;
         if (instruction->form.opcode == PTX_OP_CALL && !follow_call(search, instruction))
             return false;
         for (uint32_t i = 0; i < instruction->source_count; i++)
@@ -124,9 +126,10 @@ static int compare_slots(const void *a, const void *b) {
 }
 
 // The dynamic array starts where static memory ends, even for a kernel that does not use it.
-static uint64_t dynamic_alignment_of(const struct ptx_program *program) {
+// Each is aligned at least as those declared before it.
+static uint64_t dynamic_alignment_of(const struct ptx_program *program, size_t end) {
     uint64_t alignment = 1;
-    for (size_t i = 0; i < program->module_variable_count; i++) {
+    for (size_t i = 0; i < end; i++) {
         const struct ptx_variable *variable = program->variables.items[i];
         if (variable->space == PTX_SHARED && variable->external)
             alignment = max_u64(alignment, max_u64(variable->alignment, 16));
@@ -139,7 +142,8 @@ static bool lay_out_shared(struct search *search) {
     if (reach->shared.count)
         qsort(reach->shared.items, reach->shared.count, sizeof *reach->shared.items, compare_slots);
     uint64_t end = PTX_RESERVED_SHARED_BYTES,
-             dynamic_alignment = dynamic_alignment_of(search->program);
+             dynamic_alignment =
+                 dynamic_alignment_of(search->program, search->program->module_variable_count);
     FOR_EACH_ITEM (slot, &reach->shared) {
         const struct ptx_variable *variable = search->program->variables.items[slot->variable];
         if (variable->external) continue;
@@ -149,11 +153,14 @@ static bool lay_out_shared(struct search *search) {
             return error_set(search->error, "`%s` takes shared memory above the limit of %d bytes",
                              variable->name, PTX_MAX_SHARED_BYTES);
     }
-    reach->dynamic_shared_address = round_up(end, max_u64(dynamic_alignment, 16));
+    reach->dynamic_shared_address = round_up(end, dynamic_alignment);
     reach->static_shared_bytes = round_up(end, dynamic_alignment) - PTX_RESERVED_SHARED_BYTES;
-    FOR_EACH_ITEM (slot, &reach->shared)
-        if (search->program->variables.items[slot->variable]->external)
-            slot->address = reach->dynamic_shared_address;
+    FOR_EACH_ITEM (slot, &reach->shared) {
+        const struct ptx_variable *variable = search->program->variables.items[slot->variable];
+        if (variable->external)
+            slot->address =
+                round_up(end, dynamic_alignment_of(search->program, slot->variable + 1));
+    }
     return true;
 }
 

@@ -8,7 +8,7 @@ enum { PTX_RESERVED_SHARED_BYTES = 1024 };
 
 struct ptx_shared_slot {
     uint32_t variable;
-    uint32_t address; // every dynamic array lies at the reach's dynamic_shared_address
+    uint32_t address; // a dynamic array follows the static ones, at its own alignment
 };
 
 struct ptx_reach {
@@ -18,6 +18,7 @@ struct ptx_reach {
     LIST_OF(struct ptx_shared_slot) shared;
     uint32_t static_shared_bytes; // as ptxas counts them
     uint32_t dynamic_shared_address;
+    bool maps_ranks; // makes addresses in other blocks of its cluster
 };
 
 // The result lives in the program's arena.

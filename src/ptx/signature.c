@@ -26,8 +26,16 @@ static const char *letters_of(const struct written_instruction *written) {
     case PTX_OP_ATOM:
         if (ptx_has(form, PTX_MOD_CAS)) return "T=aTT";
         break;
+    case PTX_OP_ST:
+    case PTX_OP_RED:
+        if (ptx_has(form, PTX_MOD_ASYNC)) return "=aTa";
+        break;
+    case PTX_OP_WGMMA:
+        if (form->n_tiles) return "x=xxx?x*";
+        break;
     case PTX_OP_BAR:
     case PTX_OP_BARRIER:
+        if (ptx_has(form, PTX_MOD_CLUSTER)) return "=";
         if (ptx_has(form, PTX_MOD_WARP)) return "=i";
         if (ptx_has(form, PTX_MOD_RED)) return written->group_count == 4 ? "t=iip" : "t=ip";
         if (ptx_has(form, PTX_MOD_ARRIVE)) return "=ii";
@@ -82,7 +90,10 @@ static void fit(const struct checker *checker, struct written_operand *written, 
     }
     if (!bits)
         bits = operand->kind == PTX_IMMEDIATE && written->literal.kind == LITERAL_F32 ? 32 : 64;
-    if (bits == 1 && operand->kind > PTX_IMMEDIATE) reject(checker, "must be a predicate");
+    bool is_predicate =
+        operand->kind == PTX_SPECIAL && operand->index == PTX_SPECIAL_IS_EXPLICIT_CLUSTER;
+    if (bits == 1 && operand->kind > PTX_IMMEDIATE && !is_predicate)
+        reject(checker, "must be a predicate");
     operand->bits = bits;
     if (operand->kind == PTX_IMMEDIATE)
         operand->value = (int64_t)literal_bits(written->literal, is_float, bits);
@@ -104,7 +115,8 @@ static void fit_address(const struct checker *checker, struct written_group grou
     struct written_operand *members = &checker->written->operands[group.first];
     const struct ptx_form *form = &checker->written->form;
     bool has_coordinates = form->opcode >= PTX_OP_TEX && form->opcode <= PTX_OP_SUQ;
-    bool is_element = group.count == 1 && members[0].operand.kind == PTX_VARIABLE; // array[2]
+    bool is_element =
+        group.count == 1 && (members[0].is_element || members[0].operand.kind == PTX_VARIABLE);
     if ((group.shape != SHAPE_ADDRESS && !is_element) || (group.count > 1 && !has_coordinates))
         reject(checker, "must be an [address]");
     fit(checker, &members[0], 0, false);
@@ -204,7 +216,8 @@ void signature_apply(struct body_parser *parser, struct ptx_instruction *instruc
     bool carries_in = form->opcode >= PTX_OP_ADDC && form->opcode <= PTX_OP_MADC;
 
     instruction->form = *form;
-    if (form->opcode == PTX_OP_CP && sources == 4 && written->operands[3].operand.bits == 1)
+    if (form->opcode == PTX_OP_CP && !ptx_has(form, PTX_MOD_BULK) && sources == 4 &&
+        written->operands[3].operand.bits == 1)
         instruction->form.types[0] = PTX_PRED;
     body_allocate_operands(parser, instruction, results + carries_out, sources + carries_in);
     for (unsigned i = 0; i < results; i++) instruction->results[i] = written->operands[i].operand;

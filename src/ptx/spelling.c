@@ -15,15 +15,7 @@ void spellings_fill(struct arena *arena, struct map *spellings) {
         const char *word;
         struct spelling spelling;
     } others[] = {
-        // Without clusters, each block is a cluster of its own.
-        {"%clusterid.x", {SPELLS_SPECIAL, PTX_SPECIAL_CTAID_X}},
-        {"%clusterid.y", {SPELLS_SPECIAL, PTX_SPECIAL_CTAID_Y}},
-        {"%clusterid.z", {SPELLS_SPECIAL, PTX_SPECIAL_CTAID_Z}},
-        {"%nclusterid.x", {SPELLS_SPECIAL, PTX_SPECIAL_NCTAID_X}},
-        {"%nclusterid.y", {SPELLS_SPECIAL, PTX_SPECIAL_NCTAID_Y}},
-        {"%nclusterid.z", {SPELLS_SPECIAL, PTX_SPECIAL_NCTAID_Z}},
         {"shared::cta", {SPELLS_SPACE, PTX_SHARED}},
-        {"shared::cluster", {SPELLS_SPACE, PTX_SHARED}},
         {"param::entry", {SPELLS_SPACE, PTX_PARAM}},
         {"param::func", {SPELLS_SPACE, PTX_PARAM}},
         {"v2", {SPELLS_VECTOR, 2}},
@@ -39,11 +31,16 @@ void spellings_fill(struct arena *arena, struct map *spellings) {
         add(arena, spellings, ".", ptx_type_name(i), (struct spelling){SPELLS_TYPE, i});
     for (unsigned i = PTX_GLOBAL; i <= PTX_PARAM; i++)
         add(arena, spellings, ".", ptx_space_name(i), (struct spelling){SPELLS_SPACE, i});
-    for (unsigned i = 0; i < PTX_SPECIAL_COUNT; i++)
-        add(arena, spellings, "", ptx_special_name(i), (struct spelling){SPELLS_SPECIAL, i});
+    for (unsigned i = 0; i < PTX_SPECIAL_COUNT; i++) {
+        const char *name = ptx_special_name(i), *axis = strchr(name, '.');
+        if (!axis)
+            add(arena, spellings, "", name, (struct spelling){SPELLS_SPECIAL, i});
+        else if (axis[1] == 'x')
+            add(arena, spellings, "", arena_string(arena, name, axis - name),
+                (struct spelling){SPELLS_VECTOR_SPECIAL, i});
+    }
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        add(arena, spellings, others[i].spelling.kind == SPELLS_SPECIAL ? "" : ".", others[i].word,
-            others[i].spelling);
+        add(arena, spellings, ".", others[i].word, others[i].spelling);
 }
 
 const struct spelling *spelling_of(const struct parser *parser, struct token token) {
@@ -61,15 +58,9 @@ static const char *feature_of(struct token word) {
     static const struct {
         const char *fragment, *feature;
     } features[] = {
-        {"cluster", "thread block clusters"},
-        {"mapa", "thread block clusters"},
-        {"getctarank", "thread block clusters"},
-        {"wgmma", "warpgroup matrix instructions (wgmma)"},
+        {"clusterlaunchcontrol", "cluster launch control"},
         {"tcgen05", "fifth-generation tensor core instructions"},
-        {"tensor", "tensor maps"},
         {"multimem", "multicast memory"},
-        {"texref", "texture references"},
-        {"surfref", "surface references"},
     };
     for (size_t i = 0; i < COUNT_OF(features); i++)
         if (memmem(word.text, word.length, features[i].fragment, strlen(features[i].fragment)))
@@ -80,7 +71,7 @@ static const char *feature_of(struct token word) {
 void spelling_refuse(struct parser *parser, const char *what, struct token word) {
     const char *feature = feature_of(word);
     if (feature)
-        lexer_fail(&parser->lexer, "Heddle does not support %s, which `%.*s` needs", feature,
-                   TOKEN_TEXT(word));
+        lexer_refuse(&parser->lexer, "Heddle does not support %s, which `%.*s` needs", feature,
+                     TOKEN_TEXT(word));
     lexer_fail(&parser->lexer, "Heddle does not know the %s `%.*s`", what, TOKEN_TEXT(word));
 }

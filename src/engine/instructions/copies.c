@@ -1,5 +1,6 @@
 // cp.async and its bulk forms. Each copy is made when it is issued, which PTX allows, so groups
 // are always complete and waiting for them does nothing.
+#include "engine/instructions/bulk.h"
 #include "engine/instructions/families.h"
 #include "engine/instructions/mbarrier.h"
 #include "engine/memory.h"
@@ -10,7 +11,7 @@
 enum { DESTINATION, SOURCE, SIZE, EXTRA };
 enum { UNIT_BYTES = 16, STAGE_BYTES = 4096 };
 
-static void run_nothing(const struct warp_call *call) {
+void run_nothing(const struct warp_call *call) {
     (void)call;
 }
 
@@ -57,79 +58,104 @@ static void run_copy(const struct warp_call *call) {
     call_write(call, PTX_SHARED, addresses, call->mask, size, data);
 }
 
-// One thread's bulk copy.
-struct bulk {
-    unsigned lane;
-    enum ptx_space from_space, to_space;
-    uint64_t from, to;
-    uint32_t size;
-};
-
-static void copy_unobserved(const struct warp_call *call, struct bulk bulk) {
-    uint8_t stage[STAGE_BYTES];
-    for (uint64_t done = 0; done < bulk.size; done += sizeof stage) {
-        size_t size = min_u64(bulk.size - done, sizeof stage);
-        call_peek_or_fault(call, bulk.lane, bulk.from_space, bulk.from + done, size, stage);
-        call_poke_or_fault(call, bulk.lane, bulk.to_space, bulk.to + done, size, stage);
-    }
-}
-
-static void reduce_unit(const struct warp_call *call, struct bulk bulk, uint64_t address,
-                        const uint8_t *unit) {
-    char *place = memory_translate(call_launch(call)->memory, address, UNIT_BYTES);
-    if (!place)
-        call_fault(call, bulk.lane, LAUNCH_ILLEGAL_ADDRESS,
+static void reduce(const struct warp_call *call, unsigned lane, enum ptx_space space,
+                   uint64_t address, uint32_t bytes, enum ptx_type type, const uint8_t *piece) {
+    uint64_t addresses[WARP_SIZE] = {0};
+    _Alignas(BULK_UNIT_BYTES) char copy[BULK_UNIT_BYTES], *place = copy;
+    addresses[lane] = address;
+    if (space == PTX_SHARED)
+        call_peek_or_fault(call, lane, space, address, bytes, copy);
+    else if (!call_show_access(call, (struct warp_access){.mask = 1U << lane,
+                                                          .kind = ACCESS_ATOMIC,
+                                                          .space = space,
+                                                          .size = bytes,
+                                                          .addresses = addresses}))
+        return;
+    else if (!(place = memory_translate(call_launch(call)->memory, address, bytes)))
+        call_fault(call, lane, LAUNCH_ILLEGAL_ADDRESS,
                    "reduces into %p, which is not device memory", (void *)address);
     // It is a `red` in which each lane has one element.
-    size_t size = ptx_type_bits(call->site->form.types[0]) / 8, count = UNIT_BYTES / size;
+    size_t size = ptx_type_bits(type) / 8, count = bytes / size;
     struct abi_site site = {.form = call->site->form,
                             .source_count = 2,
                             .wide_sources = size == 8 ? 2 : 0,
                             .element_bytes = size,
                             .element_count = 1};
+    site.form.types[0] = type == PTX_TF32 ? PTX_F32 : type;
+    if (type == PTX_F32) site.form.modifiers[COUNT_OF(site.form.modifiers) - 1] = PTX_MOD_NOFTZ;
     union abi_lanes sources[2] = {0};
     char *places[WARP_SIZE];
     for (size_t i = 0; i < count; i++) {
         places[i] = place + i * size;
-        memcpy(size == 8 ? (void *)&sources[1].wide[i] : &sources[1].narrow[i], unit + i * size,
+        memcpy(size == 8 ? (void *)&sources[1].wide[i] : &sources[1].narrow[i], piece + i * size,
                size);
     }
     struct warp_call update = {.warp = call->warp, .site = &site, .sources = sources};
     atomic_apply(&update, (1U << count) - 1, places, false);
+    if (space == PTX_SHARED) call_poke_or_fault(call, lane, space, address, bytes, copy);
 }
 
-static void copy_by_units(const struct warp_call *call, struct bulk bulk, bool reduces) {
-    uint8_t data[WARP_SIZE][UNIT_BYTES];
-    uint64_t addresses[WARP_SIZE] = {0};
-    for (uint64_t done = 0; done < bulk.size; done += UNIT_BYTES) {
-        addresses[bulk.lane] = bulk.from + done;
-        call_read(call, bulk.from_space, addresses, 1U << bulk.lane, UNIT_BYTES, data);
-        addresses[bulk.lane] = bulk.to + done;
-        if (reduces)
-            reduce_unit(call, bulk, bulk.to + done, data[bulk.lane]);
-        else
-            call_write(call, bulk.to_space, addresses, 1U << bulk.lane, UNIT_BYTES, data);
+void bulk_read(const struct warp_call *call, unsigned lane, enum ptx_space space, uint64_t address,
+               uint32_t size, void *piece) {
+    if (!call_is_watched(call)) {
+        call_peek_or_fault(call, lane, space, address, size, piece);
+        return;
     }
+    uint8_t data[WARP_SIZE * BULK_UNIT_BYTES];
+    uint64_t addresses[WARP_SIZE] = {0};
+    addresses[lane] = address;
+    call_read(call, space, addresses, 1U << lane, size, data);
+    memcpy(piece, data + lane * size, size);
+}
+
+void bulk_write(const struct warp_call *call, unsigned lane, enum ptx_space space, uint64_t address,
+                uint32_t size, enum ptx_type type, const void *piece) {
+    if (ptx_has(&call->site->form, PTX_MOD_REDUCE)) {
+        reduce(call, lane, space, address, size, type, piece);
+    } else if (!call_is_watched(call)) {
+        call_poke_or_fault(call, lane, space, address, size, piece);
+    } else {
+        uint8_t data[WARP_SIZE * BULK_UNIT_BYTES];
+        uint64_t addresses[WARP_SIZE] = {0};
+        addresses[lane] = address;
+        memcpy(data + lane * size, piece, size);
+        call_write(call, space, addresses, 1U << lane, size, data);
+    }
+}
+
+uint32_t bulk_receivers(const struct warp_call *call, unsigned lane) {
+    if (!ptx_has(&call->site->form, PTX_MOD_MULTICAST_CLUSTER)) return 1;
+    return (uint16_t)call_source(call, call->site->source_count - 1, lane);
+}
+
+uint64_t bulk_in_receiver(const struct warp_call *call, uint64_t address, unsigned rank) {
+    return ptx_has(&call->site->form, PTX_MOD_MULTICAST_CLUSTER)
+               ? call_in_block(call, address, rank)
+               : address;
 }
 
 static void run_bulk_copy(const struct warp_call *call) {
     const struct ptx_form *form = &call->site->form;
-    bool reduces = ptx_has(form, PTX_MOD_REDUCE);
-    struct bulk bulk = {.from_space = ptx_has(form, PTX_MOD_GLOBAL) ? PTX_GLOBAL : PTX_SHARED,
-                        .to_space = form->space};
+    enum ptx_space from_space = ptx_has(form, PTX_MOD_GLOBAL) ? PTX_GLOBAL : PTX_SHARED;
+    uint32_t step =
+        ptx_has(form, PTX_MOD_REDUCE) || call_is_watched(call) ? BULK_UNIT_BYTES : STAGE_BYTES;
     FOR_EACH_LANE (lane, call->mask) {
-        bulk.lane = lane;
-        bulk.from = call_source(call, SOURCE, lane);
-        bulk.to = call_source(call, DESTINATION, lane);
-        bulk.size = call_source(call, SIZE, lane);
         for (unsigned source = DESTINATION; source <= SIZE; source++)
-            call_require_alignment(call, lane, call_source(call, source, lane), UNIT_BYTES);
-        if (reduces || call_launch(call)->observer)
-            copy_by_units(call, bulk, reduces);
-        else
-            copy_unobserved(call, bulk);
-        if (ptx_has(form, PTX_MOD_MBARRIER_COMPLETE_TX_BYTES))
-            mbarrier_complete_copy(call, lane, call_source(call, EXTRA, lane), bulk.size);
+            call_require_alignment(call, lane, call_source(call, source, lane), BULK_UNIT_BYTES);
+        uint32_t size = call_source(call, SIZE, lane);
+        FOR_EACH_LANE (rank, bulk_receivers(call, lane)) {
+            uint64_t to = bulk_in_receiver(call, call_source(call, DESTINATION, lane), rank);
+            uint8_t stage[STAGE_BYTES];
+            for (uint64_t done = 0; done < size; done += step) {
+                uint32_t bytes = min_u64(size - done, step);
+                bulk_read(call, lane, from_space, call_source(call, SOURCE, lane) + done, bytes,
+                          stage);
+                bulk_write(call, lane, form->space, to + done, bytes, form->types[0], stage);
+            }
+            if (ptx_has(form, PTX_MOD_MBARRIER_COMPLETE_TX_BYTES))
+                mbarrier_complete_copy(
+                    call, lane, bulk_in_receiver(call, call_source(call, EXTRA, lane), rank), size);
+        }
     }
 }
 
@@ -141,8 +167,6 @@ instruction_handler *copy_handler_for(const struct abi_site *site) {
     if (site->source_count < EXTRA + (unsigned)ptx_has(form, PTX_MOD_MBARRIER_COMPLETE_TX_BYTES) ||
         ptx_has(form, PTX_MOD_MASK))
         return NULL;
-    if (ptx_has(form, PTX_MOD_REDUCE) &&
-        (form->space != PTX_GLOBAL || ptx_type_bits(form->types[0]) < 16))
-        return NULL;
+    if (ptx_has(form, PTX_MOD_REDUCE) && ptx_type_bits(form->types[0]) < 16) return NULL;
     return ptx_has(form, PTX_MOD_BULK) ? run_bulk_copy : run_copy;
 }

@@ -15,7 +15,10 @@ instruction_handler *instruction_handler_for(const struct abi_site *site, void *
     case PTX_OP_REDUX:
     case PTX_OP_ELECT: return collective_handler_for(site);
     case PTX_OP_MBARRIER: return mbarrier_handler_for(site);
+    case PTX_OP_TENSORMAP: return tensor_handler_for(site);
+    case PTX_OP_WGMMA: return warpgroup_handler_for(site, notes);
     case PTX_OP_CP:
+        if (ptx_has(form, PTX_MOD_TENSOR)) return tensor_handler_for(site);
         return ptx_has(form, PTX_MOD_MBARRIER) ? mbarrier_handler_for(site)
                                                : copy_handler_for(site);
     case PTX_OP_WMMA:
@@ -63,7 +66,7 @@ uint8_t *call_unobserved_range(const struct warp_call *call, enum ptx_space spac
     const struct block *block = call->warp->block;
     if (space == PTX_GENERIC) space = space_of_generic(address);
     if (block->watch || (space != PTX_GLOBAL && space != PTX_SHARED)) return NULL;
-    if (space == PTX_SHARED) address %= WINDOW_BYTES;
+    if (space == PTX_SHARED) address = cluster_relative(block, address);
     return (uint8_t *)access_translate(&block->abi, space, address, size);
 }
 

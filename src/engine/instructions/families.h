@@ -8,11 +8,16 @@ instruction_handler *heap_handler_for(const struct abi_site *site);
 instruction_handler *collective_handler_for(const struct abi_site *site);
 instruction_handler *mbarrier_handler_for(const struct abi_site *site);
 instruction_handler *copy_handler_for(const struct abi_site *site);
+instruction_handler *tensor_handler_for(const struct abi_site *site);
+instruction_handler *warpgroup_handler_for(const struct abi_site *site, void *notes);
 instruction_handler *sparse_handler_for(const struct abi_site *site);
 instruction_handler *texture_handler_for(const struct abi_site *site, void *notes);
 instruction_handler *surface_handler_for(const struct abi_site *site, void *notes);
 instruction_handler *multiply_handler_for(const struct abi_site *site, void *notes);
 instruction_handler *fragment_handler_for(const struct abi_site *site, void *notes);
+
+// For instructions that are complete when they are issued, such as a wait for a copy.
+instruction_handler run_nothing;
 
 #define FITS_SITE_NOTES(type) _Static_assert(sizeof(type) <= SITE_NOTES_BYTES, "notes too long")
 

@@ -20,6 +20,13 @@ struct tiling {
 
 struct matrix_shape matrix_shape_of(const struct ptx_form *form);
 _Noreturn void matrix_refuse_part_of_warp(const struct warp_call *call);
+// A warp's share of a wgmma, whose sources are the tiles of A, of B and of the accumulator.
+void matrix_plan_tiles(const struct ptx_form *form, void *notes);
+void matrix_multiply_tiles(const struct warp_call *call);
+// Gives twice as many registers as it takes.
+void matrix_spread_sparse(const union abi_lanes *sparse, unsigned registers, unsigned bits,
+                          const union abi_lanes *metadata, unsigned selector,
+                          union abi_lanes *dense);
 
 static inline void matrix_require_warp(const struct warp_call *call) {
     if (call->mask != ALL_LANES) matrix_refuse_part_of_warp(call);

@@ -362,3 +362,24 @@ instruction_handler *multiply_handler_for(const struct abi_site *site, void *not
     if (form->types[1] == PTX_B1) return run_count_bits;
     return shape.m == 8 && shape.k == 4 ? run_multiply_quads : run_multiply;
 }
+
+void matrix_plan_tiles(const struct ptx_form *form, void *notes) {
+    unsigned k = 8U * form->k_tiles, bits = ptx_type_bits(form->types[1]);
+    struct tiling a = factor_tiling(2 * TILE_ROWS, k, bits, false),
+                  b = {form->n_tiles, a.across, false};
+    *(struct product *)notes = (struct product){{0, form->types[1], a},
+                                                {2U * a.across, form->types[2], b},
+                                                (2U + b.down) * a.across,
+                                                form->types[0],
+                                                form->types[0],
+                                                k,
+                                                bits,
+                                                ptx_has(form, PTX_MOD_SATFINITE)};
+}
+
+void matrix_multiply_tiles(const struct warp_call *call) {
+    if (call->site->form.types[1] == PTX_B1)
+        run_count_bits(call);
+    else
+        run_multiply(call);
+}

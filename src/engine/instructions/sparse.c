@@ -29,14 +29,19 @@ static size_t offset_in_registers(unsigned row, unsigned byte) {
            row % TILE_ROWS * row_bytes + byte % row_bytes;
 }
 
-static void spread(struct sparsity sparsity, const char *sparse, char *dense) {
-    unsigned bytes = sparsity.part_bytes;
+void matrix_spread_sparse(const union abi_lanes *sparse, unsigned registers, unsigned bits,
+                          const union abi_lanes *metadata, unsigned selector,
+                          union abi_lanes *dense) {
+    unsigned bytes = bits >= 16 ? 2 : 1;
+    struct sparsity sparsity = {metadata, selector, bytes, 4 * registers / bytes};
+    memset(dense, 0, 2 * registers * sizeof *dense);
     for (unsigned row = 0; row < ROWS; row++)
         for (unsigned chunk = 0; chunk < sparsity.chunks; chunk++) {
             unsigned places = chunk_metadata(sparsity, row, chunk);
             for (unsigned part = 0; part < 2; part++, places >>= 2)
-                memcpy(dense + offset_in_registers(row, (4 * chunk + places % 4) * bytes),
-                       sparse + offset_in_registers(row, (2 * chunk + part) * bytes), bytes);
+                memcpy((char *)dense + offset_in_registers(row, (4 * chunk + places % 4) * bytes),
+                       (const char *)sparse + offset_in_registers(row, (2 * chunk + part) * bytes),
+                       bytes);
         }
 }
 
@@ -55,11 +60,9 @@ static void run_sparse_multiply(const struct warp_call *call) {
     matrix_require_warp(call);
     const struct abi_site *site = call->site;
     unsigned registers = site_next_operand(site, 0), metadata = site->source_count - 2;
-    unsigned part_bytes = ptx_type_bits(site->form.types[1]) >= 16 ? 2 : 1;
-    struct sparsity sparsity = {&call->sources[metadata], call_source(call, metadata + 1, 0),
-                                part_bytes, 4 * registers / part_bytes};
-    union abi_lanes sources[2 * MOST_SPARSE_REGISTERS + MOST_OTHER_REGISTERS] = {0};
-    spread(sparsity, (const char *)call->sources, (char *)sources);
+    union abi_lanes sources[2 * MOST_SPARSE_REGISTERS + MOST_OTHER_REGISTERS];
+    matrix_spread_sparse(call->sources, registers, ptx_type_bits(site->form.types[1]),
+                         &call->sources[metadata], call_source(call, metadata + 1, 0), sources);
     memcpy(sources + 2 * registers, call->sources + registers,
            (metadata - registers) * sizeof *sources);
     struct abi_site dense = dense_site_of(site);

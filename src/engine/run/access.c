@@ -37,10 +37,10 @@ static bool move_local(const struct warp *warp, unsigned lane, uint64_t address,
     return true;
 }
 
-static bool move(const struct warp *warp, unsigned lane, enum ptx_space space, uint64_t address,
-                 size_t size, void *data, bool writes) {
+static bool move(const struct warp *warp, const struct block *owner, unsigned lane,
+                 enum ptx_space space, uint64_t address, size_t size, void *data, bool writes) {
     if (space == PTX_LOCAL) return move_local(warp, lane, address, size, data, writes);
-    char *host = translate(warp->block, space, address, size, writes);
+    char *host = translate(owner, space, address, size, writes);
     if (host) copy_whole(writes ? host : data, writes ? data : host, size);
     return host != NULL;
 }
@@ -55,7 +55,9 @@ char *access_locate(struct abi_warp *state, const struct abi_site *site, uint32_
     enum ptx_space space = window_of(site->form.space) ? site->form.space : PTX_GLOBAL;
     uint32_t size = site->element_bytes * site->element_count;
     address = address_within(space, address);
-    const struct block *block = call.warp->block;
+    const struct block *block =
+        space == PTX_SHARED ? cluster_owner(&call, lane, address) : call.warp->block;
+    if (block != call.warp->block) address %= RANK_BYTES;
     char *host = space != PTX_LOCAL ? translate(block, space, address, size, false)
                  : address + size <= block->abi.local_bytes
                      ? state->local + abi_local_offset(address, lane)
@@ -65,16 +67,25 @@ char *access_locate(struct abi_warp *state, const struct abi_site *site, uint32_
     return host;
 }
 
+static bool move_unseen(const struct warp_call *call, unsigned lane, enum ptx_space space,
+                        uint64_t address, size_t size, void *data, bool writes) {
+    if (space == PTX_GENERIC) space = space_of_generic(address);
+    const struct block *own = call->warp->block, *owner = own;
+    address = address_within(space, address);
+    if (space == PTX_SHARED)
+        owner = cluster_owner(call, lane, address = cluster_relative(own, address));
+    return move(call->warp, owner, lane, space, owner == own ? address : address % RANK_BYTES, size,
+                data, writes);
+}
+
 bool call_peek(const struct warp_call *call, unsigned lane, enum ptx_space space, uint64_t address,
                size_t size, void *data) {
-    if (space == PTX_GENERIC) space = space_of_generic(address);
-    return move(call->warp, lane, space, address_within(space, address), size, data, false);
+    return move_unseen(call, lane, space, address, size, data, false);
 }
 
 bool call_poke(const struct warp_call *call, unsigned lane, enum ptx_space space, uint64_t address,
                size_t size, const void *data) {
-    if (space == PTX_GENERIC) space = space_of_generic(address);
-    return move(call->warp, lane, space, address_within(space, address), size, (void *)data, true);
+    return move_unseen(call, lane, space, address, size, (void *)data, true);
 }
 
 uint32_t access_show(const struct warp_call *call, const struct warp_access *access) {
@@ -99,7 +110,8 @@ static void update_local(const struct warp_call *call, const struct warp_access 
     }
 }
 
-static void update(const struct warp_call *call, const struct warp_access *access, uint32_t mask) {
+static void update(const struct warp_call *call, const struct block *owner,
+                   const struct warp_access *access, uint32_t mask) {
     const struct block *block = call->warp->block;
     FOR_EACH_LANE (lane, access->mask & ~mask)
         for (unsigned i = 0; i < call->site->result_count; i++) call_set_result(call, i, lane, 0);
@@ -110,7 +122,7 @@ static void update(const struct warp_call *call, const struct warp_access *acces
     char *places[WARP_SIZE];
     FOR_EACH_LANE (lane, mask) {
         uint64_t address = access->addresses[lane];
-        places[lane] = translate(block, access->space, address, access->size, true);
+        places[lane] = translate(owner, access->space, address, access->size, true);
         if (!places[lane] || address % access->size)
             access_fault(call, lane, ACCESS_ATOMIC, access->space, address, access->size);
     }
@@ -123,7 +135,7 @@ static inline __attribute__((always_inline)) uint32_t
 move_plain(const struct abi_block *abi, enum ptx_space space, const uint64_t *addresses,
            uint32_t mask, uint32_t size, uint8_t *data, bool writes) {
     uint32_t left = 0;
-    FOR_EACH_STORING_LANE(lane, mask, size) {
+    FOR_EACH_STORING_LANE (lane, mask, size) {
         char *host = access_translate(abi, space, addresses[lane], size);
         uint8_t *own = data + (size_t)lane * size;
         if (!host || addresses[lane] & (size - 1))
@@ -148,27 +160,43 @@ static uint32_t move_widest(const struct abi_block *abi, const struct warp_acces
     return move_plain(abi, PTX_GLOBAL, addresses, mask, WIDEST, data, writes);
 }
 
-static void perform_in_space(const struct warp_call *call, const struct warp_access *access,
-                             uint8_t *data) {
+static void perform_in_space(const struct warp_call *call, const struct block *owner,
+                             const struct warp_access *access, uint8_t *data) {
     uint32_t allowed = access_show(call, access), size = access->size;
     if (access->kind == ACCESS_ATOMIC) {
-        update(call, access, allowed);
+        update(call, owner, access, allowed);
         return;
     }
     bool writes = access->kind == ACCESS_STORE;
     FOR_EACH_LANE (lane, writes ? 0 : access->mask & ~allowed) memset(data + lane * size, 0, size);
     uint32_t faulty = 0;
-    FOR_EACH_STORING_LANE(lane, move_widest(&call->warp->block->abi, access, allowed, data), size) {
+    FOR_EACH_STORING_LANE (lane, move_widest(&owner->abi, access, allowed, data), size) {
         uint64_t address = access->addresses[lane];
-        if (address & (size - 1) ||
-            !move(call->warp, lane, access->space, address, size, data + lane * size, writes))
+        if (address & (size - 1) || !move(call->warp, owner, lane, access->space, address, size,
+                                          data + lane * size, writes))
             faulty |= 1U << lane;
     }
     FOR_EACH_LANE (lane, faulty)
         access_fault(call, lane, access->kind, access->space, access->addresses[lane], size);
 }
 
-// Takes a generic access one space at a time.
+// Takes an access one space, and one block of a cluster, at a time.
+// Narrows a shared access to the lanes that reach the same block of the cluster as its first.
+static const struct block *keep_one_block(const struct warp_call *call, struct warp_access *access,
+                                          uint64_t *addresses) {
+    const struct block *own = call->warp->block;
+    if (ptx_class_of(&call->site->form) != PTX_CLASS_MEMORY)
+        FOR_EACH_LANE (lane, access->mask) addresses[lane] = cluster_relative(own, addresses[lane]);
+    const struct block *owner =
+        cluster_owner(call, first_lane(access->mask), addresses[first_lane(access->mask)]);
+    FOR_EACH_LANE (lane, access->mask)
+        if (cluster_owner(call, lane, addresses[lane]) != owner) access->mask &= ~(1U << lane);
+    if (owner == own) return own;
+    FOR_EACH_LANE (lane, access->mask) addresses[lane] %= RANK_BYTES;
+    access->owner = owner->watch;
+    return owner;
+}
+
 static void perform(const struct warp_call *call, struct warp_access access, uint8_t *data) {
     const uint64_t *given = access.addresses;
     uint64_t addresses[WARP_SIZE];
@@ -188,7 +216,11 @@ static void perform(const struct warp_call *call, struct warp_access access, uin
         access.mask = left;
         FOR_EACH_LANE (lane, generic && apart >= WINDOW_BYTES ? left : 0)
             if (space_of_generic(given[lane]) != access.space) access.mask &= ~(1U << lane);
-        perform_in_space(call, &access, data);
+        const struct block *owner = call->warp->block;
+        access.owner = NULL;
+        if (access.space == PTX_SHARED && owner->job->cluster_blocks > 1)
+            owner = keep_one_block(call, &access, addresses);
+        perform_in_space(call, owner, &access, data);
     }
 }
 

@@ -97,8 +97,8 @@ INLINE void scatter(const struct stretch *stretch, uint32_t mask, char *host,
     if (mask == ALL_LANES && bytes >= 4 && is_contiguous(stretch, (uint32_t)bytes)) {
         memcpy(host, from, WARP_SIZE * bytes);
     } else if (mask != ALL_LANES || size > 4) {
-        FOR_EACH_STORING_LANE(lane, mask, size)
-        memcpy(host + stretch->offsets[lane], from + lane * step, bytes);
+        FOR_EACH_STORING_LANE (lane, mask, size)
+            memcpy(host + stretch->offsets[lane], from + lane * step, bytes);
     } else {
 #pragma GCC unroll 32
         for (unsigned lane = WARP_SIZE; lane-- > 0;)
@@ -167,8 +167,7 @@ INLINE void move_watched(struct warp_call *call, struct stretch *stretch, enum p
     EACH_LANE (lane) addresses[lane] = stretch->start + stretch->offsets[lane];
     struct warp_access access = {
         site,  call->warp->index,           call->mask, access_kind_of(site),
-        space, site->element_bytes * count, addresses,  NULL,
-        NULL};
+        space, site->element_bytes * count, addresses,  .stored = NULL};
     bool loads = access.kind == ACCESS_LOAD, direct = count == 1 && site->element_bytes >= 4;
     if (!loads) access.stored = bytes_of(site, call->sources + 1, &stored);
     if (access_has_shadows(site) && !loads)

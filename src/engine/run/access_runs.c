@@ -84,7 +84,8 @@ AVX2 static inline uint32_t show_runs(const struct run *runs, struct warp *warp,
                                  WORD,
                                  addresses,
                                  site->form.opcode == PTX_OP_ST ? (uint8_t *)&operands[1] : NULL,
-                                 access_has_shadows(site) ? (uint8_t *)&operands[2] : NULL};
+                                 access_has_shadows(site) ? (uint8_t *)&operands[2] : NULL,
+                                 NULL};
     for (unsigned r = 0; access.unwritten && !access.stored && r < RUNS; r++)
         ((__m256i *)access.unwritten)[r] = _mm256_setzero_si256();
     return access_show(&(struct warp_call){.warp = warp, .site = site}, &access);
@@ -103,8 +104,8 @@ AVX2 static inline void move_runs(const struct run *runs, bool loads, uint32_t l
         else if (run->contiguous && (uint8_t)mask == UINT8_MAX)
             _mm256_storeu_si256((__m256i *)run->host, load(values));
         else
-            FOR_EACH_STORING_LANE(lane, (uint8_t)mask, WORD)
-        run->host[run->contiguous ? lane : 0] = values[lane];
+            FOR_EACH_STORING_LANE (lane, (uint8_t)mask, WORD)
+                run->host[run->contiguous ? lane : 0] = values[lane];
     }
 }
 

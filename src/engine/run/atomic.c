@@ -11,6 +11,7 @@ struct update {
     enum ptx_type type;
     unsigned bytes;
     bool exclusive;
+    bool flushes;
 };
 
 static enum ptx_modifier operation_of(const struct ptx_form *form) {
@@ -65,6 +66,9 @@ static uint16_t combine_halves(const struct update *update, uint16_t a, uint16_t
     bool brain = update->type == PTX_BF16 || update->type == PTX_BF16X2;
     float left = brain ? float_of_bfloat(a) : float_of_half(a);
     float right = brain ? float_of_bfloat(b) : float_of_half(b);
+    // The C library's minimum and maximum would not pass over a signalling NaN.
+    if (isnan(left)) left = NAN;
+    if (isnan(right)) right = NAN;
     float result = update->operation == PTX_MOD_ADD   ? left + right
                    : update->operation == PTX_MOD_MIN ? fminf(left, right)
                                                       : fmaxf(left, right);
@@ -83,7 +87,7 @@ static inline uint64_t combine(const struct update *update, uint64_t old, unsign
     switch (update->type) {
     case PTX_F32:
         return bits_of_float(add_floats(float_of_bits((uint32_t)old),
-                                        float_of_bits((uint32_t)operand), !update->exclusive));
+                                        float_of_bits((uint32_t)operand), update->flushes));
     case PTX_F64: return add_doubles(old, operand);
     case PTX_F16:
     case PTX_BF16: return combine_halves(update, (uint16_t)old, (uint16_t)operand);
@@ -151,7 +155,7 @@ static void sum_floats(const struct update *update, char *place, uint32_t lanes)
         old = (uint32_t)load(place, sizeof old);
         sum = float_of_bits(old);
         FOR_EACH_LANE (lane, lanes)
-            sum = add_floats(sum, float_of_bits(operands[lane]), !update->exclusive);
+            sum = add_floats(sum, float_of_bits(operands[lane]), update->flushes);
     } while (!replace(update, place, old, bits_of_float(sum)));
 }
 
@@ -227,8 +231,12 @@ uint32_t atomic_apply(const struct warp_call *call, uint32_t mask, char *const *
         add_all_later(call, mask, places);
         return mask;
     }
-    struct update update = {call, operation_of(&site->form), site->form.types[0],
-                            site->element_bytes, exclusive};
+    struct update update = {call,
+                            operation_of(&site->form),
+                            site->form.types[0],
+                            site->element_bytes,
+                            exclusive,
+                            !exclusive && !ptx_has(&site->form, PTX_MOD_NOFTZ)};
     if (update.type == PTX_B128) return swap_pairs(&update, mask, places);
     bool one_place = places[first_lane(mask)] == places[WARP_SIZE - 1 - __builtin_clz(mask)];
     if (!one_place && update.operation == PTX_MOD_ADD &&

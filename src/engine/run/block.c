@@ -56,6 +56,10 @@ static void describe_launch(struct block *block, const struct abi_kernel *kernel
     struct abi_block *abi = &block->abi;
     memcpy(abi->grid, launch->grid, sizeof abi->grid);
     memcpy(abi->size, launch->block, sizeof abi->size);
+    for (int axis = 0; axis < 3; axis++)
+        abi->cluster[axis] = launch->cluster[0] ? launch->cluster[axis] : 1;
+    abi->cluster_blocks = block->job->cluster_blocks;
+    abi->has_cluster = launch->cluster[0] != 0;
     placement_number_threads(block);
     abi->multiprocessors = launch->multiprocessors ? launch->multiprocessors : 1;
     abi->dynamic_shared_bytes = launch->dynamic_shared_bytes;
@@ -176,6 +180,7 @@ void block_finish(struct block *block) {
 
 void block_abandon(struct block *block) {
     block_finish(block);
+    cluster_leave(block);
     block->stops = block->abi.true_votes = 0;
     for (struct warp *warp = block->warps; warp < block->warps + ABI_MAX_WARPS; warp++)
         warp->at_barrier = warp->at_collective = warp->polling = warp->answered = warp->held_entry =

@@ -5,6 +5,7 @@
 #include "cache/cache.h"
 #include "engine/instruction.h"
 #include "engine/observer.h"
+#include "ir/windows.h"
 
 #include <emmintrin.h>
 #include <setjmp.h>
@@ -23,7 +24,8 @@ struct warp {
     uint32_t index;
 
     uint32_t at_barrier, at_collective, polling;
-    uint32_t answered; // parked at a collective whose results are in `stash`
+    uint32_t at_cluster; // have arrived at the cluster's barrier, which has not opened yet
+    uint32_t answered;   // parked at a collective whose results are in `stash`
     uint32_t
         members; // of the collective being held: the lanes that its mask names and that are here
     uint32_t held_entry; // fast tier: past the barrier at which it waits while others take turns
@@ -70,11 +72,14 @@ struct block {
     uint32_t warp_count, live_threads;
     uint32_t stops;             // fast tier: barriers reached since the last was passed
     uint64_t turns, most_turns; // of a grid-stride loop: so far, and in any block of the launch
-    uint32_t barriers_in_use;   // a bit for each
-    const struct observer *observer; // never null
-    void *watch;                     // null if unwatched
-    jmp_buf *escape;                 // where a fault goes
-    struct block *next;              // in a pool, or among a worker's resident blocks
+    uint32_t rank;              // in its cluster
+    bool has_cluster_arrivals;
+    struct block *members[MAX_CLUSTER_BLOCKS]; // of its cluster, by rank; null once they have ended
+    uint32_t barriers_in_use;                  // a bit for each
+    const struct observer *observer;           // never null
+    void *watch;                               // null if unwatched
+    jmp_buf *escape;                           // where a fault goes
+    struct block *next;                        // in a pool, or among a worker's resident blocks
     struct lazy_pages states, shared, local;
     struct warp warps[ABI_MAX_WARPS];
     struct barrier barriers[BARRIER_COUNT];
@@ -134,6 +139,24 @@ void placement_number_threads(struct block *block);
 // Returns how many threads the block has.
 uint32_t placement_place(struct block *block, uint64_t index);
 void placement_prepare_general(struct block *block);
+
+// cluster.c
+// The grid's index of a cluster's block. Where only some blocks are to run, `cluster` is one of
+// them.
+uint64_t cluster_block_index(const struct job *job, uint64_t cluster, uint32_t rank);
+bool cluster_is_first_chosen(const struct job *job, uint64_t block_index);
+// Returns whether the block was the last of its cluster.
+bool cluster_leave(struct block *block);
+// Between runs of its blocks. Returns whether the barrier opened.
+bool cluster_open_barrier(const struct block *block);
+instruction_handler cluster_arrive, cluster_test;
+// The block that holds a shared address, which has had its own block's rank taken away.
+struct block *cluster_owner(const struct warp_call *call, unsigned lane, uint64_t address);
+// Takes the rank away, for the instructions whose compiled code does not.
+static inline uint64_t cluster_relative(const struct block *block, uint64_t address) {
+    return (uint32_t)(address -
+                      (block->running->description->maps_ranks ? block->rank << RANK_SHIFT : 0));
+}
 
 // bypass.c: given how often each thread stores its outputs.
 void bypass_decide(struct block *block, uint64_t turns);

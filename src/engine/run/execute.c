@@ -109,6 +109,8 @@ instruction_handler *handler_of(const struct abi_site *site, void *notes) {
     case PTX_OP_TALLY: return tally;
     case PTX_OP_ACTIVEMASK: return active_mask;
     case PTX_OP_CLOCK: return read_clock;
+    case PTX_OP_CLUSTER_ARRIVE: return cluster_arrive;
+    case PTX_OP_CLUSTER_TEST: return cluster_test;
     case PTX_OP_MEMBAR:
     case PTX_OP_FENCE: return fence;
     case PTX_OP_TRAP:
@@ -136,4 +138,8 @@ void warp_execute(struct abi_warp *state, const struct abi_site *site, uint32_t 
 
 const struct launch *call_launch(const struct warp_call *call) {
     return call->warp->block->job->launch;
+}
+
+uint32_t call_warp_index(const struct warp_call *call) {
+    return call->warp->index;
 }

@@ -18,8 +18,8 @@ struct job {
     atomic_bool speeding_up;
     const struct compiled_kernel *_Atomic faster;
     uint64_t number;      // %gridid
-    uint64_t block_count; // where blocks merge, the number of rows
-    uint32_t block_threads;
+    uint64_t block_count; // or of rows where blocks merge, or of clusters
+    uint32_t block_threads, cluster_blocks;
     uint32_t merged_blocks, rows_across; // of one row, and of the grid's width; or zeros
     uint32_t threads;                    // that may work on it
     uint32_t chunk;                      // the most blocks that a thread takes at a time
@@ -39,10 +39,12 @@ struct job {
     _Atomic uint64_t extra_resident; // blocks beyond each thread's share
 };
 
-// How many of the grid's blocks the launch runs.
+// How many of the grid's blocks the launch runs, or of its clusters if it has them.
 static inline uint64_t launch_block_count(const struct launch *launch) {
     const uint32_t *grid = launch->grid;
-    return launch->only_blocks ? launch->only_block_count : (uint64_t)grid[0] * grid[1] * grid[2];
+    return launch->only_blocks
+               ? launch->only_block_count
+               : (uint64_t)grid[0] * grid[1] * grid[2] / launch_cluster_blocks(launch);
 }
 
 static inline struct abi_variant launch_variant(const struct launch *launch, enum abi_tier tier) {

@@ -67,7 +67,8 @@ void job_consider_fast_tier(struct job *job) {
 static enum abi_tier starting_tier(struct workers *workers, const struct launch *launch) {
     return launch->observer
                ? launch->observer->tier
-               : tier_policy_choose(workers_tier_policy(workers), launch, !launch->only_blocks);
+               : tier_policy_choose(workers_tier_policy(workers), launch,
+                                    !launch->only_blocks && launch_cluster_blocks(launch) == 1);
 }
 
 const struct abi_kernel *launch_prepare(struct workers *workers, const struct launch *launch,
@@ -130,6 +131,7 @@ enum launch_outcome launch_run(struct workers *workers, const struct launch *lau
         .tier = starting_tier(workers, launch),
         .block_count = launch_block_count(launch),
         .block_threads = launch->block[0] * launch->block[1] * launch->block[2],
+        .cluster_blocks = launch_cluster_blocks(launch),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .fault = fault,
         .failed_block = UINT64_MAX,

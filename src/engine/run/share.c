@@ -10,6 +10,7 @@
 #include <xmmintrin.h>
 
 #define XXH_INLINE_ALL
+#include <string.h>
 #include <xxhash.h>
 
 enum {
@@ -27,6 +28,7 @@ struct share {
     uint64_t resident_count, extra;
     uint64_t finished; // blocks that the job has not counted yet
     bool reports_progress;
+    bool opened_barrier; // of a cluster, in this round
     uint64_t steps, started_ns, reported_ns;
 };
 
@@ -39,8 +41,9 @@ static void report_progress(struct share *share) {
     if (now - share->reported_ns < PROGRESS_NS) return;
     share->reported_ns = now;
     const uint32_t *grid = job->launch->grid;
-    double blocks_each =
-        job->merged_blocks ? (double)grid[0] * grid[1] * grid[2] / (double)job->block_count : 1;
+    double blocks_each = job->merged_blocks
+                             ? (double)grid[0] * grid[1] * grid[2] / (double)job->block_count
+                             : job->cluster_blocks;
     job->launch->progress(job->launch, (uint64_t)((double)job->finished * blocks_each),
                           now - share->started_ns);
 }
@@ -86,22 +89,62 @@ static struct block *take_block(struct share *share) {
 }
 
 // Runs the current block for a while, and files it as resident or spare.
-static enum block_status advance(struct share *share) {
+static void keep_resident(struct share *share) {
     struct block *block = share->current;
-    enum block_status status = block_run(block);
     share->current = NULL;
-    if (status == BLOCK_DONE) {
-        block_finish(block);
-        share->finished++;
-        block->next = share->spare;
-        share->spare = block;
-        return status;
-    }
     block->next = NULL;
     *share->resident_end = block;
     share->resident_end = &block->next;
     share->resident_count++;
+}
+
+// Runs the current block for a while, and files it as resident or spare.
+static enum block_status advance(struct share *share) {
+    struct block *block = share->current;
+    enum block_status status = block_run(block);
+    if (status != BLOCK_DONE) {
+        if (block->has_cluster_arrivals) share->opened_barrier |= cluster_open_barrier(block);
+        keep_resident(share);
+        return status;
+    }
+    share->current = NULL;
+    block_finish(block);
+    bool is_alone = share->job->cluster_blocks == 1 && !block->has_cluster_arrivals;
+    if (is_alone || cluster_leave(block)) share->finished++;
+    block->next = share->spare;
+    share->spare = block;
     return status;
+}
+
+static struct block *start_block(struct share *share, uint64_t index, uint32_t rank) {
+    struct block *block = share->current = take_block(share);
+    block->rank = rank;
+    if (share->job->cluster_blocks > 1) memset((void *)block->members, 0, sizeof block->members);
+    block->members[rank] = block;
+    block_start(block, index);
+    return block;
+}
+
+// All its blocks exist before any runs.
+static void start_cluster(struct share *share, uint64_t cluster) {
+    const struct job *job = share->job;
+    if (job->launch->only_blocks && !cluster_is_first_chosen(job, cluster)) {
+        share->finished++;
+        return;
+    }
+    struct block *members[MAX_CLUSTER_BLOCKS] = {0};
+    for (uint32_t rank = 0; rank < job->cluster_blocks; rank++) {
+        members[rank] = start_block(share, cluster_block_index(job, cluster, rank), rank);
+        keep_resident(share);
+    }
+    for (uint32_t rank = 0; rank < job->cluster_blocks; rank++)
+        memcpy((void *)members[rank]->members, (void *)members, sizeof members);
+}
+
+static bool has_room(const struct share *share) {
+    const struct job *job = share->job;
+    return share->resident_count + job->cluster_blocks <=
+           (uint64_t)job->resident_share * job->cluster_blocks + share->extra;
 }
 
 static void take_first_resident(struct share *share) {
@@ -127,8 +170,7 @@ static void release_extra(struct share *share) {
 static void ask_whether_stalled(const struct share *share) {
     const struct job *job = share->job;
     const struct observer *observer = job->launch->observer;
-    bool may_start =
-        job->taken < job->block_count && share->resident_count < job->resident_share + share->extra;
+    bool may_start = job->taken < job->block_count && has_room(share);
     if (!observer || !observer->stalled || may_start) return;
     uint64_t fingerprint = 0;
     for (const struct block *block = share->resident; block; block = block->next)
@@ -144,10 +186,12 @@ static void run_blocks(struct share *share) {
     struct job *job = share->job;
     for (unsigned idle_rounds = 0;;) {
         uint64_t index;
-        while (share->resident_count < job->resident_share + share->extra &&
-               take_index(share, &index)) {
-            share->current = take_block(share);
-            block_start(share->current, index);
+        while (has_room(share) && take_index(share, &index)) {
+            if (job->cluster_blocks > 1) {
+                start_cluster(share, index);
+                continue;
+            }
+            start_block(share, index, 0);
             advance(share);
         }
         if (!share->resident_count) return;
@@ -159,6 +203,8 @@ static void run_blocks(struct share *share) {
             idle &= status == BLOCK_POLLING;
             if (status == BLOCK_DONE) release_extra(share);
         }
+        idle &= !share->opened_barrier;
+        share->opened_barrier = false;
         idle_rounds = idle ? idle_rounds + 1 : 0;
         if (!idle || idle_rounds % IDLE_ROUNDS_BEFORE_MORE) continue;
         if (job->failed_block != UINT64_MAX) return;

@@ -26,6 +26,8 @@ static struct launch_operation *create(struct call *call, struct module_kernel *
     launch->kernel = kernel->host.name;
     memcpy(launch->grid, &request->grid, sizeof launch->grid);
     memcpy(launch->block, &request->block, sizeof launch->block);
+    for (int axis = 0; function->blocks_are_clusters && axis < 3; axis++)
+        launch->grid[axis] *= function->cluster[axis];
     launch->dynamic_shared_bytes = (uint32_t)request->shared_bytes;
     launch->argument_bytes = function->argument_bytes;
     launch->variable_addresses = kernel_variables(call->context, kernel);
@@ -75,6 +77,7 @@ cuda_status launch_check_shape(struct call *call, struct launch_operation *opera
     struct heddle_shape grid = heddle_shape_from(operation->launch.grid);
     struct heddle_shape block = heddle_shape_from(operation->launch.block);
     uint64_t threads = heddle_shape_count(block);
+    TRY(launch_choose_cluster(call, operation));
     take_resources(operation);
     if (registers_might_refuse(call->context, &operation->resources, threads) &&
         kernel_count_registers(call->context, operation->kernel))
@@ -209,9 +212,6 @@ cuda_status launch_apply_attribute(struct call *call, cudaLaunchAttributeID id,
         REQUIRE_ELSE(
             cudaErrorInvalidClusterSize, !cluster[0] == !cluster[1] && !cluster[1] == !cluster[2],
             "a cluster cannot be %u by %u by %u blocks", cluster[0], cluster[1], cluster[2]);
-        if (cluster[0] > 1 || cluster[1] > 1 || cluster[2] > 1)
-            return fail_unsupported(call, "thread block clusters",
-                                    "launch without a cluster dimension");
     }
     if (id == cudaLaunchAttributeDeviceUpdatableKernelNode &&
         value->deviceUpdatableKernelNode.deviceUpdatable)

@@ -37,6 +37,8 @@ cuda_status launch_operation_prepare(struct call *call, const struct launch_requ
                                      struct stream_operation **result);
 // Refuses a launch that the device would, and sets its resources and resident blocks.
 cuda_status launch_check_shape(struct call *call, struct launch_operation *operation);
+// Sets the launch's cluster from its attribute and its kernel, or refuses it.
+cuda_status launch_choose_cluster(struct call *call, struct launch_operation *operation);
 // Most attributes are hints for a GPU. This heeds or refuses the others.
 cuda_status launch_apply_attribute(struct call *call, cudaLaunchAttributeID id,
                                    const cudaLaunchAttributeValue *value,

@@ -21,6 +21,7 @@ static const struct {
          "raise the limit with cudaDeviceSetLimit(cudaLimitStackSize, BYTES)"},
     [LAUNCH_ILLEGAL_INSTRUCTION] = {cudaErrorIllegalInstruction, "illegal-instruction", NULL},
     [LAUNCH_ASSERTED] = {cudaErrorAssert, "assertion", NULL},
+    [LAUNCH_OUTSIDE_CLUSTER] = {cudaErrorLaunchFailure, "outside-cluster", NULL},
     [LAUNCH_TRAPPED] = {cudaErrorLaunchFailure, "trap", NULL},
     [LAUNCH_DEADLOCKED] = {cudaErrorLaunchTimeout, "deadlock",
                            "`heddle check` tells where each thread is waiting"},

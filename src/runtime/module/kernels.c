@@ -5,6 +5,7 @@
 #include "runtime/module/registers.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // A launch that the program sizes from these figures must not then be refused.
 static cuda_status get_settings(struct call *call, const void *function, const void *result,
@@ -25,6 +26,9 @@ cuda_status runtime_func_get_attributes(struct call *call, struct cudaFuncAttrib
     struct kernel_settings settings;
     TRY(get_settings(call, function, result, &kernel, &settings));
     const struct heddle_kernel *needs = &settings.resources.kernel;
+    const uint32_t *written = kernel->host.function->cluster;
+    if (written[0])
+        memcpy(settings.preferences.cluster, written, sizeof settings.preferences.cluster);
     uint64_t default_shared = call->runtime->model.limits.shared_per_block;
     *result = (struct cudaFuncAttributes){
         .sharedSizeBytes = needs->static_shared,
@@ -39,6 +43,7 @@ cuda_status runtime_func_get_attributes(struct call *call, struct cudaFuncAttrib
                       ? needs->dynamic_shared_limit
                       : default_shared - min_u64(needs->static_shared, default_shared)),
         .preferredShmemCarveout = settings.preferences.carveout,
+        .clusterDimMustBeSet = kernel->host.function->needs_cluster,
         .requiredClusterWidth = settings.preferences.cluster[0],
         .requiredClusterHeight = settings.preferences.cluster[1],
         .requiredClusterDepth = settings.preferences.cluster[2],
@@ -73,8 +78,8 @@ cuda_status runtime_kernel_set_attribute(struct call *call, const void *function
     case cudaFuncAttributeRequiredClusterHeight:
     case cudaFuncAttributeRequiredClusterDepth:
         REQUIRE(value >= 0, "a cluster cannot have %d blocks along an axis", value);
-        if (value > 1)
-            return fail_unsupported(call, "thread block clusters", "launch without clusters");
+        REQUIRE_ELSE(cudaErrorNotPermitted, !kernel->host.function->cluster[0],
+                     "the kernel's source fixes its cluster");
         preferences->cluster[attribute - cudaFuncAttributeRequiredClusterWidth] = value;
         break;
     case cudaFuncAttributeNonPortableClusterSizeAllowed:

@@ -141,7 +141,10 @@ cuda_status kernel_get(struct call *call, const void *function, struct module_ke
     if (kernel->loaded) return cudaSuccess;
     struct error error = {0};
     if (!kernel_describe(call->context, &registry->arena, kernel, &error))
-        return fail_as_heddle(call, cudaErrorNoKernelImageForDevice, &error, kernel->host.name);
+        return fail_as_heddle(call,
+                              error.kind == ERROR_MALFORMED ? cudaErrorInvalidPtx
+                                                            : cudaErrorNoKernelImageForDevice,
+                              &error, kernel->host.name);
     kernel->loaded = true;
     return cudaSuccess;
 }

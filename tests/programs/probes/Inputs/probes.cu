@@ -2,8 +2,10 @@
 // crashes, hangs or meets a sticky error is replaced, and its group goes on with the next probe.
 #include "capture.cuh"
 #include "capture_calls.cuh"
+#include "clusters.cuh"
 #include "device.cuh"
 #include "driver.cuh"
+#include "everyday.cuh"
 #include "graph_changes.cuh"
 #include "graphs.cuh"
 #include "kernels.cuh"
