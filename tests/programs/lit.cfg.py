@@ -49,6 +49,8 @@ folders = {"root": root, "examples": root / "examples", "build": build, "cuda": 
 for name, folder in folders.items():
     config.substitutions.append(("%{" + name + "}", shlex.quote(str(folder))))
 
+config.substitutions.append(("%{driver}", shlex.quote(f"-L{cuda}/lib64/stubs") + " -lcuda"))
+
 config.available_features.update(filter(shutil.which, ["chromium", "fish", "zsh"]))
 if "avx512bw" in Path("/proc/cpuinfo").read_text().split():
     config.available_features.add("avx512")  # so tests must ask for the AVX2 code by name

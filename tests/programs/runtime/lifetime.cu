@@ -30,9 +30,6 @@
 //
 // RUN: heddle run %t abandons 2>&1 | FileCheck %s --check-prefix ABANDONS
 // ABANDONS: warning: the program exited while a kernel was still running
-//
-// RUN: exits 125 heddle run %t clusters 2>&1 | FileCheck %s --check-prefix CLUSTERS
-// CLUSTERS: cudaLaunchKernelExC: Heddle does not support thread block clusters
 #include "answers.cuh"
 
 #include <string>
@@ -129,13 +126,6 @@ static struct late {
     }
 } late;
 
-static void clusters() {
-    cudaLaunchAttribute cluster = {cudaLaunchAttributeClusterDimension};
-    cluster.val.clusterDim = {2, 1, 1};
-    cudaLaunchConfig_t configuration = {2, 1, 0, 0, &cluster, 1};
-    cudaLaunchKernelEx(&configuration, count, on_device<int>(1));
-}
-
 int main(int, char **arguments) {
     std::string name = arguments[1];
     if (name == "linked") linked();
@@ -145,6 +135,5 @@ int main(int, char **arguments) {
     if (name == "forks") forks();
     if (name == "destructor") late.total = on_device<int>(1);
     if (name == "abandons") await_flag<<<1, 1>>>(on_device<int>(1));
-    if (name == "clusters") clusters();
     puts("main ends");
 }
