@@ -27,7 +27,8 @@ add_custom_target(manuals ALL DEPENDS ${manuals})
 install(TARGETS heddle DESTINATION bin)
 install(FILES $<TARGET_FILE:heddle_library> DESTINATION lib)
 install(FILES src/device/heddle.h DESTINATION include)
-install(TARGETS heddle_shim heddle_driver heddle_driver_stub heddle_compilers heddle_runtime_library heddle-compile
+install(TARGETS heddle_shim heddle_driver heddle_driver_stub heddle_compilers heddle_libc
+                heddle_runtime_library heddle-compile
         DESTINATION lib/heddle)
 if(TARGET heddle_gpu)
     install(TARGETS heddle_gpu DESTINATION lib/heddle)

@@ -48,6 +48,7 @@ bool api_serves_cuda_12(void);
 struct call api_call(const char *name, const struct dialect *dialect);
 // What both APIs check, once the call has its context.
 cuda_status api_admit(struct call *call, enum entry_needs needs);
+void api_note_frame(const void *frame);
 cuda_status api_leave(const struct call *call, cuda_status status);
 // Whether cuInit or any call of the runtime API has been made.
 extern _Atomic bool api_initialized;

@@ -1,1 +1,1 @@
-heddle_layer(check LIBRARIES heddle_engine heddle_ptx heddle_device heddle_support)
+heddle_layer(check LIBRARIES heddle_engine heddle_code heddle_ptx heddle_device heddle_support)

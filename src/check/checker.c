@@ -1,6 +1,7 @@
 #include "check/checker.h"
 #include "check/races/streams.h"
 #include "engine/instructions/services.h"
+#include "check/host/guards.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -155,7 +156,8 @@ void buffer_free(struct checker *checker, struct buffer *buffer, struct location
     if (!buffer->freed) {
         buffer->ended = where;
         buffer->freed = true;
-        LIST_PUSH(NULL, &checker->doomed, buffer);
+guards_forget(checker, buffer);
+LIST_PUSH(NULL, &checker->doomed, buffer);
     }
     buffers_sweep(checker);
     checker_unlock(checker);

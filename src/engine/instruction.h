@@ -62,6 +62,7 @@ bool call_poke(const struct warp_call *call, unsigned lane, enum ptx_space space
 uint32_t call_warp_index(const struct warp_call *call);
 // The address at which the block's own shared memory starts.
 uint64_t call_own_shared(const struct warp_call *call);
+void call_tell_mbarrier(const struct warp_call *call, unsigned lane, uint64_t address);
 // The same shared address in another block of the cluster, for a multicast.
 uint64_t call_in_block(const struct warp_call *call, uint64_t address, unsigned rank);
 

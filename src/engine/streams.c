@@ -68,6 +68,8 @@ struct streams {
     bool closing;
 };
 
+_Thread_local bool thread_works_for_device __attribute__((tls_model("initial-exec")));
+
 static void learn(struct streams *streams, const struct work_order *clock) {
     if (streams->keeps_order) order_join(&streams->known, clock);
 }
@@ -140,7 +142,9 @@ static void run_first(struct stream *stream) {
     summon_executors(streams);
 
     pthread_mutex_unlock(&streams->lock);
-    if (work->run) work->run(work);
+    thread_works_for_device = true;
+if (work->run) work->run(work);
+thread_works_for_device = false;
     free(work->awaited);
     order_release(&work->order);
     free(work);
@@ -266,7 +270,9 @@ static void start_and_unlock(struct stream *stream, const struct work *work, enu
         wait_until(end_of(stream));
         learn(streams, &clock);
         order_release(&clock);
-    } else {
+} else if (pace == WORK_UNPROMISED) {
+wait_until(end_of(stream));
+} else {
         if (pace == WORK_QUICK && stream->first == work && can_start(stream)) run_first(stream);
         summon_executors(streams);
     }
@@ -494,6 +500,10 @@ void mark_synchronize(const struct stream_mark *mark) {
 
 bool mark_query(const struct stream_mark *mark) {
     return check_mark(mark, false);
+}
+
+const struct work_order *mark_order(const struct stream_mark *mark) {
+    return &mark->clock;
 }
 
 uint64_t mark_time(const struct stream_mark *mark) {

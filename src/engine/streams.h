@@ -26,7 +26,8 @@ enum work_pace {
     WORK_QUICK,    // ends soon, whatever the host does next
     WORK_SLOW,     // may take long, or wait for the host
     WORK_BLOCKING, // the caller waits for it
-    WORK_CALLBACK, // the program's own code, which never runs on one of the program's threads
+    WORK_UNPROMISED, // the caller waits for it here, but CUDA does not promise that
+WORK_CALLBACK, // the program's own code, which never runs on one of the program's threads
 };
 
 // With `keeps_order`, each piece of work gets its vector clock.
@@ -66,3 +67,7 @@ void mark_synchronize(const struct stream_mark *mark);
 bool mark_query(const struct stream_mark *mark);
 // When the stream reached the mark, on the clock of now_ns. It must have been reached.
 uint64_t mark_time(const struct stream_mark *mark);
+const struct work_order *mark_order(const struct stream_mark *mark);
+
+// Set while the calling thread does a stream's work, and in Heddle's own threads.
+extern _Thread_local bool thread_works_for_device __attribute__((tls_model("initial-exec")));

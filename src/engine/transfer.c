@@ -1,5 +1,6 @@
 // Cuts a transfer into equal runs of bytes, counted through its rows and slices.
 #include "engine/transfer.h"
+#include "engine/streams.h"
 
 #include <emmintrin.h>
 #include <pthread.h>
@@ -82,6 +83,11 @@ static bool overlaps(const struct transfer *transfer, size_t size) {
     return target - source < size || source - target < size;
 }
 
+static void *start_share(void *share) {
+    thread_works_for_device = true;
+    return run_share(share);
+}
+
 void transfer_run(const struct transfer *transfer, unsigned threads) {
     size_t size = transfer->row_bytes * transfer->rows * transfer->slices;
     size_t count = min_u64(min_u64(threads, MAX_THREADS), size / BYTES_PER_THREAD);
@@ -95,7 +101,7 @@ void transfer_run(const struct transfer *transfer, unsigned threads) {
         struct share *share = &shares[i];
         *share = (struct share){transfer, i * step, .end = min_u64((i + 1) * step, size)};
         share->uncached = size >= UNCACHED_BYTES && transfer->row_bytes >= BYTES_PER_THREAD;
-        share->has_thread = i > 0 && pthread_create(&share->thread, NULL, run_share, share) == 0;
+        share->has_thread = i > 0 && pthread_create(&share->thread, NULL, start_share, share) == 0;
     }
     for (size_t i = 0; i < count; i++) {
         if (shares[i].has_thread)

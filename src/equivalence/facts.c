@@ -105,7 +105,7 @@ static void examine(struct arena *arena, struct shape_facts *facts, const struct
 
 bool shape_facts_of(struct arena *arena, struct ptx_program *program, struct ptx_function *function,
                     struct shape_facts *facts, struct error *error) {
-    struct kernel *kernel = kernel_flatten(program, function, error);
+    struct kernel *kernel = kernel_flatten(program, function, false, error);
     *facts = (struct shape_facts){.kernel = kernel};
     if (!kernel) return false;
     kernel_simplify(kernel);

@@ -23,11 +23,8 @@ static void run_passes(struct kernel *kernel, enum abi_tier tier) {
     kernel_contract(kernel);
     kernel_quiet_nans(kernel);
     kernel->flushes = kernel_flush_by_cpu(kernel);
-    if (tier == ABI_TIER_CHECKED) {
-        analysis_follow_unwritten(kernel);
-        kernel_lower_guards(kernel);
-    }
-    bool unwatched = tier == ABI_TIER_GENERAL || abi_tier_is_fast(tier);
+    if (abi_tier_is_checked(tier)) analysis_follow_unwritten(kernel);
+bool unwatched = tier == ABI_TIER_GENERAL || abi_tier_is_fast(tier);
     if (unwatched) kernel_split_sign_tests(kernel);
     kernel_split(kernel, unwatched);
     kernel_order(kernel);
@@ -105,7 +102,7 @@ static bool generate(const struct jit_target *target, struct kernel *kernel,
 bool jit_compile(const struct jit_target *target, struct ptx_program *program,
                  struct ptx_function *function, const struct abi_variant *variant,
                  enum jit_output kind, struct text *output, struct error *error) {
-    struct kernel *kernel = kernel_flatten(program, function, error);
+    struct kernel *kernel = kernel_flatten(program, function, abi_tier_is_checked(variant->tier), error);
     if (!kernel) return false;
     run_passes(kernel, variant->tier);
     if (kind == JIT_FLAT_KERNEL) kernel_dump(kernel, output);

@@ -78,7 +78,7 @@ static void count_operations(struct abi_work *work, const struct ptx_form *form)
 
 static void describe_work(struct emitter *emitter, struct text *bytes, struct abi_table *table) {
     begin_table(bytes, table);
-    for (uint32_t b = 0; emitter->tier == ABI_TIER_TRACED && b < emitter->kernel->blocks.count;
+    for (uint32_t b = 0; abi_tier_is_traced(emitter->tier) && b < emitter->kernel->blocks.count;
          b++) {
         struct abi_work work = {0};
         FOR_EACH_ITEM (instruction, &emitter_block(emitter, b)->instructions) {

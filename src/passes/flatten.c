@@ -1,6 +1,7 @@
 // Copies function bodies into the kernel's graph, turning control instructions into edges.
 #include "passes/flatten.h"
 #include "passes/passes.h"
+#include "passes/watches.h"
 
 enum { MAX_REGISTERS = 1 << 22, MAX_LOCAL_BYTES = 1 << 24 };
 
@@ -120,7 +121,9 @@ static bool copy_asynchronous_store(struct flattener *flattener, struct ptx_inst
 
 static bool copy_instruction(struct flattener *flattener, struct ptx_instruction instruction) {
     enum ptx_class class = ptx_class_of(&instruction.form);
-    if (class == PTX_CLASS_HINT) return true;
+    if (flattener->checked && instruction.form.opcode == PTX_OP_GRIDDEPCONTROL && ptx_has(&instruction.form, PTX_MOD_WAIT))
+build_watch(&flattener->builder, WATCH_DEPENDENCY_WAIT, PTX_PRED, immediate_operand(1, 1), NULL, 0);
+if (class == PTX_CLASS_HINT) return true;
     if (class == PTX_CLASS_MEMORY && ptx_has(&instruction.form, PTX_MOD_ASYNC))
         return copy_asynchronous_store(flattener, instruction);
     if (class == PTX_CLASS_MEMORY) {
@@ -276,7 +279,7 @@ bool flatten_body(struct flattener *flattener, struct instance *instance) {
     return true;
 }
 
-struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *function,
+struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *function, bool checked,
                               struct error *error) {
     const struct ptx_reach *reach = ptx_reach_of(program, function, error);
     if (!reach) return NULL;
@@ -287,7 +290,8 @@ struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *
         .program = program,
         .reach = reach,
         .kernel = kernel,
-        .error = error,
+.error = error,
+.checked = checked,
         .nodes = call_graph_build(&kernel->arena, program, reach),
         .bindings = ARENA_NEW(&kernel->arena, struct parameter_binding, program->variables.count),
         .shared_bodies = ARENA_NEW(&kernel->arena, struct instance *, program->functions.count),

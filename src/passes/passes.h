@@ -3,7 +3,8 @@
 
 #include "ir/kernel.h"
 
-struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *function,
+// With `checked`, hints that the checker minds become watches.
+struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *function, bool checked,
                               struct error *error);
 // Puts constants, arguments and special registers in their uses, drops dead arithmetic, and joins
 // blocks that always follow one another.

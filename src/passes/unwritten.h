@@ -3,7 +3,7 @@
 //
 // Moves, packing, masks and selections carry the bits exactly, so copying padding is harmless.
 // Arithmetic spoils its whole result, and gives it a shadow of alternating bits that tells it from
-// a mere copy. Nothing is reported until such bits matter: PTX_OP_USE runs in the lanes where they
+// a mere copy. Nothing is reported until such bits matter: WATCH_USE runs in the lanes where they
 // decide a branch or an address, and the observer sees those that are stored.
 //
 // A load gains as many results, and a store as many sources, as it has values: their shadows.
@@ -13,12 +13,12 @@
 
 #define UNWRITTEN_COMPUTED UINT64_C(0x5555555555555555)
 
-// The source of PTX_OP_USE is one of the first three.
+// WATCH_USE has one of the first three.
 enum unwritten_use { USE_BRANCH, USE_ADDRESS, USE_OPERAND, USE_RESULT, USE_ATOMIC, USE_PRINTED };
 
 struct kernel;
 
-// After kernel_simplify and before kernel_lower_guards. Applies passes/idioms.h first.
+// After kernel_simplify. Applies passes/idioms.h and passes/watches.h first.
 void analysis_follow_unwritten(struct kernel *kernel);
 
 // True of the computed pattern however it has been shifted, and of no bit field.

@@ -44,3 +44,10 @@ target_link_options(heddle_compilers PRIVATE -Wl,--as-needed,--exclude-libs,ALL,
 target_compile_options(heddle_compilers PRIVATE -fno-sanitize=all)
 set_target_properties(heddle_compilers PROPERTIES OUTPUT_NAME heddle-compilers
                       LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_PRIVATE_DIR})
+
+add_library(heddle_libc MODULE libc_hooks.c)
+target_include_directories(heddle_libc PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(heddle_libc PRIVATE -fno-sanitize=all)
+target_link_options(heddle_libc PRIVATE -fno-sanitize=all)
+set_target_properties(heddle_libc PROPERTIES OUTPUT_NAME heddle-libc
+                      LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_PRIVATE_DIR})

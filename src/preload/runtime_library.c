@@ -87,8 +87,8 @@ __attribute__((visibility("default")))
 const struct runtime_library heddle_runtime_library = {find, fail};
 
 static void finish(int status, void *unused) {
-    (void)status, (void)unused;
-    if (process.announced == getpid()) runtime_finish(process.runtime);
+    (void)unused;
+    if (process.announced == getpid()) runtime_finish(process.runtime, status);
 }
 
 // A handler that is registered while destructors are running is called after the last of them.

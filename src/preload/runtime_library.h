@@ -10,6 +10,7 @@
 
 #define SHIM_LIBRARY "libcudart.so.13"
 #define DRIVER_LIBRARY "libheddle-driver.so"
+#define LIBC_LIBRARY "libheddle-libc.so"
 #define COMPILERS_LIBRARY "libheddle-compilers.so"
 #define RUNTIME_LIBRARY "libheddle-runtime.so"
 #define RUNTIME_LIBRARY_SYMBOL "heddle_runtime_library"

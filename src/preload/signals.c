@@ -28,18 +28,7 @@ static void on_question(int number, siginfo_t *details, void *context) {
     if (details->si_code == SI_USER && details->si_pid != getpid()) runtime_stop_kernel(runtime);
 }
 
-// The stack as from the instruction that faulted, which is given as a return address would be.
-static void capture_fault(const ucontext_t *context, struct host_stack *stack) {
-    struct host_stack whole;
-    host_stack_capture(&whole);
-    char *instruction = (char *)context->uc_mcontext.gregs[REG_RIP];
-    *stack = (struct host_stack){.count = 1, whole.script, .frames = {instruction + 1}};
-    bool is_caller = false;
-    for (uint32_t i = 0; i < whole.count; i++) {
-        if (is_caller) stack->frames[stack->count++] = whole.frames[i];
-        is_caller |= whole.frames[i] == instruction;
-    }
-}
+
 
 static void report_fault(uint64_t address, const struct allocation *allocation,
                          const ucontext_t *context) {
@@ -53,7 +42,7 @@ static void report_fault(uint64_t address, const struct allocation *allocation,
     else
         snprintf(message, sizeof message, "host code %s device memory", access);
     struct host_stack stack;
-    capture_fault(context, &stack);
+    host_stack_capture_fault(&stack, context);
     diagnostic_send(runtime->sink,
                     &(struct diagnostic){.severity = SEVERITY_ERROR,
                                          .kind = "invalid-pointer",

@@ -10,6 +10,7 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <ucontext.h>
 
 void host_stack_capture(struct host_stack *stack) {
     *stack = (struct host_stack){.script = python_caller()};
@@ -56,4 +57,17 @@ void record_add_stack(struct text *line, const char *key, const struct host_stac
     if (stack->script) text_format(&frames, "@%u %s\n", stack->script->line, stack->script->file);
     record_add(line, key, text_string(&frames));
     text_release(&frames);
+}
+
+void host_stack_capture_fault(struct host_stack *stack, const void *context) {
+    struct host_stack whole;
+    host_stack_capture(&whole);
+    char *instruction = (char *)((const ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    // It is given as a return address would be.
+    *stack = (struct host_stack){.count = 1, whole.script, .frames = {instruction + 1}};
+    bool is_caller = false;
+    for (uint32_t i = 0; i < whole.count; i++) {
+        if (is_caller) stack->frames[stack->count++] = whole.frames[i];
+        is_caller |= whole.frames[i] == instruction;
+    }
 }

@@ -19,3 +19,6 @@ void host_stack_capture(struct host_stack *stack);
 // "HEXADECIMAL-OFFSET PATH" for each frame, and "@LINE PATH" for a script's. Equal call sites give
 // equal text. The command passes the field's value to symbols_locate (report/symbols.h).
 void record_add_stack(struct text *line, const char *key, const struct host_stack *stack);
+
+// In a signal's handler, given its context: the stack as from the instruction that faulted.
+void host_stack_capture_fault(struct host_stack *stack, const void *context);

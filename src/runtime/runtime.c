@@ -65,7 +65,7 @@ static void start(struct runtime *runtime) {
     runtime->pools = pool_registry_create();
     runtime->advice = advice_book_create();
     pthread_atfork(NULL, NULL, note_fork);
-    if (observer->started) observer->started(observer->context, &runtime->model, memory);
+    if (observer->started) observer->started(observer->context, &runtime->model, memory, runtime->streams);
     runtime->memory = memory;
 }
 
@@ -89,10 +89,10 @@ static void drain(const struct runtime *runtime) {
     }
 }
 
-void runtime_finish(struct runtime *runtime) {
+void runtime_finish(struct runtime *runtime, int status) {
     if (forked || !runtime->memory) return;
     if (!callback_is_running()) drain(runtime);
     for (const struct context *context = runtime->contexts; context; context = context->next)
         if (context->started) services_flush(context->services);
-    if (runtime->observer.exiting) runtime->observer.exiting(runtime->observer.context);
+    if (runtime->observer.exiting) runtime->observer.exiting(runtime->observer.context, status);
 }

@@ -59,7 +59,7 @@ void runtime_start(struct runtime *runtime);
 // The threads that run work do not survive a fork, so the child cannot go on, as under CUDA.
 bool runtime_was_forked(void);
 // Drains the streams and tells the observer. Call it as late as possible in the process's exit.
-void runtime_finish(struct runtime *runtime);
+void runtime_finish(struct runtime *runtime, int status);
 
 // interruption.c: all are safe in a signal handler.
 // Ends the running launches, of which one sends a diagnostic of kind "interrupted" and then raises

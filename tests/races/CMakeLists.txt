@@ -65,10 +65,11 @@ add_custom_target(races VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:heddle> ${tree}/bin
     COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:heddle_driver> ${tree}/lib/heddle
     COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:heddle_compilers> ${tree}/lib/heddle
+    COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:heddle_libc> ${tree}/lib/heddle
     COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE:heddle-compile>
             ${tree}/lib/heddle/heddle-compile)
 add_dependencies(races races_shim races_runtime_library heddle heddle_driver heddle_compilers
-                 heddle-compile)
+                 heddle_libc heddle-compile)
 
 foreach(name memory streams)
     add_executable(races_${name} EXCLUDE_FROM_ALL ../unit/engine/${name}.c)

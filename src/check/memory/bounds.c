@@ -231,10 +231,14 @@ uint32_t bounds_check_window(struct watched_block *block, const struct warp_acce
     return allowed;
 }
 
+static const char one_past_help[] = "that is one past the last: look for <= where < is meant, or a neighbour taken at the edge";
+
 // These remedies stand only if later accesses stray no further: see bounds_conclude.
 static void suggest_guard(struct finding *finding, uint64_t index, uint64_t count,
                           uint64_t threads) {
-    if (index < threads && count < threads) {
+    finding->elements = count;
+finding->threads = threads;
+if (index < threads && count < threads) {
         text_format(&finding->help,
                     "the launch has %" PRIu64 " threads for %" PRIu64
                     " elements: guard the access with if (i < n)",
@@ -242,20 +246,24 @@ static void suggest_guard(struct finding *finding, uint64_t index, uint64_t coun
         finding->explained =
             threads + threads / 4; // a second dimension's spare threads reach further
     } else {
-        text_add(&finding->help, "that is one past the last: look for <= where < is meant, or a "
-                                 "neighbour taken at the edge");
+        text_add(&finding->help, one_past_help);
         finding->explained = count;
     }
 }
 
 void bounds_conclude(struct finding *finding) {
-    if (finding->kind != FINDING_OUT_OF_BOUNDS || !finding->explained) return;
-    if (finding->count > 1)
-        finding_note(finding, "the farthest access is to element %" PRIu64, finding->farthest);
-    if (finding->farthest <= finding->explained) return;
-    text_release(&finding->help);
-    text_add(&finding->help, "check the index against the allocation's size: look for a missing "
-                             "guard, or for x and y or width and height exchanged");
+if (finding->kind != FINDING_OUT_OF_BOUNDS || !finding->explained) return;
+const char *help = NULL;
+if (finding->count > 1) finding_note(finding, "the farthest access is to element %" PRIu64, finding->farthest);
+if (finding->bytes_as_elements && finding->farthest + 1 >= finding->bytes_as_elements && finding->farthest <= finding->explained)
+help = text_string(&finding->bytes_help);
+else if (finding->farthest == finding->elements && finding->threads > finding->elements + 1)
+help = one_past_help; // the other spare threads are held back, so there is a guard
+else if (finding->farthest > finding->explained)
+help = "check the index against the allocation's size: look for a missing guard, or for x and y or width and height exchanged";
+if (!help) return;
+text_release(&finding->help);
+text_add(&finding->help, help);
 }
 
 static void suggest_from_launch(const struct misstep *misstep, const struct buffer *buffer,
@@ -270,13 +278,12 @@ static void suggest_from_launch(const struct misstep *misstep, const struct buff
                     "the pitch, %" PRIu64 ", counts bytes, not elements: a row starts at "
                     "(char *)base + row * pitch",
                     buffer->allocation->pitch);
-    else if (size > 1 && buffer->size <= threads && buffer->size + per_block > threads &&
-             count + per_block <= threads && location_is_set(&buffer->made))
-        text_format(&finding->help,
-                    "%s takes bytes: for %" PRIu64 " elements, multiply by their size, %" PRIu64,
-                    buffer->made_by, buffer->size, size);
     else
-        suggest_guard(finding, index, count, threads);
+suggest_guard(finding, index, count, threads);
+bool fits_bytes = size > 1 && buffer->size <= threads && buffer->size + per_block > threads && count + per_block <= threads;
+if (!finding->explained || !fits_bytes || !location_is_set(&buffer->made)) return;
+finding->bytes_as_elements = buffer->size;
+text_format(&finding->bytes_help, "%s takes bytes: for %" PRIu64 " elements, multiply by their size, %" PRIu64, buffer->made_by, buffer->size, size);
 }
 
 static void report_outside_buffer(const struct misstep *misstep, struct buffer *buffer) {
@@ -381,6 +388,26 @@ static struct buffer *intended_buffer(struct watched_block *block, const struct 
     return inside || !facts->home ? found : facts->home;
 }
 
+// Pools and mapped ranges have access rights of their own.
+static bool is_reachable(const struct watch *watch, const struct buffer *buffer) {
+const struct allocation *allocation = buffer->allocation;
+return !allocation || watch->reachable_devices >> allocation->device & 1 || allocation->kind != MEMORY_DEVICE || allocation->owner || allocation->is_reservation;
+}
+
+static void report_other_device(const struct misstep *misstep, struct buffer *buffer) {
+struct finding *finding = occur(misstep, FINDING_INVALID_POINTER, buffer, 0, 0);
+if (!finding) return;
+uint32_t device = buffer->allocation->device;
+text_format(&finding->message, "%s, which is memory of device %u", watch_buffer_name(misstep->block->watch, buffer).text, device);
+text_format(&finding->help, "call cudaSetDevice(%u) before the launch, or cudaDeviceEnablePeerAccess(%u, 0)", device, device);
+finding_locate_buffer(finding, buffer);
+}
+
+// An atomic on a byte or a half works on the word around it, which may pass the buffer's end.
+static bool is_narrow_atomic(const struct watch *watch, const struct warp_access *access, const struct buffer *buffer, uint64_t address) {
+return buffer->size % 4 && access->size == 4 && watch->swaps_words && buffer_holds(buffer, address, 1) && !buffer_holds(buffer, address, 4) && (access->kind == ACCESS_LOAD || ptx_has(&access->site->form, PTX_MOD_CAS));
+}
+
 struct reach bounds_check_global(struct watched_block *block, const struct warp_access *access,
                                  const struct spread *spread, uint32_t *mask) {
     const struct watch *watch = block->watch;
@@ -388,7 +415,16 @@ struct reach bounds_check_global(struct watched_block *block, const struct warp_
     struct misstep misstep = misstep_of(block, access, first);
     struct buffer *buffer =
         intended_buffer(block, &watch->facts[site_number(watch, access->site)], misstep.address);
-    if (buffer && !buffer->freed && buffer_holds(buffer, misstep.address, access->size)) {
+    if (buffer && !is_reachable(watch, buffer)) {
+report_other_device(&misstep, buffer);
+*mask &= *mask - 1;
+return (struct reach){0};
+}
+if (buffer && !buffer->freed && is_narrow_atomic(watch, access, buffer, misstep.address)) {
+*mask &= *mask - 1;
+return (struct reach){NULL, 1U << first, false};
+}
+if (buffer && !buffer->freed && buffer_holds(buffer, misstep.address, access->size)) {
         struct reach reach = {
             buffer, lanes_within(access, spread, *mask, buffer->address, buffer->size), false};
         reach.contiguous = reach.lanes == ALL_LANES && spread->contiguous;

@@ -18,6 +18,7 @@ void output_note_store(struct watch *watch, struct usage *usage,
             .launch = watch->name,
             .store = checker_keep_location(watch->checker, site_location(watch, site)),
             .element_size = size,
+.updates = ptx_has(&site->form, PTX_MOD_UPDATE),
             .data_dependent = watch->serial,
             .indices_read = watch->kernel->indices_read,
         };
@@ -148,7 +149,7 @@ static void explain_shortfall(const struct coverage *coverage, struct finding *f
         text_add(&finding->message, ": the kernel only copied unwritten memory into them");
         text_add(&finding->help,
                  "initialise the global or shared memory that the kernel copies from");
-    } else if (stored && stored == written && stored % threads == 0) {
+    } else if (stored && stored == written && stored % threads == 0 && !writer->read_whole_input) {
         text_format(&finding->message, ": %s block%s of %s cover%s %" PRIu64 " of %" PRIu64,
                     phrase_extent(writer->launch.grid).text, plural(blocks),
                     phrase_extent(writer->launch.block).text, blocks == 1 ? "s" : "", written,
@@ -202,7 +203,8 @@ static void judge_overlap(struct watch *watch, struct buffer *buffer, const stru
     count_elements(&coverage);
     struct finding *race = race_on(watch, buffer);
     if (race) draw_map(&coverage, race);
-    if (race && coverage.never && writer->overlaps >= coverage.never / 2) {
+    bool is_misindexed = !writer->updates || unused_indices(writer) & writer->indices_apart;
+if (race && is_misindexed && coverage.never && writer->overlaps >= coverage.never / 2) {
         text_format(&race->message, "; %s", phrase_holes(&coverage).text);
         explain_overlap(writer, race);
     } else if (!race && coverage.never && writer->contested_count > 1) {
@@ -265,6 +267,7 @@ static bool is_surely_wrong(const struct coverage *coverage) {
     uint64_t threads = thread_count(writer), written = coverage->elements - coverage->never;
     if (writer->contested_count > 1) return true;
     if (!stored) return !written;
+if (writer->read_whole_input && coverage->never > 1) return false;
     const struct spans *holes = &coverage->holes;
     if (holes->items[0].start == coverage->range.start &&
         holes->items[holes->count - 1].end == coverage->range.end)

@@ -1,4 +1,5 @@
 #include "check/races/ordering.h"
+#include "ir/windows.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -105,7 +106,7 @@ static void join_acquired(struct clock **clock, const struct warp_ordering *warp
 }
 
 // Lanes that knew the same go on sharing one clock.
-static void learn(struct ordering *ordering, uint32_t warp, uint32_t mask, struct clock *news) {
+void ordering_learn(struct ordering *ordering, uint32_t warp, uint32_t mask, struct clock *news) {
     if (!news || !mask) return;
     ordering->has_clocks = true;
     struct clock **acquired = lanes_of(&ordering->warps[warp])->acquired;
@@ -163,7 +164,7 @@ static void gather_times(const struct warp_ordering *warp, uint32_t mask, uint32
 void ordering_share(struct ordering *ordering, uint32_t warp, uint32_t mask) {
     struct clock *pooled = NULL;
     join_acquired(&pooled, &ordering->warps[warp], mask);
-    learn(ordering, warp, mask, pooled);
+    ordering_learn(ordering, warp, mask, pooled);
     clock_release(pooled);
 }
 
@@ -199,16 +200,20 @@ static struct clock *publish(struct ordering *ordering, uint32_t warp, uint32_t 
     return clock;
 }
 
+void ordering_publish(struct ordering *ordering, uint32_t warp, uint32_t mask, struct clock **to) {
+struct clock *clock = publish(ordering, warp, mask);
+clock_join(to, clock);
+clock_release(clock);
+}
+
 void ordering_arrive(struct ordering *ordering, uint32_t barrier, uint32_t warp, uint32_t mask) {
-    struct clock *clock = publish(ordering, warp, mask);
-    clock_join(&ordering->arrivals[barrier % BLOCK_BARRIERS], clock);
-    clock_release(clock);
+ordering_publish(ordering, warp, mask, &ordering->arrivals[barrier % BLOCK_BARRIERS]);
 }
 
 void ordering_leave(struct ordering *ordering, uint32_t barrier, const uint32_t *waiting) {
     struct clock **arrivals = &ordering->arrivals[barrier % BLOCK_BARRIERS];
     for (uint32_t warp = 0; warp < warp_count(ordering); warp++)
-        learn(ordering, warp, waiting[warp], *arrivals);
+        ordering_learn(ordering, warp, waiting[warp], *arrivals);
     clock_release(*arrivals);
     *arrivals = NULL;
     pool_fences(ordering);
@@ -223,7 +228,7 @@ void ordering_fence(struct ordering *ordering, uint32_t warp, uint32_t mask, enu
 }
 
 static uint64_t word_key(const struct signal_access *access, uint64_t address) {
-    return address / 4 * 2 + access->shared;
+    return (access->owner << RANK_SHIFT | address) / 4 * 2 + access->shared;
 }
 
 static void signal_words(struct signals *signals, const struct signal_access *access,
@@ -250,7 +255,8 @@ static void hear_words(const struct signals *signals, const struct signal_access
 
 static struct signals *device_signals_for(const struct ordering *ordering,
                                           const struct signal_access *access) {
-    return !access->shared && access->scope == SCOPE_DEVICE ? ordering->device_signals : NULL;
+    bool leaves_block = access->shared ? access->owner : access->scope == SCOPE_DEVICE;
+return leaves_block ? ordering->device_signals : NULL;
 }
 
 // Takes from `*lanes` those that name the same address as its first.
@@ -287,7 +293,7 @@ void ordering_acquire(struct ordering *ordering, const struct signal_access *acc
         // What was fenced for the whole device needs no second fence to be passed on.
         clock_join(&ordering->warps[access->warp].fenced[SCOPE_DEVICE], heard);
         hear_words(&ordering->signals, access, address, &heard);
-        learn(ordering, access->warp, group, heard);
+        ordering_learn(ordering, access->warp, group, heard);
         clock_release(heard);
     }
 }

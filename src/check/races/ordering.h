@@ -59,7 +59,8 @@ struct signal_access {
     const uint64_t *addresses;
     uint32_t size;
     bool shared;
-    enum scope scope;
+enum scope scope;
+uint64_t owner; // of shared memory in a cluster: its block, from 1; otherwise zero
 };
 
 void signals_release(struct signals *signals);
@@ -99,6 +100,10 @@ void ordering_share(struct ordering *ordering, uint32_t warp, uint32_t mask);
 // A barrier for part of the block: every lane arrives, then those that waited leave.
 void ordering_arrive(struct ordering *ordering, uint32_t barrier, uint32_t warp, uint32_t mask);
 void ordering_leave(struct ordering *ordering, uint32_t barrier, const uint32_t *waiting);
+
+// Adds to a clock all that the lanes come after, and lets lanes come after a clock.
+void ordering_publish(struct ordering *ordering, uint32_t warp, uint32_t mask, struct clock **to);
+void ordering_learn(struct ordering *ordering, uint32_t warp, uint32_t mask, struct clock *news);
 
 void ordering_fence(struct ordering *ordering, uint32_t warp, uint32_t mask, enum scope scope);
 // A strong write passes on what the warp has fenced; with `all`, whatever its lanes come after.

@@ -1,11 +1,12 @@
 #include "check/races/streams.h"
 #include "check/findings/phrases.h"
+#include "check/host/guards.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FOOTPRINTS = 64 };
+enum { MOST_FOOTPRINTS = 64, SMALL_UPLOAD_BYTES = 64 << 10 };
 
 static void destroy(struct footprint *footprint) {
     for (int class = 0; class < CLASS_COUNT; class ++) spans_release(&footprint->touched[class]);
@@ -46,7 +47,7 @@ static bool may_signal(const struct visit_list *visits, const struct footprint *
     return false;
 }
 
-static struct phrase phrase_work(struct checker *checker, const struct footprint *footprint) {
+struct phrase phrase_work(struct checker *checker, const struct footprint *footprint) {
     return footprint->call ? phrase_format("%s", footprint->call)
                            : phrase_launch(checker, &footprint->launch);
 }
@@ -69,15 +70,20 @@ static void report(struct checker *checker, struct buffer *buffer, const struct 
         &finding->message, "%s writes %s of %s and %s %s there, in streams that nothing orders",
         phrase_work(checker, writer).text, phrase_elements(bytes, writer->element_size).text,
         phrase_buffer(buffer, 0).text, phrase_work(checker, other).text, verb);
-    text_add(&finding->help, "use one stream for both, or record an event after the first and make "
+    // A small upload has all but always arrived.
+if (writer->unpromised && spans_bytes(&writer->touched[WEAK_WRITE]) <= SMALL_UPLOAD_BYTES) finding->severity = SEVERITY_WARNING;
+if (writer->unpromised)
+text_add(&finding->help, "a copy from pageable memory may return before its bytes arrive: make it in the same stream, or call cudaDeviceSynchronize after it");
+else
+text_add(&finding->help, "use one stream for both, or record an event after the first and make "
                              "the second's stream wait for it with cudaStreamWaitEvent");
     locate_work(finding, writer, "writes");
     locate_work(finding, other, verb);
     if (writer->line.line) finding_locate(finding, writer->line, "the kernel writes here");
     if (other->line.line) finding_locate(finding, other->line, "the kernel %s here", verb);
     finding_locate_buffer(finding, buffer);
-    checker_report(checker, finding);
-    buffer->excused = true;
+    buffer->excused |= finding->severity == SEVERITY_ERROR;
+checker_report(checker, finding);
 }
 
 // A kernel's strong read may be polling for what a copy or a memset writes.
@@ -115,6 +121,21 @@ static void compare(struct checker *checker, const struct work_order *order,
         if (!find_race(checker, visit->buffer, low, high))
             find_race(checker, visit->buffer, high, low);
     }
+}
+
+static void check_birth(struct checker *checker, const struct work_order *order, const struct buffer_visit *visit) {
+struct buffer *buffer = visit->buffer;
+const struct footprint *work = visit->footprint;
+if (!buffer->birth.position || work_follows(order, buffer->birth.stream, buffer->birth.position)) return;
+buffer->birth.position = 0;
+struct finding *finding = finding_create(FINDING_USE_AFTER_FREE, SEVERITY_ERROR);
+finding->kernel = work->launch.kernel;
+text_format(&finding->message, "%s uses memory from %s in a stream that never waited for the allocation", phrase_work(checker, work).text, buffer->made_by);
+text_add(&finding->help, "the memory may still be in its last use: allocate it in this stream, or wait for an event recorded after the allocation");
+if (work->line.line) finding_locate(finding, work->line, "%s", "");
+finding_locate(finding, (struct location){.stack = work->launch.stack}, "%s", work->call ? "" : "launched here");
+finding_locate_buffer(finding, buffer);
+checker_report(checker, finding);
 }
 
 void streams_check_free(struct checker *checker, const struct work_order *order,
@@ -174,13 +195,15 @@ void streams_add(struct checker *checker, const struct work_order *order,
     FOR_EACH_ITEM (visit, visits) {
         visit->footprint->stream = order->stream;
         visit->footprint->position = order->position;
-        compare(checker, order, visits, visit);
-    }
+        check_birth(checker, order, visit);
+compare(checker, order, visits, visit);
+}
     FOR_EACH_ITEM (visit, visits) {
         if (visit->buffer->freed)
             destroy(visit->footprint);
         else
-            remember(visit->buffer, visit->footprint);
+remember(visit->buffer, visit->footprint);
+guards_note(checker, visit->buffer);
     }
     free(visits->items);
     *visits = (struct visit_list){0};

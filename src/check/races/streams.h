@@ -5,6 +5,7 @@
 #pragma once
 
 #include "check/checker.h"
+#include "check/findings/phrases.h"
 
 // Of a more scattered footprint, only the start is kept.
 enum { FOOTPRINT_SPANS = 1 << 14 };
@@ -16,7 +17,9 @@ struct footprint {
     const char *call;          // of a copy or a memset
     struct launch_name launch; // only the stack is set for those
     struct location line;      // where a kernel writes
-    bool listens;              // a kernel that polls or uses an atomic's result
+    bool unpromised; // an upload whose call a GPU need not keep waiting
+bool host_raced; // which has been reported
+bool listens;              // a kernel that polls or uses an atomic's result
     uint64_t digest;           // of the values written; zero if unknown
     uint32_t element_size;
     struct spans touched[CLASS_COUNT]; // offsets
@@ -37,3 +40,4 @@ void streams_add(struct checker *checker, const struct work_order *order,
 void streams_check_free(struct checker *checker, const struct work_order *order,
                         const struct buffer *buffer, struct location where);
 void streams_forget(struct buffer *buffer);
+struct phrase phrase_work(struct checker *checker, const struct footprint *footprint);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MBARRIER_BYTES = 8, BULK_MBARRIER_SOURCE = 3 };
+enum { MBARRIER_BYTES = 8 };
 #define NO_MBARRIER UINT32_MAX
 
 static struct pending_copies *pending_of(struct watched_block *block, uint32_t thread) {
@@ -111,19 +111,10 @@ static void take_back(struct watched_block *block, uint32_t warp, uint32_t mask)
 
 static uint32_t mbarrier_of(const struct abi_site *site, const union abi_lanes *sources,
                             unsigned source, uint32_t lane) {
-    return site->wide_sources >> source & 1 ? sources[source].wide[lane] % WINDOW_BYTES
-                                            : sources[source].narrow[lane];
+    return site->wide_sources >> source & 1 ? sources[source].wide[lane] % RANK_BYTES : sources[source].narrow[lane] % RANK_BYTES;
 }
 
-static void hand_over_bulk(struct watched_block *block, const struct abi_site *site,
-                           const union abi_lanes *sources) {
-    for (size_t i = block->handed.count; i-- && block->handed.items[i].mbarrier == NO_MBARRIER;) {
-        struct handed_copy *copy = &block->handed.items[i];
-        copy->mbarrier =
-            mbarrier_of(site, sources, BULK_MBARRIER_SOURCE, stamp_thread(copy->stamp) % WARP_SIZE);
-        await_mbarrier(block, copy->mbarrier);
-    }
-}
+
 
 static void hand_over(struct watched_block *block, uint32_t thread, uint32_t mbarrier) {
     settle(block, thread, INT64_MAX, mbarrier);
@@ -141,7 +132,7 @@ static void signal_mbarrier(struct watched_block *block, uint32_t warp, uint32_t
         addresses[lane] = mbarrier_of(site, sources, source, lane);
         if (!arrives) pass_mbarrier(block, (uint32_t)addresses[lane]);
     }
-    struct signal_access access = {warp, mask, addresses, MBARRIER_BYTES / 2, true, SCOPE_BLOCK};
+    struct signal_access access = {warp, mask, addresses, MBARRIER_BYTES / 2, true, SCOPE_BLOCK, watch_owner(block)};
     if (arrives)
         ordering_release(&block->ordering, &access, true);
     else
@@ -151,10 +142,6 @@ static void signal_mbarrier(struct watched_block *block, uint32_t warp, uint32_t
 static void copy_done(struct watched_block *block, uint32_t warp, uint32_t mask,
                       const struct abi_site *site, const union abi_lanes *sources) {
     const struct ptx_form *form = &site->form;
-    if (ptx_has(form, PTX_MOD_MBARRIER_COMPLETE_TX_BYTES)) {
-        hand_over_bulk(block, site, sources);
-        signal_mbarrier(block, warp, mask, site, sources, BULK_MBARRIER_SOURCE, true);
-    }
     if (ptx_has(form, PTX_MOD_BULK)) return;
     if (ptx_has(form, PTX_MOD_MBARRIER)) {
         FOR_EACH_LANE (lane, mask)
@@ -184,9 +171,21 @@ void asynchronous_done(struct watched_block *block, uint32_t warp, uint32_t mask
         uint32_t passed = 0;
         FOR_EACH_LANE (lane, mask) passed |= (results->narrow[lane] & 1) << lane;
         signal_mbarrier(block, warp, passed, site, sources, 0, false);
-    } else if (ptx_has(form, PTX_MOD_ARRIVE) || ptx_has(form, PTX_MOD_ARRIVE_DROP)) {
-        signal_mbarrier(block, warp, mask, site, sources, 0, true);
     }
+}
+
+void asynchronous_mbarrier_told(void *context, uint32_t thread, const struct abi_site *site, void *owning, uint32_t address) {
+struct watched_block *block = context, *owner = owning;
+const struct ptx_form *form = &site->form;
+if (ptx_has(form, PTX_MOD_EXPECT_TX) && !ptx_has(form, PTX_MOD_ARRIVE) && !ptx_has(form, PTX_MOD_ARRIVE_DROP)) return;
+for (size_t i = owner->handed.count; i-- && owner->handed.items[i].mbarrier == NO_MBARRIER;) {
+owner->handed.items[i].mbarrier = address;
+await_mbarrier(owner, address);
+}
+uint64_t addresses[WARP_SIZE];
+addresses[thread % WARP_SIZE] = address;
+struct signal_access access = {thread / WARP_SIZE, 1U << thread % WARP_SIZE, addresses, MBARRIER_BYTES / 2, true, SCOPE_BLOCK, watch_owner(owner)};
+ordering_release(&block->ordering, &access, true);
 }
 
 void asynchronous_end_block(struct watched_block *block) {

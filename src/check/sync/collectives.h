@@ -11,6 +11,7 @@ void collectives_barrier_met(void *context, const struct barrier_collective *col
 void collectives_deadlocked(void *context, const struct stuck_thread *threads, size_t count);
 
 void collectives_check_bypass(struct watched_block *block, const struct warp_access *access);
+void collectives_note_skip(struct watched_block *block, struct barrier_skip skip);
 void collectives_report_skipped(struct watched_block *block);
 
 // Each access shows where lanes have got to, and so which collectives they have passed by.

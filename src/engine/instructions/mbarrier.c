@@ -32,7 +32,8 @@ static union mbarrier apply(const struct warp_call *call, unsigned lane, enum pt
         barrier.phase ^= 1;
     }
     call_poke_or_fault(call, lane, space, address, sizeof barrier, &barrier);
-    return before;
+    call_tell_mbarrier(call, lane, address);
+return before;
 }
 
 void mbarrier_complete_copy(const struct warp_call *call, unsigned lane, uint64_t address,

@@ -119,3 +119,10 @@ uint64_t call_in_block(const struct warp_call *call, uint64_t address, unsigned 
 uint64_t call_own_shared(const struct warp_call *call) {
     return call_in_block(call, 0, call->warp->block->rank);
 }
+
+void call_tell_mbarrier(const struct warp_call *call, unsigned lane, uint64_t address) {
+    const struct block *block = call->warp->block;
+    if (!block->observer->mbarrier_told) return;
+    block->observer->mbarrier_told(block->watch, call->warp->index * WARP_SIZE + lane, call->site,
+                                   cluster_owner(call, lane, (uint32_t)address)->watch, address % RANK_BYTES);
+}

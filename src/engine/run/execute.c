@@ -118,7 +118,7 @@ instruction_handler *handler_of(const struct abi_site *site, void *notes) {
     case PTX_OP_BAR:
     case PTX_OP_BARRIER:
     case PTX_OP_NANOSLEEP:
-    case PTX_OP_USE: return pass;
+    case PTX_OP_WATCH: return pass;
     default: return instruction_handler_for(site, notes);
     }
 }

@@ -1,6 +1,7 @@
 // The pool of threads that help with launches, and the blocks' memory that they reuse.
 #include "engine/run/block.h"
 #include "engine/run/job.h"
+#include "engine/streams.h"
 
 #include <immintrin.h>
 #include <sched.h>
@@ -90,6 +91,7 @@ static struct job *find_job(const struct workers *workers) {
 
 // Lasts as long as the process.
 static _Noreturn void *help(void *pool) {
+    thread_works_for_device = true;
     struct workers *workers = pool;
     pthread_mutex_lock(&workers->lock);
     for (;;) {
@@ -112,6 +114,7 @@ static _Noreturn void *help(void *pool) {
 static void start_threads(struct workers *workers) {
     sigset_t all, before;
     sigfillset(&all);
+sigdelset(&all, SIGSEGV); // see check/host/guards.h
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

@@ -153,7 +153,7 @@ bool emit_terminator(struct emitter *emitter) {
     const struct basic_block *block = emitter_block(emitter, emitter->block);
     const struct value *condition =
         block->terminator == END_BRANCH ? operand_value(emitter, &block->condition) : NULL;
-    if (emitter->tier == ABI_TIER_TRACED) {
+    if (abi_tier_is_traced(emitter->tier)) {
         LLVMValueRef taken =
             condition ? value_mask(emitter, condition) : LLVMConstNull(emitter->i32);
         CALL_HELPER(emitter, NULL, ran, ir_constant(emitter, 32, emitter->block), emitter->mask,

@@ -67,7 +67,7 @@ static json_t *explanation_of(const struct diagnostic *diagnostic) {
     return message;
 }
 
-static json_t *result_of(const struct check_finding *finding) {
+static json_t *result_of(const struct check_report *report, const struct check_finding *finding) {
     const struct diagnostic *diagnostic = &finding->diagnostic;
     json_t *locations = json_array(), *related = json_array();
     for (size_t i = 0; i < DIAGNOSTIC_MAX_LOCATIONS; i++) {
@@ -76,8 +76,9 @@ static json_t *result_of(const struct check_finding *finding) {
         json_object_set_new(location, "id", json_integer((json_int_t)i));
         json_array_append_new(json_array_size(locations) ? related : locations, location);
     }
-    if (diagnostic->kernel) {
-        if (!json_array_size(locations)) json_array_append_new(locations, json_object());
+    // GitHub refuses a file with a result that has no place.
+if (!json_array_size(locations)) json_array_append_new(locations, location_of(&(struct location){.file = report->subject, .line = 1}));
+if (diagnostic->kernel) {
         json_object_set_new(json_array_get(locations, 0), "logicalLocations",
                             json_pack("[{s:o, s:s}]", "fullyQualifiedName",
                                       document_string(diagnostic->kernel), "kind", "function"));
@@ -100,7 +101,7 @@ json_t *check_report_sarif(const struct check_report *report) {
                                                "shortDescription",
                                                message_of(finding_kinds[kind].summary)));
     FOR_EACH_ITEM (finding, &report->findings)
-        if (!(*finding)->suppressed) json_array_append_new(results, result_of(*finding));
+        if (!(*finding)->suppressed) json_array_append_new(results, result_of(report, *finding));
     json_t *run = json_pack("{s:{s:{s:s, s:s, s:o}}, s:[{s:b}], s:o}", "tool", "driver", "name",
                             "heddle", "version", report->version, "rules", rules, "invocations",
                             "executionSuccessful", !report->incomplete, "results", results);

@@ -28,7 +28,9 @@ struct host_launch launch_describe(struct launch_operation *operation,
                                 .resources = &operation->resources,
                                 .order = order,
                                 .serial = operation->serial,
-                                .cooperative = operation->options.cooperative};
+                                .cooperative = operation->options.cooperative,
+.programmatic = operation->options.programmatic,
+.reachable_devices = context->peers | 1U << context->device->ordinal};
 }
 
 static uint64_t blocks_of(const struct launch *launch) {
@@ -172,5 +174,11 @@ static void run_launch(struct stream_operation *base, const struct work_order *o
     end_launch(operation, outcome, &fault);
 }
 
-const struct operation_kind launch_kind = {cudaGraphNodeTypeKernel, run_launch,
-                                           .pace = launch_pace};
+static void announce(struct stream_operation *operation, struct host_submission submission) {
+const struct host_observer *observer = &operation->context->runtime->observer;
+struct host_launch launch = launch_describe((struct launch_operation *)operation, NULL);
+submission.launch = &launch;
+observer->submitting(observer->context, &submission);
+}
+
+const struct operation_kind launch_kind = {cudaGraphNodeTypeKernel, run_launch, launch_pace, .announce = announce};

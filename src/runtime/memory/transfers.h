@@ -36,3 +36,6 @@ cuda_status fill_prepare(struct call *call, const struct cudaMemsetParams *fill,
 // Takes the operation, and waits for it wherever CUDA does. `async` is for the calls so named.
 cuda_status transfer_submit(struct call *call, struct stream_operation *base, cudaStream_t handle,
                             bool async);
+
+// Tells the observer that a graph has taken the operation, if it is a copy.
+void transfer_keep(struct stream_operation *operation);

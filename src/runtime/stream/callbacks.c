@@ -12,7 +12,8 @@ bool callback_is_running(void) {
 static void run_callback(struct stream_operation *operation, const struct work_order *order) {
     struct context *context = operation->context;
     const struct callback *callback = (struct callback *)operation;
-    (void)order;
+    const struct host_observer *observer = &context->runtime->observer;
+if (observer->signalling) observer->signalling(observer->context, order);
     services_flush(context->services);
     in_callback = true;
     if (callback->stream_function)

@@ -14,6 +14,8 @@ struct operation_kind {
     // Called as the operation is submitted. Null stands for WORK_QUICK.
     enum work_pace (*pace)(struct stream_operation *operation);
     bool runs_after_fault;
+// Calls the observer's `submitting`, if it minds such work.
+void (*announce)(struct stream_operation *operation, struct host_submission submission);
 };
 
 struct stream_operation {
@@ -27,6 +29,7 @@ struct stream_operation {
 // Zeroed but for the header, which describes the current call.
 void *operation_create(struct call *call, const struct operation_kind *kind, size_t size);
 struct stream_operation *operation_copy(const struct stream_operation *operation);
+void operation_announce(struct stream_operation *operation, uint64_t capture);
 // Takes the operation.
 void operation_submit(struct stream *stream, struct stream_operation *operation, bool blocking);
 // Runs it here and now, as part of other work.

@@ -27,6 +27,7 @@ static void run_write(struct stream_operation *operation, const struct work_orde
         observer->setting(observer->context,
                           &(struct host_transfer){&operation->call, order, work->word,
                                                   .row_bytes = work->bytes, 1, 1});
+    if (observer->signalling) observer->signalling(observer->context, order);
     if (work->bytes == sizeof(uint32_t))
         atomic_store((_Atomic uint32_t *)place_of(work), (uint32_t)work->value);
     else

@@ -78,12 +78,12 @@ __global__ void fill(int *data) {
     data[threadIdx.x] = 1;
 }
 
-// CHECK: afterFreeNode<<<1, 32>>> writes argument 1 after it was freed
+// CHECK: afterFreeNode<<<1, 32>>> writes data after it was freed
 __global__ void afterFreeNode(int *data) {
     data[threadIdx.x] = 1; // error: use-after-free
 }
 
-// CHECK: beforeLaunch<<<1, 32>>> writes argument 1 before its graph has allocated it
+// CHECK: beforeLaunch<<<1, 32>>> writes data before its graph has allocated it
 __global__ void beforeLaunch(int *data) {
     data[threadIdx.x] = 1; // error: use-after-free
 }

@@ -7,12 +7,12 @@
 __device__ int table[8];
 __constant__ int weights[4];
 
-// CHECK: reads element 101 of argument 1, which has 101 elements
+// CHECK: reads element 101 of text, which has 101 elements
 __global__ void oneBytePast(const char *text, int *out) {
     out[threadIdx.x] = text[threadIdx.x + 1]; // error: out-of-bounds
 }
 
-// CHECK: reads element -1 of argument 1
+// CHECK: reads element -1 of in
 // CHECK: help: the index is negative
 __global__ void leftNeighbour(const float *in, float *out) {
     out[threadIdx.x] = in[(int)threadIdx.x - 1]; // error: out-of-bounds
@@ -34,12 +34,12 @@ __global__ void pitchAsElements(float *image, size_t pitch) {
 }
 
 // The address is valid, but belongs to another allocation.
-// CHECK: intoNeighbour<<<1, 1>>> writes element {{-?[0-9]+}} of argument 1, which has 4 elements
+// CHECK: intoNeighbour<<<1, 1>>> writes element {{-?[0-9]+}} of first, which has 4 elements
 __global__ void intoNeighbour(int *first, int index) {
     first[index] = 1; // error: out-of-bounds
 }
 
-// CHECK: reads 16 bytes at offset 16 of argument 1, which has 24 bytes
+// CHECK: reads 16 bytes at offset 16 of in, which has 24 bytes
 __global__ void straddles(const float4 *in, float4 *out) {
     out[threadIdx.x] = in[threadIdx.x]; // error: out-of-bounds
 }
@@ -97,7 +97,7 @@ __global__ void pastConstant(int *out) {
     out[threadIdx.x] = weights[threadIdx.x]; // error: out-of-bounds
 }
 
-// CHECK: updates element 16 of argument 1
+// CHECK: updates element 16 of bins
 __global__ void pastBins(int *bins) {
     atomicAdd(&bins[threadIdx.x], 1); // error: out-of-bounds
 }

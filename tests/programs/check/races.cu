@@ -81,10 +81,10 @@ __global__ void resetThenSet(int *flag, int *other) {
 
 // The launch passes one buffer as both.
 __global__ void aliased(const int *__restrict__ in, int *__restrict__ out) {
-    out[threadIdx.x] = in[threadIdx.x + 1] + 1; // error: global-race
+    out[threadIdx.x] = in[threadIdx.x + 1] + 1; // error: global-race // warning: restrict-alias
 }
 
-// CHECK: thread 0 writes element 1 of argument 1 and thread 32 reads it
+// CHECK: thread 0 writes element 1 of words and thread 32 reads it
 __global__ void secondOfVector(int *words, int2 *out) {
     if (threadIdx.x == 0) words[1] = 5; // error: global-race
     if (threadIdx.x == 32) *out = *(int2 *)words;

@@ -13,7 +13,7 @@
 __global__ void bothArms(int *out) {
     if (threadIdx.x < 32) {
         out[threadIdx.x] = 1;
-        __syncthreads(); // error: barrier-divergence
+        __syncthreads(); // warning: barrier-divergence
         out[threadIdx.x] += 2;
     } else {
         atomicAdd(&out[threadIdx.x], 1);
@@ -91,7 +91,7 @@ __global__ void namedBarriers() {
         asm volatile("bar.sync 2, 64;");
 }
 
-// CHECK: deadlocks: thread 1 polls argument 1, which no running thread changes
+// CHECK: deadlocks: thread 1 polls lock, which no running thread changes
 __global__ void keepsLock(int *lock) {
     while (atomicCAS(lock, 0, 1)) continue; // spin-error: barrier-divergence
     if (threadIdx.x) atomicExch(lock, 0);

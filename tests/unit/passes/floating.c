@@ -21,7 +21,7 @@ static struct passed pass(const char *target, const char *code) {
     struct ptx_program *program =
         ptx_program_read(&(struct ptx_text){text.bytes, text.length}, 1, &error);
     assert_non_null(program);
-    struct kernel *kernel = kernel_flatten(program, ptx_find_kernel(program, "k"), &error);
+    struct kernel *kernel = kernel_flatten(program, ptx_find_kernel(program, "k"), false, &error);
     if (!kernel) fail_msg("%s", error.message);
     kernel_simplify(kernel);
     kernel_contract(kernel);

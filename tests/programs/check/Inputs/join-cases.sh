@@ -1,7 +1,7 @@
 #!/bin/bash
 # Prints one program that holds every case, faulty and fixed, since nvcc is slow to start.
 # It runs the case that its argument names: "grid-rounds-down" or "grid-rounds-down-fixed".
-printf '#include <%s>\n' cstdio cstring vector
+printf '#include <%s>\n' cmath cstdio cstring cuda/atomic thread vector
 for suffix in "" -fixed; do
     for file in "$@"; do
         name=$(basename "$file" .cu)$suffix

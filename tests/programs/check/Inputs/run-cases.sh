@@ -8,13 +8,15 @@ for file in "$@"; do
     name=$(basename "$file" .cu)
     kind=$(sed -n '1s|// expect: ||p' "$file")
     echo "$name"
-    [ "$(heddle check --json "$program.json" "$program" "$name-fixed")" = ok ]
+    [ "$(heddle check --gpus 2 --json "$program.json" "$program" "$name-fixed")" = ok ]
     jq -e '.findings == []' "$program.json"
     [ "$kind" = clean ] && continue
-    sed "s|// FAULT|// error: $kind|" "$file" > "$program.marked"
+    faults=$(grep -n "// FAULT" "$file" | cut -d: -f1 | paste -sd,)
     for threads in 1 3; do
-        exits 1 heddle check --threads $threads --json "$program.$threads.json" "$program" "$name"
+        exits 1 heddle check --gpus 2 --errors "$kind" --threads $threads \
+            --json "$program.$threads.json" "$program" "$name"
     done
-    expect-findings "$program.marked" "$program.1.json"
+    jq -e --arg kind "$kind" --argjson faults "[$faults]" '.findings | length == 1 and .[0].kind == $kind
+        and any(.[0].locations[:2][]; .line | IN($faults[]))' "$program.1.json"
     diff "$program.1.json" "$program.3.json"
 done
