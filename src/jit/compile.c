@@ -4,9 +4,7 @@
 #include "analysis/outputs.h"
 #include "analysis/sums.h"
 #include "jit/emitter.h"
-#include "passes/floating.h"
 #include "passes/passes.h"
-#include "passes/unwritten.h"
 
 // Longer kernels get a general tier that is quicker to compile and slower to run.
 enum { LONGEST_INLINE_KERNEL = 300 };
@@ -17,23 +15,7 @@ static size_t count_instructions(const struct kernel *kernel) {
     return count;
 }
 
-// The fast and general tiers must get the same graph, because a block moves from one to the other.
-static void run_passes(struct kernel *kernel, enum abi_tier tier) {
-    kernel_simplify(kernel);
-    kernel_contract(kernel);
-    kernel_quiet_nans(kernel);
-    kernel->flushes = kernel_flush_by_cpu(kernel);
-    if (abi_tier_is_checked(tier)) analysis_follow_unwritten(kernel);
-bool unwatched = tier == ABI_TIER_GENERAL || abi_tier_is_fast(tier);
-    if (unwatched) kernel_split_sign_tests(kernel);
-    kernel_split(kernel, unwatched);
-    kernel_order(kernel);
-    kernel_find_liveness(kernel);
 
-    if (unwatched) kernel_rotate_loops(kernel);
-    kernel_find_spins(kernel);
-    kernel_define_registers(kernel);
-}
 
 // A block of several rows keeps its shape through a loop: its warps share data, and tend to leave
 // together.
@@ -104,7 +86,7 @@ bool jit_compile(const struct jit_target *target, struct ptx_program *program,
                  enum jit_output kind, struct text *output, struct error *error) {
     struct kernel *kernel = kernel_flatten(program, function, abi_tier_is_checked(variant->tier), error);
     if (!kernel) return false;
-    run_passes(kernel, variant->tier);
+    kernel_prepare(kernel, abi_tier_is_checked(variant->tier) ? FOR_CHECKING : variant->tier == ABI_TIER_TRACED ? FOR_TRACING : FOR_RUNNING);
     if (kind == JIT_FLAT_KERNEL) kernel_dump(kernel, output);
     bool done = kind == JIT_FLAT_KERNEL || generate(target, kernel, variant, kind, output, error);
     kernel_free(kernel);

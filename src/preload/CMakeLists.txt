@@ -32,7 +32,8 @@ endforeach()
 
 add_library(heddle_runtime_library MODULE runtime_library.c signals.c)
 target_link_libraries(heddle_runtime_library
-                      PRIVATE heddle_api heddle_check heddle_profile heddle_tune)
+                      PRIVATE heddle_api heddle_check heddle_profile
+                      heddle_trace heddle_tune)
 target_link_options(heddle_runtime_library PRIVATE -Wl,--as-needed,--exclude-libs,ALL,-z,nodelete)
 set_target_properties(heddle_runtime_library PROPERTIES OUTPUT_NAME heddle-runtime
                       LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_PRIVATE_DIR})

@@ -8,6 +8,7 @@
 #include "check/check.h"
 #include "profile/profile.h"
 #include "tune/estimate.h"
+#include "trace/trace.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -22,7 +23,8 @@ static const struct {
 } observers[] = {
     {"check", check_start},
     {"profile", profile_start},
-    {"tune", tune_start},
+    {"trace", trace_start},
+{"tune", tune_start},
     {"compare", tune_start},
 };
 

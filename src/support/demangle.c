@@ -32,18 +32,20 @@ static void drop_parameters(char *name) {
     }
 }
 
-char *demangle_kernel(struct arena *arena, const char *name) {
+char *demangle_signature(struct arena *arena, const char *name) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const char *mangled = skip_static_prefix(name);
-    char *full = NULL;
-    if (strncmp(mangled, "_Z", 2) == 0) {
-        pthread_once(&once, load_demangler);
-        if (cxa_demangle) full = cxa_demangle(mangled, NULL, NULL, NULL);
-    }
-    if (!full) return arena_string(arena, name, strlen(name));
-    drop_parameters(full);
-    const char *start = strncmp(full, "void ", 5) == 0 ? full + 5 : full;
-    char *result = arena_string(arena, start, strlen(start));
+    if (strncmp(mangled, "_Z", 2) != 0) return NULL;
+    pthread_once(&once, load_demangler);
+    char *full = cxa_demangle ? cxa_demangle(mangled, NULL, NULL, NULL) : NULL;
+    char *result = full ? arena_string(arena, full, strlen(full)) : NULL;
     free(full);
     return result;
+}
+
+char *demangle_kernel(struct arena *arena, const char *name) {
+    char *full = demangle_signature(arena, name);
+    if (!full) return arena_string(arena, name, strlen(name));
+    drop_parameters(full);
+    return strncmp(full, "void ", 5) == 0 ? full + 5 : full;
 }

@@ -5,3 +5,5 @@
 
 // "_Z3addIfEvPT_" gives "add<float>": no return type, no parameters. Other names are copied.
 char *demangle_kernel(struct arena *arena, const char *name);
+// With the return type and the parameters. Null for a name that is not mangled.
+char *demangle_signature(struct arena *arena, const char *name);

@@ -1,6 +1,7 @@
 #include "check/shadow/arithmetic.h"
 
 #include "passes/watches.h"
+#include "ptx/floats.h"
 
 #include <math.h>
 #include <string.h>
@@ -36,16 +37,7 @@ static bool is_bfloat(enum ptx_type type) {
 }
 
 static double decode(enum ptx_type type, uint64_t bits, unsigned part) {
-    if (type == PTX_F64) return (union { uint64_t bits; double value; }){bits}.value;
-    if (!ptx_type_is_float(type)) return (double)bits;
-    uint32_t half = (uint16_t)(bits >> 16 * part), exponent = half >> 10 & 31, fraction = half & 1023;
-    if (type == PTX_F32 || is_bfloat(type))
-        return (union { uint32_t bits; float value; }){type == PTX_F32 ? (uint32_t)bits : half << 16}.value;
-    if (type != PTX_F16 && type != PTX_F16X2) return 0;
-    double size = exponent == 31 ? (fraction ? (double)NAN : (double)INFINITY)
-                  : exponent     ? ldexp(fraction + 1024, (int)exponent - 25)
-                                 : ldexp(fraction, -24);
-    return half >> 15 ? -size : size;
+return ptx_type_is_float(type) ? ptx_float_value(type, bits >> 16 * part) : (double)bits;
 }
 
 static uint64_t source_bits(const struct abi_site *site, const union abi_lanes *sources, unsigned source, uint32_t lane) {

@@ -1,11 +1,12 @@
-# Compiles the page's style and script into heddle_report, as the strings page_css and page_js.
+# Compiles the pages' style and scripts into heddle_report, as strings such as page_css.
 set(assets_source "")
-foreach(extension css js)
-    set(asset ${CMAKE_CURRENT_LIST_DIR}/page.${extension})
+foreach(file page.css page.js trace.js)
+    string(REPLACE . _ name ${file})
+    set(asset ${CMAKE_CURRENT_LIST_DIR}/${file})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${asset})
     file(READ ${asset} digits HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escapes ${digits})
-    string(APPEND assets_source "const char page_${extension}[] = \"${escapes}\";\n")
+    string(APPEND assets_source "const char ${name}[] = \"${escapes}\";\n")
 endforeach()
 file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/page_assets.c CONTENT "${assets_source}")
 target_sources(heddle_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_assets.c)

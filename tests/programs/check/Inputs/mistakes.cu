@@ -24,5 +24,5 @@ int main(int count, char **arguments) {
     cudaMemcpy(host, results, sizeof host, cudaMemcpyDeviceToHost);
     if (count > 1) abort();
     cudaFree(results);
-    return 7;
+    return getenv("FAILS") ? 7 : 0;
 }
