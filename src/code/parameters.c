@@ -2,6 +2,7 @@
 
 #include "support/demangle.h"
 #include "support/file.h"
+#include "support/disguise.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -50,7 +51,9 @@ struct words parameter_names(struct arena *arena, const struct abi_kernel *kerne
     struct words found = {0};
     struct text source = {0};
     struct error error;
-    if (!start.line || !file_read(abi_string(kernel, start.file), LARGEST_SOURCE, &source, &error)) return found;
+    char *path = arena_format(arena, "%s", abi_string(kernel, start.file));
+source_reveal_paths(path);
+if (!start.line || !file_read(path, LARGEST_SOURCE, &source, &error)) return found;
     char *name = demangle_kernel(arena, mangled);
     name[strcspn(name, "<")] = '\0';
     if (strrchr(name, ':')) name = strrchr(name, ':') + 1;

@@ -23,9 +23,3 @@ const char *source_line(struct arena *arena, const char *path, uint32_t line);
 const char *source_display_path(const char *path);
 // Whether the file belongs to the CUDA toolkit, the system, a sanitizer or nvcc's generated code.
 bool source_is_foreign(const char *path);
-
-// nvcc cannot carry a double quote, or a byte that is not UTF-8, in a file's name. Heddle's builds
-// spell such a byte as the private character U+F000 + byte, and this is undone wherever names
-// return.
-char *source_disguise_path(struct arena *arena, const char *path);
-void source_reveal_paths(char *text);

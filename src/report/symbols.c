@@ -3,6 +3,7 @@
 
 #include "report/source.h"
 #include "support/map.h"
+#include "support/disguise.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

@@ -7,6 +7,7 @@
 #include "report/source.h"
 #include "support/file.h"
 #include "support/process.h"
+#include "support/disguise.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -185,7 +185,7 @@ bool kernels_find(struct invocation *invocation, const char *path, const struct 
         LIST_PUSH(&invocation->arena, &found->list,
                   (struct plan_kernel){(*sighting)->name, resources->kernel, resources->local_bytes,
                                        resources_origin_name(resources->origin),
-                                       resources->architecture});
+                                       resources->architecture, 0});
     }
     if (found->list.count)
         qsort(found->list.items, found->list.count, sizeof *found->list.items, compare_names);

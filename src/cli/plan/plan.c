@@ -13,7 +13,7 @@ enum { MOST_NAMES_SHOWN = 8 };
 
 struct plan_options {
     const char *size, *block, *grid;
-    uint64_t registers, shared, barriers;
+    uint64_t registers, shared, barriers, cluster;
     struct words kernels;
     const char *element, *block_index, *thread_index;
     uint64_t warp, lane;
@@ -29,6 +29,7 @@ static const struct command_option options[] = {
     {"--registers", "N", "registers for each thread", OPTION_NUMBER, AT(registers), .minimum = 1, .maximum = INT32_MAX},
     {"--shared", "BYTES", "shared memory for each block, beside what FILE declares", OPTION_BYTES, AT(shared)},
     {"--barriers", "N", "barriers that the kernel uses: 1 for __syncthreads", OPTION_NUMBER, AT(barriers), .maximum = 16},
+    {"--cluster", "N", "blocks in a cluster", OPTION_NUMBER, AT(cluster), .minimum = 1, .maximum = 16},
     {"--kernel", "GLOB", "only FILE's kernels of this name; may be repeated", OPTION_LIST, AT(kernels)},
     {"--element", "X[,Y[,Z]]", "find the block, thread, warp and lane of this element", OPTION_TEXT, AT(element)},
     {"--block-index", "X[,Y[,Z]]", "find the element of a thread in this block", OPTION_TEXT, AT(block_index)},
@@ -92,7 +93,8 @@ static struct plan_kernel apply_options(const struct invocation *invocation,
         kernel.origin = "options";
     }
     if (own->barriers != NOT_GIVEN) kernel.needs.barriers = own->barriers;
-    kernel.needs.dynamic_shared = own->shared;
+    kernel.cluster_blocks = (uint32_t)own->cluster;
+kernel.needs.dynamic_shared = own->shared;
     kernel.needs.has_dynamic_shared_limit = true;
     kernel.needs.dynamic_shared_limit = invocation->device->limits.shared_per_block_opt_in;
     return kernel;

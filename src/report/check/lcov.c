@@ -2,6 +2,7 @@
 
 #include "report/source.h"
 #include "support/file.h"
+#include "support/disguise.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 #include "report/source.h"
 #include "report/trace/trace.h"
 #include "support/demangle.h"
+#include "support/disguise.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -115,12 +115,13 @@ static void follow_runtime(const CUpti_CallbackData *data) {
         results_send_total(injection.tuner.sink, TOTAL_REFUSED_LAUNCHES, 1);
 }
 
-static void follow_context(CUpti_CallbackId id, CUcontext context) {
+static void follow_context(CUpti_CallbackId id, const CUpti_ResourceData *details) {
     if (id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED &&
         id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         return;
-    pthread_mutex_lock(&injection.lock);
-    FOR_EACH_ITEM (known, &injection.contexts)
+CUcontext context = details->context; // other events may have no details
+pthread_mutex_lock(&injection.lock);
+FOR_EACH_ITEM (known, &injection.contexts)
         if (*known == context) *known = injection.contexts.items[--injection.contexts.count];
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) LIST_PUSH(NULL, &injection.contexts, context);
     pthread_mutex_unlock(&injection.lock);
@@ -131,7 +132,7 @@ static void on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId 
     (void)unused;
     const CUpti_CallbackData *data = details;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-        follow_context(id, ((const CUpti_ResourceData *)details)->context);
+        follow_context(id, details);
     } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
         follow_runtime(data);
     } else if (data->callbackSite == CUPTI_API_ENTER) {
