@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-gpu test-sanitized test-races bench lint format package install clean help
+.PHONY: all demo test test-gpu test-sanitized test-races fuzz bench lint format package install clean help
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGET)
 define build
@@ -40,6 +40,9 @@ test-races: all ## run programs with many threads under ThreadSanitizer
 	@scripts/install-packages test
 	$(call build,$(BUILD),,races)
 	$(BUILD)/lit --param races=1 --workers $(JOBS) tests/programs/races
+
+fuzz: all ## hold the compiler to the host on KERNELS fresh random kernels (default 500)
+	scripts/fuzz $(BUILD) $(or $(KERNELS),500) $(SEED)
 
 bench: all ## measure Heddle beside PoCL and plain C
 	@scripts/install-packages bench

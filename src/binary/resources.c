@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <stdio.h>
 
 enum {
     LARGEST_CUBIN = 1 << 30,
@@ -65,6 +66,12 @@ static const char *target_option(struct arena *arena, struct ptx_text text, uint
     return arena_format(arena, "--gpu-name=sm_%u", architecture);
 }
 
+static _Thread_local char last_refusal[200];
+
+const char *resources_last_refusal(void) {
+return *last_refusal ? last_refusal : NULL;
+}
+
 static bool run_ptxas(struct arena *arena, const char *folder, struct ptx_text text,
                       const char *kernel, uint32_t architecture, struct text *cubin) {
     const char *input = arena_format(arena, "%s/kernel.ptx", folder);
@@ -79,8 +86,9 @@ static bool run_ptxas(struct arena *arena, const char *folder, struct ptx_text t
     bool done = arguments[0] && file_replace(input, text.bytes, text.length, &ignored) &&
                 process_run(&ptxas, &status, &ignored) && status == 0 &&
                 file_read(output, LARGEST_CUBIN, cubin, &ignored);
-    text_release(&messages);
-    return done;
+    if (status) snprintf(last_refusal, sizeof last_refusal, "%.*s", (int)strcspn(text_string(&messages), "\n"), text_string(&messages));
+text_release(&messages);
+return done;
 }
 
 bool resources_assemble(struct ptx_text text, const char *kernel, uint32_t architecture,

@@ -38,3 +38,5 @@ bool resources_assemble(struct ptx_text text, const char *kernel, uint32_t archi
                         struct text *cubin);
 // "machine-code", "ptxas" or "estimate".
 const char *resources_origin_name(enum resources_origin origin);
+// The first line that ptxas printed when it last refused this thread a text, or null.
+const char *resources_last_refusal(void);

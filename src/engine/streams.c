@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <sys/queue.h>
 
 // As on a GPU, which queues about a thousand launches and runs 128 at once.
 enum { QUEUE_DEPTH = 1024, MAX_EXECUTORS = 128 };
@@ -37,7 +38,12 @@ struct stream {
     struct work_order clock; // of the latest work submitted
     bool blocking, running, is_in_sum[SUM_COUNT];
     struct clock_sum *sums; // of a default stream, over its group
-    struct stream *next_busy, *next_destroyed;
+    struct stream *next_destroyed;
+// Its next work is ready, or is blocked by one other stream, or neither while it runs.
+bool is_ready, is_blocked;
+TAILQ_ENTRY(stream) busy_link, ready_link;
+struct stream *blocked, *next_blocked; // those that it blocks
+struct sleeper *sleepers;
 };
 
 struct stream_mark {
@@ -59,8 +65,8 @@ struct streams {
     bool keeps_order;
     LIST_OF(struct stream *) all;
     struct stream *oldest_destroyed, *newest_destroyed;
-    struct stream *busy; // those with work that has not ended
-    struct sleeper *sleepers;
+    TAILQ_HEAD(, stream) busy, ready; // the first have work that has not ended
+unsigned ready_count;
     struct work_order known; // what the host has waited for
     LIST_OF(pthread_t) executors;
     unsigned idle_executors;
@@ -84,13 +90,23 @@ static bool reached(struct stream_point point) {
 
 // What keeps the stream's next work from starting, or null.
 static const struct stream_point *obstacle(const struct stream *stream) {
-    for (size_t i = 0; i < stream->first->awaited_count; i++)
-        if (!reached(stream->first->awaited[i])) return &stream->first->awaited[i];
-    return NULL;
+struct work *work = stream->first;
+while (work->awaited_count && reached(work->awaited[work->awaited_count - 1])) work->awaited_count--;
+return work->awaited_count ? &work->awaited[work->awaited_count - 1] : NULL;
 }
 
-static bool can_start(const struct stream *stream) {
-    return stream->first && !stream->running && !obstacle(stream);
+static void consider(struct stream *stream) {
+if (!stream->first || stream->running || stream->is_ready || stream->is_blocked) return;
+const struct stream_point *point = obstacle(stream);
+if (point) {
+stream->is_blocked = true;
+stream->next_blocked = point->stream->blocked;
+point->stream->blocked = stream;
+} else {
+stream->is_ready = true;
+TAILQ_INSERT_TAIL(&stream->streams->ready, stream, ready_link);
+stream->streams->ready_count++;
+}
 }
 
 static void *execute(void *argument);
@@ -112,10 +128,7 @@ static bool start_executor(struct streams *streams) {
 
 // Sees that an executor is on its way for each stream that can go on.
 static void summon_executors(struct streams *streams) {
-    unsigned wanted = 0;
-    for (struct stream *stream = streams->busy; stream; stream = stream->next_busy)
-        wanted += can_start(stream);
-    for (; streams->summoned < wanted; streams->summoned++) {
+    for (; streams->summoned < streams->ready_count; streams->summoned++) {
         if (streams->summoned < streams->idle_executors)
             pthread_cond_signal(&streams->work_arrived);
         else if (start_executor(streams))
@@ -125,12 +138,22 @@ static void summon_executors(struct streams *streams) {
     }
 }
 
-static void retire(struct stream *stream) {
-    struct streams *streams = stream->streams;
-    struct stream **link = &streams->busy;
-    while (*link != stream) link = &(*link)->next_busy;
-    *link = stream->next_busy;
-    if (!streams->busy) pthread_cond_broadcast(&streams->all_idle);
+static void complete_first(struct stream *stream) {
+struct streams *streams = stream->streams;
+struct stream *blocked = stream->blocked;
+stream->running = false;
+stream->completed++;
+stream->blocked = NULL;
+for (struct stream *next; blocked; blocked = next) {
+next = blocked->next_blocked;
+blocked->is_blocked = false;
+consider(blocked);
+}
+consider(stream);
+if (!stream->first) TAILQ_REMOVE(&streams->busy, stream, busy_link);
+if (TAILQ_EMPTY(&streams->busy)) pthread_cond_broadcast(&streams->all_idle);
+for (struct sleeper *sleeper = stream->sleepers; sleeper; sleeper = sleeper->next)
+if (reached(sleeper->until)) pthread_cond_signal(&sleeper->woken);
 }
 
 // Before it unlocks, the caller must run more work or summon executors.
@@ -139,6 +162,9 @@ static void run_first(struct stream *stream) {
     struct work *work = stream->first;
     stream->first = work->next;
     stream->running = true;
+stream->is_ready = false;
+TAILQ_REMOVE(&streams->ready, stream, ready_link);
+streams->ready_count--;
     summon_executors(streams);
 
     pthread_mutex_unlock(&streams->lock);
@@ -149,12 +175,7 @@ thread_works_for_device = false;
     order_release(&work->order);
     free(work);
     pthread_mutex_lock(&streams->lock);
-
-    stream->running = false;
-    stream->completed++;
-    if (!stream->first) retire(stream);
-    for (struct sleeper *sleeper = streams->sleepers; sleeper; sleeper = sleeper->next)
-        if (reached(sleeper->until)) pthread_cond_signal(&sleeper->woken);
+complete_first(stream);
 }
 
 static void *execute(void *argument) {
@@ -167,22 +188,18 @@ static void *execute(void *argument) {
         }
         streams->summoned--;
         streams->idle_executors--;
-        for (struct stream *stream = streams->busy; stream;) {
-            bool ready = can_start(stream);
-            if (ready) run_first(stream);
-            stream = ready ? streams->busy : stream->next_busy;
-        }
-        streams->idle_executors++;
+        while (streams->ready_count) run_first(TAILQ_FIRST(&streams->ready));
+streams->idle_executors++;
     }
     pthread_mutex_unlock(&streams->lock);
     return NULL;
 }
 
 static void sleep_until(struct streams *streams, struct stream_point point) {
-    struct sleeper sleeper = {point, PTHREAD_COND_INITIALIZER, streams->sleepers};
-    streams->sleepers = &sleeper;
+    struct sleeper sleeper = {point, PTHREAD_COND_INITIALIZER, point.stream->sleepers};
+    point.stream->sleepers = &sleeper;
     while (!reached(point)) pthread_cond_wait(&sleeper.woken, &streams->lock);
-    struct sleeper **link = &streams->sleepers;
+    struct sleeper **link = &point.stream->sleepers;
     while (*link != &sleeper) link = &(*link)->next;
     *link = sleeper.next;
     pthread_cond_destroy(&sleeper.woken);
@@ -202,16 +219,16 @@ static void wait_until(struct stream_point point) {
     if (!reached(point)) sleep_until(point.stream->streams, point);
 }
 
-static bool orders_implicitly(const struct stream *stream, const struct stream *other) {
-    return (other->blocking && other->default_stream == stream) ||
-           (stream->blocking && stream->default_stream == other);
-}
+
 
 // A blocking stream's next work would wait for the default stream, but the stream itself is idle.
 static bool is_idle(const struct stream *stream) {
-    for (const struct stream *busy = stream->streams->busy; busy; busy = busy->next_busy)
-        if (busy == stream || (busy->blocking && busy->default_stream == stream)) return false;
-    return true;
+    const struct stream *busy;
+if (!stream->sums) return stream->completed == stream->clock.position;
+TAILQ_FOREACH(busy, &stream->streams->busy, busy_link) {
+if (busy == stream || (busy->blocking && busy->default_stream == stream)) return false;
+}
+return true;
 }
 
 static const struct work_order *group_clock(struct stream *member, unsigned which) {
@@ -242,19 +259,24 @@ static void await_point(struct work *work, struct stream_point point) {
     work->awaited[work->awaited_count++] = point;
 }
 
+static void await_group(struct work *work, const struct stream *default_stream, unsigned which) {
+struct stream *busy;
+TAILQ_FOREACH(busy, &default_stream->streams->busy, busy_link) {
+if (busy->default_stream == default_stream && (busy->blocking || which == ALL_WORK)) await_point(work, end_of(busy));
+}
+}
+
 static void enqueue(struct stream *stream, struct work *work) {
     struct streams *streams = stream->streams;
-    for (struct stream *busy = streams->busy; busy; busy = busy->next_busy)
-        if (orders_implicitly(stream, busy)) await_point(work, end_of(busy));
-    if (reached(end_of(stream))) {
-        stream->next_busy = streams->busy;
-        streams->busy = stream;
-    }
-    stream->clock.position++;
+    if (stream->blocking) await_point(work, end_of(stream->default_stream));
+if (stream->sums) await_group(work, stream, BLOCKING_WORK);
+if (reached(end_of(stream))) TAILQ_INSERT_TAIL(&streams->busy, stream, busy_link);
+stream->clock.position++;
     if (streams->keeps_order) advance_clock(stream);
     work->order = order_copy(&stream->clock);
     *(stream->first ? &stream->last->next : &stream->first) = work;
     stream->last = work;
+consider(stream);
 }
 
 static void lock_with_room(struct stream *stream) {
@@ -273,7 +295,7 @@ static void start_and_unlock(struct stream *stream, const struct work *work, enu
 } else if (pace == WORK_UNPROMISED) {
 wait_until(end_of(stream));
 } else {
-        if (pace == WORK_QUICK && stream->first == work && can_start(stream)) run_first(stream);
+        if (pace == WORK_QUICK && stream->first == work && stream->is_ready) run_first(stream);
         summon_executors(streams);
     }
     pthread_mutex_unlock(&streams->lock);
@@ -303,10 +325,8 @@ static void synchronize(struct stream *stream, unsigned sum) {
     struct work ends = {.order = order_copy(&stream->clock)};
     await_point(&ends, end_of(stream));
     if (sum < SUM_COUNT) order_join(&ends.order, group_clock(stream, sum));
-    for (struct stream *busy = streams->busy; busy && sum < SUM_COUNT; busy = busy->next_busy)
-        if (busy->default_stream == stream && (busy->blocking || sum == ALL_WORK))
-            await_point(&ends, end_of(busy));
-    for (size_t i = 0; i < ends.awaited_count; i++) wait_until(ends.awaited[i]);
+    if (sum < SUM_COUNT) await_group(&ends, stream, sum);
+for (size_t i = 0; i < ends.awaited_count; i++) wait_until(ends.awaited[i]);
     learn(streams, &ends.order);
     pthread_mutex_unlock(&streams->lock);
     free(ends.awaited);
@@ -335,9 +355,9 @@ bool streams_drain(struct streams *streams, uint64_t timeout_ns) {
     deadline.tv_sec += (time_t)(timeout_ns / 1000000000);
     deadline.tv_nsec = (long)(timeout_ns % 1000000000);
     pthread_mutex_lock(&streams->lock);
-    for (int late = 0; streams->busy && !late;)
+    for (int late = 0; !TAILQ_EMPTY(&streams->busy) && !late;)
         late = pthread_cond_timedwait(&streams->all_idle, &streams->lock, &deadline);
-    bool drained = !streams->busy;
+    bool drained = TAILQ_EMPTY(&streams->busy);
     pthread_mutex_unlock(&streams->lock);
     return drained;
 }
@@ -411,12 +431,14 @@ struct streams *streams_create(bool keeps_order) {
     pthread_cond_init(&streams->work_arrived, NULL);
     pthread_cond_init(&streams->all_idle, NULL);
     streams->keeps_order = keeps_order;
+TAILQ_INIT(&streams->busy);
+TAILQ_INIT(&streams->ready);
     return streams;
 }
 
 void streams_destroy(struct streams *streams) {
     pthread_mutex_lock(&streams->lock);
-    while (streams->busy) wait_until(end_of(streams->busy));
+    while (!TAILQ_EMPTY(&streams->busy)) wait_until(end_of(TAILQ_FIRST(&streams->busy)));
     streams->closing = true;
     pthread_cond_broadcast(&streams->work_arrived);
     pthread_mutex_unlock(&streams->lock);

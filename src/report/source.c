@@ -2,6 +2,7 @@
 
 #include "support/file.h"
 #include "support/utf8.h"
+#include "support/map.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -54,14 +55,14 @@ bool source_read(struct arena *arena, const char *path, struct source_file *file
            source_read_any(arena, path, file, &ignored);
 }
 
+// Each file is read once, and kept until the command ends.
 const char *source_line(struct arena *arena, const char *path, uint32_t line) {
-    struct arena scratch = {0};
-    struct source_file file;
-    const char *result = NULL;
-    if (source_read(&scratch, path, &file) && line >= 1 && line <= file.lines.count)
-        result = arena_format(arena, "%s", file.lines.items[line - 1]);
-    arena_release(&scratch);
-    return result;
+static struct arena kept;
+static struct map files;
+void **slot = map_slot(&kept, &files, path, strlen(path));
+if (!*slot) source_read(&kept, path, *slot = ARENA_NEW(&kept, struct source_file, 1));
+const struct source_file *file = *slot;
+return line >= 1 && line <= file->lines.count ? arena_format(arena, "%s", file->lines.items[line - 1]) : NULL;
 }
 
 const char *source_display_path(const char *path) {

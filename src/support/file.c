@@ -17,7 +17,7 @@ static bool fail(struct error *error, const char *action, const char *path) {
 }
 
 bool file_read_all(int descriptor, size_t limit, struct text *contents) {
-    char buffer[16384];
+    char buffer[4096]; // a program's thread may have a small stack
     for (size_t total = 0;;) {
         ssize_t length = read(descriptor, buffer, sizeof buffer);
         if (length < 0 && errno == EINTR) continue;

@@ -10,25 +10,32 @@
 enum Exchange { NOTHING, SHUFFLE, BALLOT, COUNT };
 enum { MAX_THREADS = 256, BLOCKS = 5, ROUNDS = 2, WORDS = 16384, OUTPUTS = 4, N = 11 };
 
+__host__ __device__ inline unsigned clamp(int index, int last) {
+return index < 0 ? 0 : index > last ? last : index;
+}
+
 struct Thread {
     unsigned x, y, z, width, count, rank, block, id, total, n, turn;
     unsigned a, b, c, k;
     const unsigned *words, *before;
-    unsigned *mine, *local;
+    unsigned *mine, *alias, *local; // the first two are equal, which the compiler cannot know
 
     __host__ __device__ Thread(uint3 at, dim3 size, unsigned block, unsigned n,
                                const unsigned *words, unsigned *out, unsigned *local)
         : x(at.x), y(at.y), z(at.z), width(size.x), count(size.x * size.y * size.z),
           rank((z * size.y + y) * width + x), block(block), id(block * count + rank),
           total(BLOCKS * count), n(n), a(id), b(words[id]), c(n), k(x), words(words),
-          mine(out + id), local(local) {}
+          mine(out + id), alias(out + id + n - N), local(local) {}
     __host__ __device__ const uint8_t *bytes() const {
         return (const uint8_t *)words;
     }
     __host__ __device__ const uint64_t *longs() const {
         return (const uint64_t *)words;
     }
-    __host__ __device__ unsigned partner() const {
+    __host__ __device__ uint8_t *alias_bytes() const {
+return (uint8_t *)alias;
+}
+__host__ __device__ unsigned partner() const {
         unsigned lanes = count - rank / 32 * 32;
         return b % (lanes < 32 ? lanes : 32);
     }
