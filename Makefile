@@ -1,11 +1,11 @@
-# The everyday commands. Each first installs what it lacks and says so; CMake does the building.
+# The everyday commands. All but plain `make` first install what they lack, and say so.
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-gpu test-sanitized test-races fuzz bench lint format package install clean help
+.PHONY: all set-up demo test test-gpu test-sanitized test-races fuzz bench lint format package install clean help
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGET)
 define build
@@ -14,18 +14,23 @@ define build
 endef
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
+all: export HEDDLE_NO_INSTALL ?= 1
 all: ## build build/bin/heddle
 	@scripts/install-packages build
 	$(call build,$(BUILD),,all)
 
-demo: all ## build, then run an example on the CPU
+set-up:
+	@scripts/install-packages build
+	@scripts/configure $(BUILD) $(CMAKE_FLAGS)
+
+demo: set-up all ## build, then run an example on the CPU
 	$(BUILD)/bin/heddle run examples/vector_add.cu
 
-test: all ## run every test that needs no GPU
+test: set-up all ## run every test that needs no GPU
 	@scripts/install-packages test
 	$(CTEST) --test-dir $(BUILD)
 
-test-gpu: all ## run the tests that need an NVIDIA GPU
+test-gpu: set-up all ## run the tests that need an NVIDIA GPU
 	@scripts/install-packages test
 	$(BUILD)/lit --param gpu=1 --workers 1 tests/programs
 
@@ -36,15 +41,15 @@ test-sanitized: ## run the unit tests under AddressSanitizer and UndefinedBehavi
 	$(CTEST) --test-dir $(BUILD)-sanitized --label-regex unit
 comma := ,
 
-test-races: all ## run programs with many threads under ThreadSanitizer
+test-races: set-up all ## run programs with many threads under ThreadSanitizer
 	@scripts/install-packages test
 	$(call build,$(BUILD),,races)
 	$(BUILD)/lit --param races=1 --workers $(JOBS) tests/programs/races
 
-fuzz: all ## hold the compiler to the host on KERNELS fresh random kernels (default 500)
+fuzz: set-up all ## hold the compiler to the host on KERNELS fresh random kernels (default 500)
 	scripts/fuzz $(BUILD) $(or $(KERNELS),500) $(SEED)
 
-bench: all ## measure Heddle beside PoCL and plain C
+bench: set-up all ## measure Heddle beside PoCL and plain C
 	@scripts/install-packages bench
 	@rm -f $(BUILD)/configured-with # so that CMake looks for OpenCL again
 	$(call build,$(BUILD),,bench)
@@ -58,7 +63,7 @@ format: ## reformat the sources
 	@scripts/install-packages lint
 	@scripts/lint --fix
 
-package: all ## make a .deb and a tarball in build/
+package: set-up all ## make a .deb and a tarball in build/
 	@scripts/install-packages package
 	$(call build,$(BUILD),,package)
 

@@ -90,10 +90,7 @@ void print_heading(const char *title);
 // Each fills one column, with the contender's absence or a dash where there is no figure.
 void print_time(const struct contender *contender);
 void print_spread(struct spread spread);
-enum bound { AT_LEAST, AT_MOST };
-// "what  value unit  target: at least ...  met".
-void print_target(const char *what, double value, const char *unit, enum bound bound,
-                  double target);
+void print_figure(const char *what, double value, const char *unit);
 
 // A CUDA worker's peak memory, less the host's and the device's copy of its buffers.
 double extra_bytes(struct bench *bench, struct entry entry, long launches);

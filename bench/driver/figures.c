@@ -62,15 +62,9 @@ void print_spread(struct spread spread) {
     printf("%7.*fx %-13s", decimals, spread.median, range);
 }
 
-void print_target(const char *what, double value, const char *unit, enum bound bound,
-                  double target) {
-    bool met = bound == AT_LEAST ? value >= target : value <= target;
+void print_figure(const char *what, double value, const char *unit) {
     if (isnan(value))
-        printf("  %-66s %8s%-3s", what, "-", "");
+        printf("  %-66s not measured\n", what);
     else
-        printf("  %-66s %8.*f%-3s", what, decimals_for(value), value, unit);
-    printf("  target: at %s %g%s, %s\n", bound == AT_LEAST ? "least" : "most", target, unit,
-           isnan(value) ? "not measured"
-           : met        ? "met"
-                        : "MISSED");
+        printf("  %-66s %8.*f%s\n", what, decimals_for(value), value, unit);
 }

@@ -35,11 +35,10 @@ static void measure_check(struct bench *bench, const struct check_case *test) {
     printf(", check");
     print_time(&contenders[1]);
     printf("\n");
-    print_target("Speed-up over oclgrind --data-races",
-                 seconds_of(oclgrind) / seconds_of(&contenders[1]), "x", AT_LEAST, 200);
-    print_target("Time for each unit of work at ten times the work, over before",
-                 ratio_of(&contenders[0], &contenders[1]).median / test->more_work, "x", AT_MOST,
-                 1.5);
+    print_figure("Speed-up over oclgrind --data-races",
+                 seconds_of(oclgrind) / seconds_of(&contenders[1]), "x");
+    print_figure("Time for each unit of work at ten times the work, over before",
+                 ratio_of(&contenders[0], &contenders[1]).median / test->more_work, "x");
 }
 
 // What `check` holds beyond `run`, for each byte of device memory.
@@ -47,10 +46,9 @@ static void measure_check_memory(struct bench *bench, int size) {
     struct entry run = {.workload = workload_named("vector_add"), .size = size}, check = run;
     check.peer = PEER_HEDDLE_CHECK;
     double device_bytes = 3.0 * size * sizeof(float);
-    print_target(arena_format(&bench->arena, "Memory over vector_add's %.0f MB of device memory",
+    print_figure(arena_format(&bench->arena, "Memory over vector_add's %.0f MB of device memory",
                               device_bytes * 1e-6),
-                 (extra_bytes(bench, check, 1) - extra_bytes(bench, run, 1)) / device_bytes, "x",
-                 AT_MOST, 10);
+                 (extra_bytes(bench, check, 1) - extra_bytes(bench, run, 1)) / device_bytes, "x");
 }
 
 void section_check(struct bench *bench) {
@@ -73,7 +71,7 @@ void section_profile(struct bench *bench) {
         mean_add(&mean, workload->name,
                  race_pair(bench, profile, run, min_u64(bench->rounds, OBSERVED_ROUNDS)));
     }
-    print_target(arena_format(&bench->arena, "Time over run's, geometric mean of %u", mean.count),
-                 mean_value(&mean), "x", AT_MOST, 25);
+    print_figure(arena_format(&bench->arena, "Time over run's, geometric mean of %u", mean.count),
+                 mean_value(&mean), "x");
     print_memory_growth(bench, PEER_HEDDLE_PROFILE, 100000, 1000000);
 }

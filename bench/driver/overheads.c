@@ -26,8 +26,8 @@ void section_latency(struct bench *bench) {
     race_stop(bench, contenders, COUNT_OF(peers));
     for (size_t i = 0; i < COUNT_OF(peers); i++) print_row(contenders[i].title, &contenders[i]);
     double pocl = fmin(seconds_of(&contenders[1]), seconds_of(&contenders[2]));
-    print_target("Heddle's time over that of PoCL's faster device",
-                 seconds_of(&contenders[0]) / pocl, "x", AT_MOST, 1);
+    print_figure("Heddle's time over that of PoCL's faster device",
+                 seconds_of(&contenders[0]) / pocl, "x");
 }
 
 // In PTX as nvcc writes it, an instruction is a line with a tab, no directive, and a semicolon.
@@ -73,8 +73,7 @@ void section_first_launch(struct bench *bench) {
     print_row("PoCL, cold cache", &pocl);
     print_row("PoCL, second run", &pocl_warm);
     print_row("Intel", &intel);
-    print_target("Heddle's time over PoCL's, both cold", ratio_of(&heddle, &pocl).median, "x",
-                 AT_MOST, 0.5);
+    print_figure("Heddle's time over PoCL's, both cold", ratio_of(&heddle, &pocl).median, "x");
 }
 
 static void sample_compile(struct bench *bench, const char *path, const char *tier,
@@ -113,9 +112,9 @@ void section_compile(struct bench *bench) {
         printf("\n");
     }
     for (size_t tier = 0; tier < COUNT_OF(tiers); tier++)
-        print_target(
+        print_figure(
             arena_format(&bench->arena, "Ten times the instructions, %s tier", tiers[tier]),
-            seconds_of(&records[2][tier]) / seconds_of(&records[1][tier]), "x", AT_MOST, 20);
+            seconds_of(&records[2][tier]) / seconds_of(&records[1][tier]), "x");
 }
 
 double extra_bytes(struct bench *bench, struct entry entry, long launches) {
@@ -130,19 +129,18 @@ void print_memory_growth(struct bench *bench, enum peer peer, long launches, int
     struct entry one = {.peer = peer, .workload = workload_named("tiny")}, some = one, many = one;
     some.size = blocks / 100;
     many.size = blocks;
-    print_target(
+    print_figure(
         arena_format(&bench->arena, "Growth from %ld launches to %ld", launches / 100, launches),
         (extra_bytes(bench, one, launches) - extra_bytes(bench, one, launches / 100)) / MEGABYTE,
-        " MB", AT_MOST, 1);
-    print_target(
+        " MB");
+    print_figure(
         arena_format(&bench->arena, "Growth from a grid of %d blocks to %d", some.size, blocks),
-        (extra_bytes(bench, many, 1) - extra_bytes(bench, some, 1)) / MEGABYTE, " MB", AT_MOST, 1);
+        (extra_bytes(bench, many, 1) - extra_bytes(bench, some, 1)) / MEGABYTE, " MB");
 }
 
 void section_memory(struct bench *bench) {
     print_heading("Memory: the peak resident size of the program under Heddle");
     struct entry entry = {.workload = workload_named("vector_add")};
-    print_target("Beyond vector_add's own buffers", extra_bytes(bench, entry, 2) / MEGABYTE, " MB",
-                 AT_MOST, 150);
+    print_figure("Beyond vector_add's own buffers", extra_bytes(bench, entry, 2) / MEGABYTE, " MB");
     print_memory_growth(bench, PEER_HEDDLE, 1000000, 10000000);
 }

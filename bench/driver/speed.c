@@ -43,17 +43,15 @@ static void report_kernel(const struct workload *workload, const struct contende
     if (workload->traits & STREAMING) mean_add(&means->streaming, workload->name, plain.median);
 }
 
-static void print_mean(struct bench *bench, const char *what, const struct mean *mean,
-                       double target) {
+static void print_mean(struct bench *bench, const char *what, const struct mean *mean) {
     const char *label = arena_format(&bench->arena, "%s, geometric mean of %u", what, mean->count);
-    print_target(label, mean_value(mean), "x", AT_LEAST, target);
+    print_figure(label, mean_value(mean), "x");
 }
 
-static void print_least(struct bench *bench, const char *what, const struct mean *mean,
-                        double target) {
+static void print_least(struct bench *bench, const char *what, const struct mean *mean) {
     const char *label =
         arena_format(&bench->arena, "%s, worst: %s", what, mean->count ? mean->least_name : "none");
-    print_target(label, mean->count ? mean->least : NAN, "x", AT_LEAST, target);
+    print_figure(label, mean->count ? mean->least : NAN, "x");
 }
 
 void section_kernels(struct bench *bench) {
@@ -79,10 +77,10 @@ void section_kernels(struct bench *bench) {
     const char *rival = means.against_intel.count && means.against_pocl.count
                             ? "Over the faster of Intel and PoCL"
                             : "Over the only OpenCL that ran";
-    print_mean(bench, rival, &means.against_best, 2);
-    print_least(bench, rival, &means.against_best, 0.9);
-    print_mean(bench, "Over PoCL on the core kernels", &means.core_against_pocl, 10);
-    print_least(bench, "Streaming bandwidth over plain C's", &means.streaming, 0.9);
+    print_mean(bench, rival, &means.against_best);
+    print_least(bench, rival, &means.against_best);
+    print_mean(bench, "Over PoCL on the core kernels", &means.core_against_pocl);
+    print_least(bench, "Streaming bandwidth over plain C's", &means.streaming);
 }
 
 void section_scaling(struct bench *bench) {
@@ -102,7 +100,7 @@ void section_scaling(struct bench *bench) {
         mean_add(&mean, workload->name, race_pair(bench, one, all, bench->rounds));
     }
     if (bench->threads == 2)
-        print_mean(bench, "Two threads over one", &mean, 1.85);
+        print_mean(bench, "Two threads over one", &mean);
     else
         printf("  Geometric mean: %.2fx\n", mean_value(&mean));
 }

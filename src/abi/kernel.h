@@ -12,7 +12,7 @@ enum abi_tier {
     ABI_TIER_TRACED,  // general, and reports each basic block and branch
     ABI_TIER_CHECKED, // general, and carries "unwritten" bits beside each value
     ABI_TIER_MERGING, // fast, and merges blocks if the kernel allows: see analysis/merge.h
-ABI_TIER_COVERED, // checked and traced
+    ABI_TIER_COVERED, // checked and traced
 };
 
 static inline bool abi_tier_is_fast(enum abi_tier tier) {
@@ -28,7 +28,8 @@ static inline bool abi_tier_is_traced(enum abi_tier tier) {
 }
 
 static inline const char *abi_tier_name(enum abi_tier tier) {
-    static const char *const names[] = {"general", "fast", "traced", "checked", "merging", "covered"};
+    static const char *const names[] = {"general", "fast",    "traced",
+                                        "checked", "merging", "covered"};
     return (size_t)tier < COUNT_OF(names) ? names[tier] : NULL;
 }
 

@@ -36,12 +36,12 @@ cuda_status api_admit(struct call *call, enum entry_needs needs) {
 }
 
 void api_note_frame(const void *frame) {
-if (served->observer.entering) served->observer.entering(served->observer.context, frame);
+    if (served->observer.entering) served->observer.entering(served->observer.context, frame);
 }
 
 cuda_status api_leave(const struct call *call, cuda_status status) {
     if (call->runtime->observer.wants_stacks) python_forget();
-if (served->observer.returning) served->observer.returning(served->observer.context);
+    if (served->observer.returning) served->observer.returning(served->observer.context);
     return status;
 }
 

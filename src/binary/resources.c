@@ -4,9 +4,9 @@
 #include "support/file.h"
 #include "support/process.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <stdio.h>
 
 enum {
     LARGEST_CUBIN = 1 << 30,
@@ -69,7 +69,7 @@ static const char *target_option(struct arena *arena, struct ptx_text text, uint
 static _Thread_local char last_refusal[200];
 
 const char *resources_last_refusal(void) {
-return *last_refusal ? last_refusal : NULL;
+    return *last_refusal ? last_refusal : NULL;
 }
 
 static bool run_ptxas(struct arena *arena, const char *folder, struct ptx_text text,
@@ -86,9 +86,11 @@ static bool run_ptxas(struct arena *arena, const char *folder, struct ptx_text t
     bool done = arguments[0] && file_replace(input, text.bytes, text.length, &ignored) &&
                 process_run(&ptxas, &status, &ignored) && status == 0 &&
                 file_read(output, LARGEST_CUBIN, cubin, &ignored);
-    if (status) snprintf(last_refusal, sizeof last_refusal, "%.*s", (int)strcspn(text_string(&messages), "\n"), text_string(&messages));
-text_release(&messages);
-return done;
+    if (status)
+        snprintf(last_refusal, sizeof last_refusal, "%.*s",
+                 (int)strcspn(text_string(&messages), "\n"), text_string(&messages));
+    text_release(&messages);
+    return done;
 }
 
 bool resources_assemble(struct ptx_text text, const char *kernel, uint32_t architecture,

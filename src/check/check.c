@@ -1,35 +1,36 @@
 // The host's side of the checker: follows allocations, copies and launches.
 #include "check/check.h"
 #include "check/calls.h"
-#include "check/memory/output.h"
-#include "check/races/streams.h"
+#include "check/coverage.h"
+#include "check/host/captures.h"
 #include "check/host/guards.h"
 #include "check/host/lifetimes.h"
-#include "check/host/captures.h"
+#include "check/memory/output.h"
+#include "check/races/streams.h"
 #include "support/python.h"
-#include "check/coverage.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum { MEMSET_DIGEST = 1 };
 
-static void started(void *context, const struct heddle_device *device, struct memory *memory, struct streams *streams) {
+static void started(void *context, const struct heddle_device *device, struct memory *memory,
+                    struct streams *streams) {
     struct checker *checker = context;
     checker->device = device;
     checker->memory = memory;
-checker->streams = streams;
-guards_start(checker);
+    checker->streams = streams;
+    guards_start(checker);
 }
 
 static void returning(void *context) {
-guards_settle(context);
+    guards_settle(context);
 }
 
 static void signalling(void *context, const struct work_order *order) {
-checker_lock(context);
-guards_release(context, order);
-checker_unlock(context);
+    checker_lock(context);
+    guards_release(context, order);
+    checker_unlock(context);
 }
 
 static struct location place_of(struct checker *checker, const struct host_call *call) {
@@ -44,13 +45,14 @@ static void allocated(void *context, const struct host_call *call, struct alloca
     if (allocation->name || !call) return;
     buffer->made = place_of(context, call);
     buffer->made_by = call->name;
-if (allocation->kind == MEMORY_REGISTERED) lifetimes_note_registered(context, buffer);
+    if (allocation->kind == MEMORY_REGISTERED) lifetimes_note_registered(context, buffer);
 }
 
-static void allocated_in_stream(void *context, struct allocation *allocation, const struct work_order *order) {
-struct buffer *buffer = buffer_of(context, allocation);
-buffer->birth.stream = order->stream;
-buffer->birth.position = order->position;
+static void allocated_in_stream(void *context, struct allocation *allocation,
+                                const struct work_order *order) {
+    struct buffer *buffer = buffer_of(context, allocation);
+    buffer->birth.stream = order->stream;
+    buffer->birth.position = order->position;
 }
 
 static void freeing(void *context, const struct host_call *call, struct allocation *allocation) {
@@ -86,7 +88,7 @@ static struct footprint *visit(struct checker *checker, const struct host_transf
     if (buffer->freed) report_freed(checker, transfer, buffer, class);
     struct footprint *footprint = allocate_zeroed(1, sizeof *footprint);
     footprint->call = transfer->call->name;
-footprint->unpromised = transfer->unpromised;
+    footprint->unpromised = transfer->unpromised;
     footprint->launch.stack = checker_keep_stack(checker, &transfer->call->stack);
     footprint->touched[class] = transfer_spans(transfer, region, buffer);
     LIST_PUSH(NULL, visits, (struct buffer_visit){buffer, footprint});
@@ -120,7 +122,7 @@ static void carry_written(const struct host_transfer *transfer, struct buffer *t
     target->last_fill.call = transfer->call->name;
     target->last_fill.bytes = transfer->row_bytes * transfer->rows * transfer->slices;
     target->copied_from = (struct buffer *)source;
-if (source || target->last_fill.bytes != target->size) return;
+    if (source || target->last_fill.bytes != target->size) return;
     target->excused = false;
     target->refusal = NULL;
 }
@@ -149,8 +151,8 @@ static void transfer_bytes(struct checker *checker, const struct host_transfer *
 static void copying(void *context, const struct host_transfer *transfer) {
     struct allocation *source = transfer->source.allocation;
     note_stream(context, transfer->order);
-lifetimes_check_copy(context, transfer);
-transfer_bytes(context, transfer, source ? buffer_of(context, source) : NULL,
+    lifetimes_check_copy(context, transfer);
+    transfer_bytes(context, transfer, source ? buffer_of(context, source) : NULL,
                    transfer->target.allocation ? digest_of(context, transfer) : 0);
 }
 
@@ -202,8 +204,8 @@ static void exiting(void *context, int status) {
     struct checker *checker = context;
     checker_lock(checker);
     guards_end(checker);
-// A program that gives up frees nothing, and Python leaves its pools to the system.
-if (!status && !python_is_present()) calls_report_leaks(checker);
+    // A program that gives up frees nothing, and Python leaves its pools to the system.
+    if (!status && !python_is_present()) calls_report_leaks(checker);
     outbox_flush(&checker->outbox);
     checker_unlock(checker);
 }
@@ -214,23 +216,23 @@ const struct host_observer *check_start(const struct settings *settings, struct 
     checker->sink = checker->outbox.sink = sink;
     checker->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     checker->covers = record_number(&settings->record, "coverage");
-checker->covering_observer = watch_observer;
-checker->covering_observer.tier = ABI_TIER_COVERED;
-checker->covering_observer.ran = coverage_ran;
-checker->observer = (struct host_observer){
+    checker->covering_observer = watch_observer;
+    checker->covering_observer.tier = ABI_TIER_COVERED;
+    checker->covering_observer.ran = coverage_ran;
+    checker->observer = (struct host_observer){
         .context = checker,
         .wants_stacks = true,
         .remembers_memory = true,
         .reports_faults = true,
         .started = started,
         .entering = lifetimes_entering,
-.returning = returning,
-.allocated = allocated,
-.allocated_in_stream = allocated_in_stream,
-.submitting = captures_submitting,
-.capturing = captures_capturing,
-.keeping = lifetimes_keeping,
-.signalling = signalling,
+        .returning = returning,
+        .allocated = allocated,
+        .allocated_in_stream = allocated_in_stream,
+        .submitting = captures_submitting,
+        .capturing = captures_capturing,
+        .keeping = lifetimes_keeping,
+        .signalling = signalling,
         .freeing = freeing,
         .freeing_in_stream = freeing_in_stream,
         .copying = copying,

@@ -1,7 +1,7 @@
 #include "check/checker.h"
+#include "check/host/guards.h"
 #include "check/races/streams.h"
 #include "engine/instructions/services.h"
-#include "check/host/guards.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -156,8 +156,8 @@ void buffer_free(struct checker *checker, struct buffer *buffer, struct location
     if (!buffer->freed) {
         buffer->ended = where;
         buffer->freed = true;
-guards_forget(checker, buffer);
-LIST_PUSH(NULL, &checker->doomed, buffer);
+        guards_forget(checker, buffer);
+        LIST_PUSH(NULL, &checker->doomed, buffer);
     }
     buffers_sweep(checker);
     checker_unlock(checker);

@@ -6,9 +6,9 @@
 #include "check/shadow/written.h"
 #include "engine/host_observer.h"
 #include "engine/intervals.h"
+#include "engine/observer.h"
 #include "protocol/settings.h"
 #include "support/map.h"
-#include "engine/observer.h"
 
 #include <pthread.h>
 
@@ -24,11 +24,11 @@ struct writer {
     struct launch_name launch;
     struct location store; // the first
     uint32_t element_size; // of the first store
-    bool updates; // it reads what it overwrites, so an element may be meant for many threads
-bool mixed_sizes;      // later ones differed, as the fields of a struct do
-    bool data_dependent;   // which elements it writes may depend on atomics
+    bool updates;        // it reads what it overwrites, so an element may be meant for many threads
+    bool mixed_sizes;    // later ones differed, as the fields of a struct do
+    bool data_dependent; // which elements it writes may depend on atomics
     bool read_whole_input; // one with at least as many bytes as the buffer
-uint32_t indices_read; // as in abi_kernel
+    uint32_t indices_read; // as in abi_kernel
     struct spans stored;   // offsets
     uint64_t overlaps;     // stores to an element that another thread stored to, unordered
     uint64_t *contested;   // a bit for each such element; null if there are none
@@ -60,39 +60,39 @@ struct buffer {
     } last_fill;             // by the host
     struct finding *refusal; // a launch that was given it and never ran
     LIST_OF(struct footprint *) footprints;
-struct buffer *copied_from; // whose unwritten bytes it was given
-struct {
-uint32_t stream;
-uint64_t position; // zero unless a stream allocates it
-} birth;
-struct {
-struct span pages; // some of these are protected
-uint32_t queued; // footprints that they were protected for
-uint32_t loans; // to system calls
-bool is_stale, is_listed;
-} guard;
+    struct buffer *copied_from; // whose unwritten bytes it was given
+    struct {
+        uint32_t stream;
+        uint64_t position; // zero unless a stream allocates it
+    } birth;
+    struct {
+        struct span pages; // some of these are protected
+        uint32_t queued;   // footprints that they were protected for
+        uint32_t loans;    // to system calls
+        bool is_stale, is_listed;
+    } guard;
 };
 
 // See host/guards.h.
 struct host_guards {
-_Atomic bool is_needed;
-bool has_ended;
-struct work_order known, settled; // what the host has waited for; and had at the last settling
-LIST_OF(struct buffer *) closed, stale;
-uint64_t start_ns, steps;
+    _Atomic bool is_needed;
+    bool has_ended;
+    struct work_order known, settled; // what the host has waited for; and had at the last settling
+    LIST_OF(struct buffer *) closed, stale;
+    uint64_t start_ns, steps;
 };
 
 struct checker {
     struct host_observer observer;
-bool covers;
-struct observer covering_observer;
+    bool covers;
+    struct observer covering_observer;
     const struct settings *settings;
     struct sink *sink;
     const struct heddle_device *device;
     struct memory *memory;
-struct streams *streams;
-struct libc_hooks *libc_hooks; // null if the library is not loaded
-_Atomic uint64_t matched_launches;
+    struct streams *streams;
+    struct libc_hooks *libc_hooks; // null if the library is not loaded
+    _Atomic uint64_t matched_launches;
     _Atomic uint64_t serial;         // of the latest buffer
     _Atomic uint64_t unwatched_upto; // a launch that was not checked may have written up to here
     _Atomic bool several_streams;
@@ -106,10 +106,10 @@ _Atomic uint64_t matched_launches;
     _Atomic unsigned running;        // launches
     LIST_OF(struct buffer *) doomed; // freed while a launch may still use their shadow
     struct host_guards guards;
-LIST_OF(struct open_capture *) captures;
-struct map parameter_names; // by kernel
-struct findings refusals;        // one for each launch site
-    struct finding *unread_refusal;  // the latest, until the program asks for the error
+    LIST_OF(struct open_capture *) captures;
+    struct map parameter_names;     // by kernel
+    struct findings refusals;       // one for each launch site
+    struct finding *unread_refusal; // the latest, until the program asks for the error
 };
 
 void checker_lock(struct checker *checker);

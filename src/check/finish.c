@@ -1,12 +1,12 @@
 // The end of a launch: gathers what it touched, drops findings that only follow from others, and
 // reports the rest.
+#include "check/coverage.h"
+#include "check/host/guards.h"
+#include "check/memory/aliases.h"
 #include "check/memory/inputs.h"
 #include "check/memory/output.h"
 #include "check/races/commit.h"
 #include "check/races/streams.h"
-#include "check/coverage.h"
-#include "check/memory/aliases.h"
-#include "check/host/guards.h"
 #include "check/sync/clusters.h"
 
 #include <stdlib.h>
@@ -75,18 +75,20 @@ static void hand_over_usages(struct watch *watch, const struct work_order *order
         LIST_PUSH(NULL, &visits, (struct buffer_visit){(*input)->buffer, footprint});
     }
     uint64_t largest = 0, read = 0;
-FOR_EACH_ITEM (visit, &visits) {
-if (!visit->footprint->touched[WEAK_READ].count || visit->buffer->size <= largest) continue;
-largest = visit->buffer->size;
-read = spans_bytes(&visit->footprint->touched[WEAK_READ]);
-}
-FOR_EACH_ITEM (usage, &watch->usages)
-if ((*usage)->writer) (*usage)->writer->read_whole_input = read == largest && largest >= (*usage)->buffer->size;
-checker_lock(watch->checker);
-FOR_EACH_ITEM (usage, &watch->usages) {
-aliases_end_launch(watch, *usage);
-output_end_launch(watch, *usage);
-}
+    FOR_EACH_ITEM (visit, &visits) {
+        if (!visit->footprint->touched[WEAK_READ].count || visit->buffer->size <= largest) continue;
+        largest = visit->buffer->size;
+        read = spans_bytes(&visit->footprint->touched[WEAK_READ]);
+    }
+    FOR_EACH_ITEM (usage, &watch->usages)
+        if ((*usage)->writer)
+            (*usage)->writer->read_whole_input =
+                read == largest && largest >= (*usage)->buffer->size;
+    checker_lock(watch->checker);
+    FOR_EACH_ITEM (usage, &watch->usages) {
+        aliases_end_launch(watch, *usage);
+        output_end_launch(watch, *usage);
+    }
     // A buffer that the kernel was given and left alone is still its output, if nothing else's.
     FOR_EACH_ITEM (argument, &watch->arguments) {
         struct buffer *buffer = argument->buffer;
@@ -95,9 +97,11 @@ output_end_launch(watch, *usage);
         *buffer->writer = (struct writer){.launch = watch->name, .data_dependent = watch->serial};
     }
     bool signals = false;
-FOR_EACH_ITEM (visit, &visits) signals |= watch->signals_host && memory_is_host_visible(visit->buffer->kind) && visit->footprint->touched[STRONG_WRITE].count;
-streams_add(watch->checker, order, &visits);
-if (signals) guards_release(watch->checker, order);
+    FOR_EACH_ITEM (visit, &visits)
+        signals |= watch->signals_host && memory_is_host_visible(visit->buffer->kind) &&
+                   visit->footprint->touched[STRONG_WRITE].count;
+    streams_add(watch->checker, order, &visits);
+    if (signals) guards_release(watch->checker, order);
     checker_unlock(watch->checker);
 }
 
@@ -106,7 +110,7 @@ static enum finding_kind kind_of_outcome(enum launch_outcome outcome) {
     case LAUNCH_ILLEGAL_ADDRESS: return FINDING_INVALID_POINTER;
     case LAUNCH_MISALIGNED_ADDRESS: return FINDING_MISALIGNED;
     case LAUNCH_OUTSIDE_CLUSTER:
-case LAUNCH_STACK_OVERFLOW: return FINDING_OUT_OF_BOUNDS;
+    case LAUNCH_STACK_OVERFLOW: return FINDING_OUT_OF_BOUNDS;
     case LAUNCH_DEADLOCKED: return FINDING_BARRIER_DIVERGENCE;
     default: return FINDING_KERNEL_ABORT;
     }
@@ -122,8 +126,9 @@ static void add_fault(struct watch *watch, enum launch_outcome outcome,
         return;
     const struct launch_name *name = &watch->name;
     struct finding *finding = finding_create(kind_of_outcome(outcome), SEVERITY_ERROR);
-    if (outcome == LAUNCH_OUTSIDE_CLUSTER && strstr(fault->error.message, "exited")) finding->kind = FINDING_USE_AFTER_FREE;
-finding->kernel = name->kernel;
+    if (outcome == LAUNCH_OUTSIDE_CLUSTER && strstr(fault->error.message, "exited"))
+        finding->kind = FINDING_USE_AFTER_FREE;
+    finding->kernel = name->kernel;
     text_format(&finding->message, "in %s, ", phrase_launch(watch->checker, name).text);
     if (fault->has_thread) {
         uint64_t block =
@@ -165,8 +170,8 @@ static void excuse_buffers(struct watch *watch, enum launch_outcome outcome) {
 void watch_finish(struct watch *watch, const struct host_launch *launch,
                   enum launch_outcome outcome, const struct launch_fault *fault) {
     commit_end(watch);
-clusters_end_launch(watch);
-coverage_send(watch);
+    clusters_end_launch(watch);
+    coverage_send(watch);
     add_fault(watch, outcome, fault);
     hand_over_usages(watch, launch->order);
     excuse_buffers(watch, outcome);

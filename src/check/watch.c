@@ -1,21 +1,21 @@
 // The device's side of the checker: follows a launch and hands each event to the checks.
 #include "check/watch.h"
+#include "check/coverage.h"
+#include "check/memory/aliases.h"
 #include "check/memory/bounds.h"
 #include "check/memory/inputs.h"
 #include "check/races/commit.h"
+#include "check/races/dependent.h"
 #include "check/races/races.h"
 #include "check/races/shared.h"
+#include "check/shadow/arithmetic.h"
 #include "check/shadow/uses.h"
 #include "check/sync/asynchronous.h"
+#include "check/sync/clusters.h"
 #include "check/sync/collectives.h"
 #include "check/sync/stall.h"
-#include "check/coverage.h"
-#include "check/memory/aliases.h"
-#include "check/races/dependent.h"
-#include "check/shadow/arithmetic.h"
-#include "check/sync/clusters.h"
-#include "passes/watches.h"
 #include "code/parameters.h"
+#include "passes/watches.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,14 +31,14 @@ struct watch *watch_create(struct checker *checker, const struct host_launch *la
     watch->launch = launch->launch;
     watch->order = launch->order;
 
-watch->reachable_devices = launch->reachable_devices;
-watch->parameter_count = (uint32_t)launch->kernel->function->parameters.count;
-watch->name = checker_name_launch(checker, launch);
+    watch->reachable_devices = launch->reachable_devices;
+    watch->parameter_count = (uint32_t)launch->kernel->function->parameters.count;
+    watch->name = checker_name_launch(checker, launch);
     watch->threads = (uint32_t)extent_count(watch->name.block);
     watch->is_library_kernel = strncmp(watch->name.kernel, "_ZN3cub", strlen("_ZN3cub")) == 0 ||
                                strncmp(watch->name.kernel, "_ZN6thrust", strlen("_ZN6thrust")) == 0;
     watch->may_start_early = launch->programmatic && !watch->is_library_kernel;
-buffers_of_arguments(checker, launch, add_argument, watch);
+    buffers_of_arguments(checker, launch, add_argument, watch);
     commit_begin(watch);
     return watch;
 }
@@ -68,9 +68,10 @@ static void study_site(struct watch *watch, const struct abi_site *site, struct 
     const struct ptx_form *form = &site->form;
     facts->scope = SCOPE_DEVICE;
     facts->collective = ptx_class_of(form) == PTX_CLASS_WARP;
-    facts->strong = facts->atomic =
-        form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED || form->opcode == PTX_OP_SURED || (ptx_has(form, PTX_MOD_REDUCE) && form->space == PTX_GLOBAL);
-facts->read_only = ptx_has(form, PTX_MOD_NC) && !watch->is_library_kernel;
+    facts->strong = facts->atomic = form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED ||
+                                    form->opcode == PTX_OP_SURED ||
+                                    (ptx_has(form, PTX_MOD_REDUCE) && form->space == PTX_GLOBAL);
+    facts->read_only = ptx_has(form, PTX_MOD_NC) && !watch->is_library_kernel;
     facts->fetches = ptx_is_fetch(form);
     for (size_t i = 0; i < COUNT_OF(form->modifiers) && form->modifiers[i]; i++) {
         switch (form->modifiers[i]) {
@@ -85,8 +86,9 @@ facts->read_only = ptx_has(form, PTX_MOD_NC) && !watch->is_library_kernel;
         }
     }
     watch->swaps_words |= ptx_has(form, PTX_MOD_CAS);
-watch->signals_host |= form->opcode != PTX_OP_LD && form->space != PTX_SHARED && (facts->is_volatile || ptx_has(form, PTX_MOD_SYS));
-if (ptx_class_of(form) == PTX_CLASS_MEMORY && facts->strong) {
+    watch->signals_host |= form->opcode != PTX_OP_LD && form->space != PTX_SHARED &&
+                           (facts->is_volatile || ptx_has(form, PTX_MOD_SYS));
+    if (ptx_class_of(form) == PTX_CLASS_MEMORY && facts->strong) {
         watch->doubts_strong_shared |= facts->is_volatile && form->space != PTX_GLOBAL;
         watch->doubts_strong_global |= facts->scope == SCOPE_BLOCK && form->space != PTX_SHARED;
     }
@@ -95,15 +97,17 @@ if (ptx_class_of(form) == PTX_CLASS_MEMORY && facts->strong) {
 }
 
 static void find_parameter_names(struct watch *watch) {
-struct checker *checker = watch->checker;
-checker_lock(checker);
-void **known = map_slot(&checker->arena, &checker->parameter_names, (const void *)&watch->name.kernel, sizeof watch->name.kernel);
-if (!*known) {
-struct words names = parameter_names(&checker->arena, watch->kernel, watch->name.kernel, watch->parameter_count);
-*known = arena_copy(&checker->arena, &names, 1, sizeof names);
-}
-watch->parameter_names = *known;
-checker_unlock(checker);
+    struct checker *checker = watch->checker;
+    checker_lock(checker);
+    void **known = map_slot(&checker->arena, &checker->parameter_names,
+                            (const void *)&watch->name.kernel, sizeof watch->name.kernel);
+    if (!*known) {
+        struct words names = parameter_names(&checker->arena, watch->kernel, watch->name.kernel,
+                                             watch->parameter_count);
+        *known = arena_copy(&checker->arena, &names, 1, sizeof names);
+    }
+    watch->parameter_names = *known;
+    checker_unlock(checker);
 }
 
 static void begin_launch(void *context, const struct launch *launch,
@@ -120,19 +124,20 @@ static void begin_launch(void *context, const struct launch *launch,
     for (uint32_t i = 0; i < kernel->sites.count; i++)
         study_site(watch, &watch->sites[i], &watch->facts[i]);
     inputs_begin(watch);
-watch->has_clusters = watch->serial && launch_cluster_blocks(launch) > 1;
-const struct abi_variable *variables = ABI_TABLE(kernel, struct abi_variable, variables);
-for (uint32_t i = 0, dynamic = 0; i < kernel->variables.count; i++) {
-dynamic += variables[i].space == PTX_SHARED && !variables[i].size;
-watch->has_dynamic_aliases = dynamic > 1;
-}
-if (watch->checker->covers) watch->runs = ARENA_NEW(&watch->arena, _Atomic uint64_t, kernel->basic_blocks.count);
-find_parameter_names(watch);
+    watch->has_clusters = watch->serial && launch_cluster_blocks(launch) > 1;
+    const struct abi_variable *variables = ABI_TABLE(kernel, struct abi_variable, variables);
+    for (uint32_t i = 0, dynamic = 0; i < kernel->variables.count; i++) {
+        dynamic += variables[i].space == PTX_SHARED && !variables[i].size;
+        watch->has_dynamic_aliases = dynamic > 1;
+    }
+    if (watch->checker->covers)
+        watch->runs = ARENA_NEW(&watch->arena, _Atomic uint64_t, kernel->basic_blocks.count);
+    find_parameter_names(watch);
 }
 
 static void stopped(void *context, uint64_t block_index) {
-((struct watch *)context)->has_stopped = true;
-commit_stop(context, block_index);
+    ((struct watch *)context)->has_stopped = true;
+    commit_stop(context, block_index);
 }
 
 static void *begin_block(void *context, uint64_t index) {
@@ -154,11 +159,11 @@ static void *begin_block(void *context, uint64_t index) {
 static void end_block(void *context) {
     struct watched_block *block = context;
     clusters_end_block(block);
-coverage_end_block(block);
-free(block->births);
-free(block->shared_owners);
-free(block->skips.items);
-uses_end_block(block);
+    coverage_end_block(block);
+    free(block->births);
+    free(block->shared_owners);
+    free(block->skips.items);
+    uses_end_block(block);
     asynchronous_end_block(block);
     shared_end_block(block);
     ordering_end(&block->ordering);
@@ -168,12 +173,14 @@ uses_end_block(block);
 static struct signal_access signal_of(const struct watched_block *block,
                                       const struct warp_access *access, uint32_t mask) {
     const struct watch *watch = block->watch;
-    return (struct signal_access){access->warp,
-                                  mask,
-                                  access->addresses,
-                                  access->size,
-                                  access->space == PTX_SHARED,
-                                  watch->facts[site_number(watch, access->site)].scope, access->space == PTX_SHARED ? watch_owner(access->owner ? access->owner : block) : 0};
+    return (struct signal_access){
+        access->warp,
+        mask,
+        access->addresses,
+        access->size,
+        access->space == PTX_SHARED,
+        watch->facts[site_number(watch, access->site)].scope,
+        access->space == PTX_SHARED ? watch_owner(access->owner ? access->owner : block) : 0};
 }
 
 // Any strong read acquires: CUDA's own examples put a fence on the writer's side alone.
@@ -194,8 +201,9 @@ static inline void stamp(struct watched_block *block, const struct warp_access *
     bool shared = access->space == PTX_SHARED, loads = access->kind == ACCESS_LOAD;
     stamped->region = 0;
     // A bulk reduction is atomic at its target alone.
-bool strong = facts->strong && !(facts->atomic && loads);
-stamped->class = strong ? (loads ? STRONG_READ : STRONG_WRITE) : (loads ? WEAK_READ : WEAK_WRITE);
+    bool strong = facts->strong && !(facts->atomic && loads);
+    stamped->class =
+        strong ? (loads ? STRONG_READ : STRONG_WRITE) : (loads ? WEAK_READ : WEAK_WRITE);
     stamped->size = access->size;
     stamped->misses_writes = facts->fetches;
     stamped->observes =
@@ -229,13 +237,13 @@ static uint32_t access_shared(struct watched_block *block, const struct warp_acc
     stamp(block, access, facts, &stamped);
     stamped.contiguous = spread->contiguous && stamped.mask == ALL_LANES;
     struct watched_block *owner = access->owner ? access->owner : block;
-// A copy or a store that an mbarrier counts is the owner's to wait for.
-if (owner != block && access->site->form.opcode != PTX_OP_CP)
-clusters_note_visit(owner, stamped.stamp + __builtin_ctz(stamped.mask));
-if (block->watch->has_dynamic_aliases) aliases_access_shared(owner, access, stamped.mask);
-if (access->site->form.opcode == PTX_OP_CP) asynchronous_issue(owner, &stamped);
-shared_record(owner, &stamped);
-return stamped.mask;
+    // A copy or a store that an mbarrier counts is the owner's to wait for.
+    if (owner != block && access->site->form.opcode != PTX_OP_CP)
+        clusters_note_visit(owner, stamped.stamp + __builtin_ctz(stamped.mask));
+    if (block->watch->has_dynamic_aliases) aliases_access_shared(owner, access, stamped.mask);
+    if (access->site->form.opcode == PTX_OP_CP) asynchronous_issue(owner, &stamped);
+    shared_record(owner, &stamped);
+    return stamped.mask;
 }
 
 static uint32_t access_global(struct watched_block *block, const struct warp_access *access,
@@ -249,8 +257,9 @@ static uint32_t access_global(struct watched_block *block, const struct warp_acc
         if (block->watch->serial) mind_stall(block, access, reach.buffer);
         uses_access_global(block, access, spread, &reach);
         if (block->births && access->stored) arithmetic_check_store(block, access, reach.lanes);
-if (block->watch->may_start_early && !block->has_awaited_launch && !facts->strong) dependent_check(block, access, &reach);
-bool plain_read = access->kind == ACCESS_LOAD && !facts->strong;
+        if (block->watch->may_start_early && !block->has_awaited_launch && !facts->strong)
+            dependent_check(block, access, &reach);
+        bool plain_read = access->kind == ACCESS_LOAD && !facts->strong;
         struct input *input = plain_read ? input_of(block, reach.buffer) : NULL;
         if (input) {
             input_note_read(input, access, &reach);
@@ -297,27 +306,33 @@ static bool is_memory_fence(const struct ptx_form *form) {
 }
 
 static void report_accumulator(struct watched_block *block, const struct abi_site *site) {
-const struct watch *watch = block->watch;
-struct occurrence occurrence = {.kind = FINDING_UNINITIALIZED_READ, .severity = SEVERITY_ERROR, .count = 1};
-struct finding *finding = watch_occur(watch, &block->findings, site, occurrence);
-if (!finding) return;
-text_format(&finding->message, "%s uses an accumulator that a wgmma may still be writing", phrase_launch(watch->checker, &watch->name).text);
-text_add(&finding->help, "put wgmma.commit_group and wgmma.wait_group before its first use");
-finding_locate(finding, site_location(watch, site), "%s", "");
+    const struct watch *watch = block->watch;
+    struct occurrence occurrence = {
+        .kind = FINDING_UNINITIALIZED_READ, .severity = SEVERITY_ERROR, .count = 1};
+    struct finding *finding = watch_occur(watch, &block->findings, site, occurrence);
+    if (!finding) return;
+    text_format(&finding->message, "%s uses an accumulator that a wgmma may still be writing",
+                phrase_launch(watch->checker, &watch->name).text);
+    text_add(&finding->help, "put wgmma.commit_group and wgmma.wait_group before its first use");
+    finding_locate(finding, site_location(watch, site), "%s", "");
 }
 
-static void on_watch(struct watched_block *block, uint32_t warp, uint32_t mask, const struct abi_site *site, const union abi_lanes *sources) {
-uint32_t lane = (uint32_t)__builtin_ctz(mask);
-switch ((enum watch_event)sources[WATCH_EVENT].narrow[lane]) {
-case WATCH_USE: uses_report(block, warp, mask, site, sources + WATCH_DETAILS); break;
-case WATCH_ZERO_DIVISOR: uses_note_zero_divisor(block, warp, mask, site); break;
-case WATCH_RESULT:
-case WATCH_COMPARISON:
-case WATCH_ATOMIC_OPERAND: arithmetic_watch(block, warp, mask, site, sources); break;
-case WATCH_SKIPPED_BARRIER: collectives_note_skip(block, (struct barrier_skip){sources[WATCH_DETAILS].narrow[lane], warp, mask}); break;
-case WATCH_DEPENDENCY_WAIT: block->has_awaited_launch = true; break;
-case WATCH_ACCUMULATOR: report_accumulator(block, site); break;
-}
+static void on_watch(struct watched_block *block, uint32_t warp, uint32_t mask,
+                     const struct abi_site *site, const union abi_lanes *sources) {
+    uint32_t lane = (uint32_t)__builtin_ctz(mask);
+    switch ((enum watch_event)sources[WATCH_EVENT].narrow[lane]) {
+    case WATCH_USE: uses_report(block, warp, mask, site, sources + WATCH_DETAILS); break;
+    case WATCH_ZERO_DIVISOR: uses_note_zero_divisor(block, warp, mask, site); break;
+    case WATCH_RESULT:
+    case WATCH_COMPARISON:
+    case WATCH_ATOMIC_OPERAND: arithmetic_watch(block, warp, mask, site, sources); break;
+    case WATCH_SKIPPED_BARRIER:
+        collectives_note_skip(
+            block, (struct barrier_skip){sources[WATCH_DETAILS].narrow[lane], warp, mask});
+        break;
+    case WATCH_DEPENDENCY_WAIT: block->has_awaited_launch = true; break;
+    case WATCH_ACCUMULATOR: report_accumulator(block, site); break;
+    }
 }
 
 static void on_instruction(void *context, uint32_t warp, uint32_t mask, const struct abi_site *site,
@@ -327,7 +342,7 @@ static void on_instruction(void *context, uint32_t warp, uint32_t mask, const st
     (void)results;
     switch (site->form.opcode) {
     case PTX_OP_WATCH: on_watch(block, warp, mask, site, sources); break;
-case PTX_OP_CLUSTER_ARRIVE: clusters_arrive(block, warp, mask); break;
+    case PTX_OP_CLUSTER_ARRIVE: clusters_arrive(block, warp, mask); break;
     case PTX_OP_PRINTF: uses_printf(block, warp, mask, site, sources); break;
     case PTX_OP_FREE: bounds_free(block, mask, site, sources); break;
     case PTX_OP_MEMBAR:
@@ -345,12 +360,12 @@ static void on_instruction_done(void *context, uint32_t warp, uint32_t mask,
                                 union abi_lanes *results) {
     switch (site->form.opcode) {
     case PTX_OP_CLUSTER_TEST: {
-uint32_t passed = 0;
-FOR_EACH_LANE (lane, mask) passed |= (results->narrow[lane] & 1) << lane;
-clusters_leave(context, warp, passed);
-break;
-}
-case PTX_OP_MALLOC: bounds_malloc(context, mask, site, sources, results); break;
+        uint32_t passed = 0;
+        FOR_EACH_LANE (lane, mask) passed |= (results->narrow[lane] & 1) << lane;
+        clusters_leave(context, warp, passed);
+        break;
+    }
+    case PTX_OP_MALLOC: bounds_malloc(context, mask, site, sources, results); break;
     case PTX_OP_CP:
     case PTX_OP_MBARRIER: asynchronous_done(context, warp, mask, site, sources, results); break;
     default: break;
@@ -372,8 +387,8 @@ const struct observer watch_observer = {
     .warp_met = collectives_warp_met,
     .barrier_met = collectives_barrier_met,
     .mbarrier_told = asynchronous_mbarrier_told,
-.cluster_met = clusters_met,
-.deadlocked = collectives_deadlocked,
+    .cluster_met = clusters_met,
+    .deadlocked = collectives_deadlocked,
     .stalled = stall_judge,
 };
 
@@ -390,14 +405,14 @@ struct usage *watch_usage(struct watch *watch, struct buffer *buffer) {
 }
 
 struct phrase watch_buffer_name(const struct watch *watch, const struct buffer *buffer) {
-    FOR_EACH_ITEM (argument, &watch->arguments)
-        {
-if (argument->buffer != buffer) continue;
-const struct words *names = watch->parameter_names;
-bool is_named = names && names->count && *names->items[argument->argument - 1];
-if (is_named && buffer->allocation && !buffer->allocation->name) return phrase_format("%s", names->items[argument->argument - 1]);
-return phrase_buffer(buffer, argument->argument);
-}
+    FOR_EACH_ITEM (argument, &watch->arguments) {
+        if (argument->buffer != buffer) continue;
+        const struct words *names = watch->parameter_names;
+        bool is_named = names && names->count && *names->items[argument->argument - 1];
+        if (is_named && buffer->allocation && !buffer->allocation->name)
+            return phrase_format("%s", names->items[argument->argument - 1]);
+        return phrase_buffer(buffer, argument->argument);
+    }
     return phrase_buffer(buffer, 0);
 }
 

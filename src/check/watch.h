@@ -28,8 +28,8 @@ struct inputs {
 // What the checker needs to know of a site, worked out once for each launch.
 struct site_facts {
     bool atomic, strong, is_volatile, releases;
-    bool read_only; // ld.global.nc
-bool fetches;    // through the texture cache, which does not see the launch's own writes
+    bool read_only;  // ld.global.nc
+    bool fetches;    // through the texture cache, which does not see the launch's own writes
     bool collective; // the whole warp makes the access as one, as for a matrix
     enum scope scope;
     struct buffer *home; // what the address surely derives from, or null
@@ -42,9 +42,9 @@ struct usage {
     uint32_t region;
     const struct abi_site *first_site, *last_store;
     uint64_t last_overlap, last_overlap_address; // so that each store is counted once
-    struct writer *writer; // null until the launch stores into it
-const struct abi_site *read_only_site; // null until it reads through the read-only cache
-struct written read_only; // the bytes that it has read so
+    struct writer *writer;                       // null until the launch stores into it
+    const struct abi_site *read_only_site;       // null until it reads through the read-only cache
+    struct written read_only;                    // the bytes that it has read so
 };
 
 struct argument_buffer {
@@ -67,8 +67,8 @@ struct stall {
 struct watch {
     struct checker *checker;
     const struct launch *launch;
-const struct work_order *order;
-const struct abi_kernel *kernel; // null if the launch never began
+    const struct work_order *order;
+    const struct abi_kernel *kernel; // null if the launch never began
     const struct abi_site *sites;
     struct launch_name name;
     uint32_t threads, shared_end;
@@ -76,15 +76,15 @@ const struct abi_kernel *kernel; // null if the launch never began
     struct site_facts *facts;
     bool doubts_strong_shared, doubts_strong_global;
     bool may_start_early; // see races/dependent.h
-bool signals_host; // has a volatile store, or a store or fence for the whole system
-bool swaps_words, has_clusters, has_dynamic_aliases;
-_Atomic bool has_stopped;
-uint32_t reachable_devices, parameter_count;
-const struct words *parameter_names; // empty unless the source is at hand
-_Atomic uint64_t *runs; // by basic block: see coverage.h
-struct map cluster_at;
-LIST_OF(struct watched_cluster *) clusters;
-bool is_library_kernel; // of Thrust or CUB
+    bool signals_host;    // has a volatile store, or a store or fence for the whole system
+    bool swaps_words, has_clusters, has_dynamic_aliases;
+    _Atomic bool has_stopped;
+    uint32_t reachable_devices, parameter_count;
+    const struct words *parameter_names; // empty unless the source is at hand
+    _Atomic uint64_t *runs;              // by basic block: see coverage.h
+    struct map cluster_at;
+    LIST_OF(struct watched_cluster *) clusters;
+    bool is_library_kernel; // of Thrust or CUB
     bool serial;            // on one worker, whose blocks may take turns
     LIST_OF(struct argument_buffer) arguments;
     struct inputs inputs;
@@ -162,11 +162,11 @@ struct skipped_barrier {
 
 // Lanes that have branched around a barrier since the last one opened.
 struct barrier_skip {
-uint32_t ptx_line, warp, lanes;
+    uint32_t ptx_line, warp, lanes;
 };
 
 struct watched_block {
-struct watch *watch;
+    struct watch *watch;
     uint64_t index;
     struct findings findings;
     bool derailed; // its synchronisation has gone wrong, and what follows from that is not news
@@ -185,18 +185,18 @@ struct watch *watch;
     uint8_t *shared_unwritten;                // a set bit was never written
     uint8_t **local_unwritten;                // by thread; null while all counts as written
     struct unwritten_origin *origins, origin; // by thread, and the block's latest
-    struct unwritten_origin *shared_origins; // by word, of bits from global memory; may be null
-struct shared_owner *shared_owners; // see memory/aliases.c
-struct births *births; // see shadow/arithmetic.h
-struct watched_cluster *cluster;
-LIST_OF(uint64_t) visits; // stamps of other blocks in its shared memory
-LIST_OF(struct barrier_skip) skips;
-uint64_t *runs; // by basic block: see coverage.h
-bool has_awaited_launch; // some thread has passed griddepcontrol.wait
-uint8_t *copied_unwritten;                // between the two halves of a cp.async
-    struct pending_copies *pending;           // by thread; may be null
-    LIST_OF(struct handed_copy) handed;       // in the order of handing over
-    LIST_OF(uint32_t) awaited_mbarriers;      // those that `handed` names
+    struct unwritten_origin *shared_origins;  // by word, of bits from global memory; may be null
+    struct shared_owner *shared_owners;       // see memory/aliases.c
+    struct births *births;                    // see shadow/arithmetic.h
+    struct watched_cluster *cluster;
+    LIST_OF(uint64_t) visits; // stamps of other blocks in its shared memory
+    LIST_OF(struct barrier_skip) skips;
+    uint64_t *runs;                      // by basic block: see coverage.h
+    bool has_awaited_launch;             // some thread has passed griddepcontrol.wait
+    uint8_t *copied_unwritten;           // between the two halves of a cp.async
+    struct pending_copies *pending;      // by thread; may be null
+    LIST_OF(struct handed_copy) handed;  // in the order of handing over
+    LIST_OF(uint32_t) awaited_mbarriers; // those that `handed` names
     uint32_t unsettled_copies;
     struct finding *doubtful_barrier;
     uint32_t doubtful_threads;
@@ -257,7 +257,7 @@ static inline uint32_t site_element_size(const struct abi_site *site, uint32_t a
 
 // As in struct signal_access.
 static inline uint64_t watch_owner(const struct watched_block *block) {
-return block->watch->has_clusters ? block->index + 1 : 0;
+    return block->watch->has_clusters ? block->index + 1 : 0;
 }
 
 static inline uint32_t thread_of(uint32_t warp, uint32_t lane) {

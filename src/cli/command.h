@@ -75,8 +75,8 @@ struct command {
     int (*run)(struct invocation *invocation); // returns the exit status
 };
 
-extern const struct command run_command, check_command, trace_command, profile_command, tune_command,
-    compare_command, plan_command, devices_command, doctor_command;
+extern const struct command run_command, check_command, trace_command, profile_command,
+    tune_command, compare_command, plan_command, devices_command, doctor_command;
 // All of them, null-terminated.
 extern const struct command *const commands[];
 

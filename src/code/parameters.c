@@ -1,8 +1,8 @@
 #include "code/parameters.h"
 
 #include "support/demangle.h"
-#include "support/file.h"
 #include "support/disguise.h"
+#include "support/file.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -17,9 +17,12 @@ static const char *skip_blanks(const char *at) {
     for (;;) {
         at += strspn(at, " \t\r\n");
         const char *end = strncmp(at, "/*", 2) == 0 ? strstr(at + 2, "*/") : NULL;
-        if (end) at = end + 2;
-        else if (strncmp(at, "//", 2) == 0) at += strcspn(at, "\n");
-        else return at;
+        if (end)
+            at = end + 2;
+        else if (strncmp(at, "//", 2) == 0)
+            at += strcspn(at, "\n");
+        else
+            return at;
     }
 }
 
@@ -46,14 +49,15 @@ static bool read_list(struct arena *arena, const char *at, struct words *names) 
     return false;
 }
 
-struct words parameter_names(struct arena *arena, const struct abi_kernel *kernel, const char *mangled, uint32_t count) {
+struct words parameter_names(struct arena *arena, const struct abi_kernel *kernel,
+                             const char *mangled, uint32_t count) {
     struct abi_location start = ABI_TABLE(kernel, struct abi_basic_block, basic_blocks)->start;
     struct words found = {0};
     struct text source = {0};
     struct error error;
     char *path = arena_format(arena, "%s", abi_string(kernel, start.file));
-source_reveal_paths(path);
-if (!start.line || !file_read(path, LARGEST_SOURCE, &source, &error)) return found;
+    source_reveal_paths(path);
+    if (!start.line || !file_read(path, LARGEST_SOURCE, &source, &error)) return found;
     char *name = demangle_kernel(arena, mangled);
     name[strcspn(name, "<")] = '\0';
     if (strrchr(name, ':')) name = strrchr(name, ':') + 1;
@@ -65,7 +69,8 @@ if (!start.line || !file_read(path, LARGEST_SOURCE, &source, &error)) return fou
         if (line > start.line && found.count) break;
         const char *after = skip_blanks(at + strlen(name));
         struct words names = {0};
-        if (at > text && !is_in_name(at[-1]) && *after == '(' && read_list(arena, after + 1, &names) && names.count == count)
+        if (at > text && !is_in_name(at[-1]) && *after == '(' &&
+            read_list(arena, after + 1, &names) && names.count == count)
             found = names;
     }
     text_release(&source);

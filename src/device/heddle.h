@@ -212,9 +212,12 @@ struct heddle_waves heddle_waves_of(const struct heddle_device *device, uint32_t
 // How many clusters of `cluster_blocks` the device holds at once, as cudaOccupancyMaxActiveClusters
 // counts them. A cluster stays within one group of SMs, and cards of one model differ a little in
 // their groups. Zero before compute capability 9.0.
-uint64_t heddle_active_clusters(const struct heddle_device *device, uint32_t blocks_per_sm, uint32_t cluster_blocks);
+uint64_t heddle_active_clusters(const struct heddle_device *device, uint32_t blocks_per_sm,
+                                uint32_t cluster_blocks);
 // The waves of a launch that has such clusters.
-struct heddle_waves heddle_cluster_waves_of(const struct heddle_device *device, uint32_t blocks_per_sm, uint32_t cluster_blocks, uint64_t blocks);
+struct heddle_waves heddle_cluster_waves_of(const struct heddle_device *device,
+                                            uint32_t blocks_per_sm, uint32_t cluster_blocks,
+                                            uint64_t blocks);
 
 // ---- Index maps
 

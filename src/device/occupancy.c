@@ -116,7 +116,7 @@ bool heddle_spare_shared(const struct heddle_device *device, const struct heddle
 }
 
 static struct heddle_waves waves_of(uint64_t per_wave, uint64_t blocks) {
-if (per_wave == 0 || blocks == 0) return (struct heddle_waves){0};
+    if (per_wave == 0 || blocks == 0) return (struct heddle_waves){0};
     uint64_t last = (blocks - 1) % per_wave + 1;
     return (struct heddle_waves){
         .blocks_per_wave = per_wave,
@@ -127,25 +127,32 @@ if (per_wave == 0 || blocks == 0) return (struct heddle_waves){0};
     };
 }
 
-struct heddle_waves heddle_waves_of(const struct heddle_device *device, uint32_t blocks_per_sm, uint64_t blocks) {
-return waves_of((uint64_t)blocks_per_sm * device->sm_count, blocks);
+struct heddle_waves heddle_waves_of(const struct heddle_device *device, uint32_t blocks_per_sm,
+                                    uint64_t blocks) {
+    return waves_of((uint64_t)blocks_per_sm * device->sm_count, blocks);
 }
 
-uint64_t heddle_active_clusters(const struct heddle_device *device, uint32_t blocks_per_sm, uint32_t cluster_blocks) {
-enum { MOST_BLOCKS_PER_SM = 8, USUAL_GROUP = 16 };
-// Measured on an H200. Its other 8 SMs take clusters of two at most.
-static const uint8_t hopper[] = {18, 18, 16, 16, 16, 16, 16, 8};
-uint64_t each = min_u64(blocks_per_sm, MOST_BLOCKS_PER_SM), count = 0;
-if (device->limits.major < 9 || !cluster_blocks) return 0;
-if (cluster_blocks <= 2) return each * device->sm_count / cluster_blocks;
-bool is_measured = device->limits.major == 9 && device->sm_count == 132;
-for (uint64_t i = 0; i < (is_measured ? COUNT_OF(hopper) : divide_up(device->sm_count, USUAL_GROUP)); i++) {
-uint64_t group = is_measured ? hopper[i] : min_u64(USUAL_GROUP, device->sm_count - i * USUAL_GROUP);
-if (cluster_blocks <= group) count += each * group / cluster_blocks;
-}
-return count;
+uint64_t heddle_active_clusters(const struct heddle_device *device, uint32_t blocks_per_sm,
+                                uint32_t cluster_blocks) {
+    enum { MOST_BLOCKS_PER_SM = 8, USUAL_GROUP = 16 };
+    // Measured on an H200. Its other 8 SMs take clusters of two at most.
+    static const uint8_t hopper[] = {18, 18, 16, 16, 16, 16, 16, 8};
+    uint64_t each = min_u64(blocks_per_sm, MOST_BLOCKS_PER_SM), count = 0;
+    if (device->limits.major < 9 || !cluster_blocks) return 0;
+    if (cluster_blocks <= 2) return each * device->sm_count / cluster_blocks;
+    bool is_measured = device->limits.major == 9 && device->sm_count == 132;
+    for (uint64_t i = 0;
+         i < (is_measured ? COUNT_OF(hopper) : divide_up(device->sm_count, USUAL_GROUP)); i++) {
+        uint64_t group =
+            is_measured ? hopper[i] : min_u64(USUAL_GROUP, device->sm_count - i * USUAL_GROUP);
+        if (cluster_blocks <= group) count += each * group / cluster_blocks;
+    }
+    return count;
 }
 
-struct heddle_waves heddle_cluster_waves_of(const struct heddle_device *device, uint32_t blocks_per_sm, uint32_t cluster_blocks, uint64_t blocks) {
-return waves_of(heddle_active_clusters(device, blocks_per_sm, cluster_blocks) * cluster_blocks, blocks);
+struct heddle_waves heddle_cluster_waves_of(const struct heddle_device *device,
+                                            uint32_t blocks_per_sm, uint32_t cluster_blocks,
+                                            uint64_t blocks) {
+    return waves_of(heddle_active_clusters(device, blocks_per_sm, cluster_blocks) * cluster_blocks,
+                    blocks);
 }

@@ -35,8 +35,8 @@ struct host_launch {
     const struct work_order *order; // null for a refused launch
     uint64_t serial;                // from 0, in the order of submission; refused ones count
     bool cooperative;
-bool programmatic; // may start before the launch ahead of it has ended
-uint32_t reachable_devices; // a bit for its own and each peer
+    bool programmatic;          // may start before the launch ahead of it has ended
+    uint32_t reachable_devices; // a bit for its own and each peer
 };
 
 // One side of a copy: `slices` of `rows` of `row_bytes`.
@@ -55,8 +55,8 @@ struct host_transfer {
     const struct work_order *order;
     struct host_region target, source; // a memset has no source
     uint64_t row_bytes, rows, slices;
-bool unpromised; // the call waited for it, which a GPU need not
-void *kept; // what `keeping` returned
+    bool unpromised; // the call waited for it, which a GPU need not
+    void *kept;      // what `keeping` returned
 };
 
 enum host_mistake {
@@ -84,10 +84,10 @@ struct host_failure {
 
 // Work that a call has just handed over: one of the two.
 struct host_submission {
-const struct host_call *call;
-const struct host_launch *launch;
-const struct host_transfer *transfer;
-uint64_t capture; // that takes it, or zero
+    const struct host_call *call;
+    const struct host_launch *launch;
+    const struct host_transfer *transfer;
+    uint64_t capture; // that takes it, or zero
 };
 
 struct streams;
@@ -102,10 +102,11 @@ struct host_observer {
     bool reports_faults;
 
     // Before anything else. The arguments stay valid until the process ends.
-    void (*started)(void *context, const struct heddle_device *device, struct memory *memory, struct streams *streams);
-// Around each call. The program's stack ends at `frame`.
-void (*entering)(void *context, const void *frame);
-void (*returning)(void *context);
+    void (*started)(void *context, const struct heddle_device *device, struct memory *memory,
+                    struct streams *streams);
+    // Around each call. The program's stack ends at `frame`.
+    void (*entering)(void *context, const void *frame);
+    void (*returning)(void *context);
 
     // Of every kind. A variable has its initial value already, and `call` is what first used it.
     // Allocations that src/engine/instructions makes directly are not reported.
@@ -113,19 +114,20 @@ void (*returning)(void *context);
     // allocated and then freed with a null `call`.
     void (*allocated)(void *context, const struct host_call *call, struct allocation *allocation);
     // After `allocated`, if the allocation is work in a stream.
-void (*allocated_in_stream)(void *context, struct allocation *allocation, const struct work_order *order);
-// Just before it is freed. cudaDeviceReset frees everything.
+    void (*allocated_in_stream)(void *context, struct allocation *allocation,
+                                const struct work_order *order);
+    // Just before it is freed. cudaDeviceReset frees everything.
     void (*freeing)(void *context, const struct host_call *call, struct allocation *allocation);
     // Before `freeing`, if the free is work in a stream.
     void (*freeing_in_stream)(void *context, const struct host_call *call,
                               struct allocation *allocation, const struct work_order *order);
     void (*submitting)(void *context, const struct host_submission *submission);
-void (*capturing)(void *context, uint64_t capture, bool begins);
-// A graph takes a copy, to make it later.
-void *(*keeping)(void *context, const struct host_transfer *transfer);
-// The work can tell the host that it has come so far: it is a callback, or writes a flag.
-void (*signalling)(void *context, const struct work_order *order);
-// Both just before the bytes move.
+    void (*capturing)(void *context, uint64_t capture, bool begins);
+    // A graph takes a copy, to make it later.
+    void *(*keeping)(void *context, const struct host_transfer *transfer);
+    // The work can tell the host that it has come so far: it is a callback, or writes a flag.
+    void (*signalling)(void *context, const struct work_order *order);
+    // Both just before the bytes move.
     void (*copying)(void *context, const struct host_transfer *transfer);
     void (*setting)(void *context, const struct host_transfer *transfer);
 

@@ -101,10 +101,12 @@ struct observer {
                    const uint32_t *named);
     void (*warp_met)(void *block, const struct warp_collective *collective);
     void (*barrier_met)(void *block, const struct barrier_collective *collective);
-    // A lane arrives at an mbarrier, or its copy is counted there. `owner` is the state of the block
-// that has the mbarrier, and `address` is within that block.
-void (*mbarrier_told)(void *block, uint32_t thread, const struct abi_site *site, void *owner, uint32_t address);
-// The barrier of the block's cluster opens. Each of its blocks is told, one after another.
+    // A lane arrives at an mbarrier, or its copy is counted there. `owner` is the state of the
+    // block
+    // that has the mbarrier, and `address` is within that block.
+    void (*mbarrier_told)(void *block, uint32_t thread, const struct abi_site *site, void *owner,
+                          uint32_t address);
+    // The barrier of the block's cluster opens. Each of its blocks is told, one after another.
     void (*cluster_met)(void *block);
     void (*deadlocked)(void *block, const struct stuck_thread *threads, size_t count);
 

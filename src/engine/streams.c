@@ -11,8 +11,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <sys/queue.h>
+#include <time.h>
 
 // As on a GPU, which queues about a thousand launches and runs 128 at once.
 enum { QUEUE_DEPTH = 1024, MAX_EXECUTORS = 128 };
@@ -39,11 +39,11 @@ struct stream {
     bool blocking, running, is_in_sum[SUM_COUNT];
     struct clock_sum *sums; // of a default stream, over its group
     struct stream *next_destroyed;
-// Its next work is ready, or is blocked by one other stream, or neither while it runs.
-bool is_ready, is_blocked;
-TAILQ_ENTRY(stream) busy_link, ready_link;
-struct stream *blocked, *next_blocked; // those that it blocks
-struct sleeper *sleepers;
+    // Its next work is ready, or is blocked by one other stream, or neither while it runs.
+    bool is_ready, is_blocked;
+    TAILQ_ENTRY(stream) busy_link, ready_link;
+    struct stream *blocked, *next_blocked; // those that it blocks
+    struct sleeper *sleepers;
 };
 
 struct stream_mark {
@@ -66,7 +66,7 @@ struct streams {
     LIST_OF(struct stream *) all;
     struct stream *oldest_destroyed, *newest_destroyed;
     TAILQ_HEAD(, stream) busy, ready; // the first have work that has not ended
-unsigned ready_count;
+    unsigned ready_count;
     struct work_order known; // what the host has waited for
     LIST_OF(pthread_t) executors;
     unsigned idle_executors;
@@ -90,23 +90,24 @@ static bool reached(struct stream_point point) {
 
 // What keeps the stream's next work from starting, or null.
 static const struct stream_point *obstacle(const struct stream *stream) {
-struct work *work = stream->first;
-while (work->awaited_count && reached(work->awaited[work->awaited_count - 1])) work->awaited_count--;
-return work->awaited_count ? &work->awaited[work->awaited_count - 1] : NULL;
+    struct work *work = stream->first;
+    while (work->awaited_count && reached(work->awaited[work->awaited_count - 1]))
+        work->awaited_count--;
+    return work->awaited_count ? &work->awaited[work->awaited_count - 1] : NULL;
 }
 
 static void consider(struct stream *stream) {
-if (!stream->first || stream->running || stream->is_ready || stream->is_blocked) return;
-const struct stream_point *point = obstacle(stream);
-if (point) {
-stream->is_blocked = true;
-stream->next_blocked = point->stream->blocked;
-point->stream->blocked = stream;
-} else {
-stream->is_ready = true;
-TAILQ_INSERT_TAIL(&stream->streams->ready, stream, ready_link);
-stream->streams->ready_count++;
-}
+    if (!stream->first || stream->running || stream->is_ready || stream->is_blocked) return;
+    const struct stream_point *point = obstacle(stream);
+    if (point) {
+        stream->is_blocked = true;
+        stream->next_blocked = point->stream->blocked;
+        point->stream->blocked = stream;
+    } else {
+        stream->is_ready = true;
+        TAILQ_INSERT_TAIL(&stream->streams->ready, stream, ready_link);
+        stream->streams->ready_count++;
+    }
 }
 
 static void *execute(void *argument);
@@ -139,21 +140,21 @@ static void summon_executors(struct streams *streams) {
 }
 
 static void complete_first(struct stream *stream) {
-struct streams *streams = stream->streams;
-struct stream *blocked = stream->blocked;
-stream->running = false;
-stream->completed++;
-stream->blocked = NULL;
-for (struct stream *next; blocked; blocked = next) {
-next = blocked->next_blocked;
-blocked->is_blocked = false;
-consider(blocked);
-}
-consider(stream);
-if (!stream->first) TAILQ_REMOVE(&streams->busy, stream, busy_link);
-if (TAILQ_EMPTY(&streams->busy)) pthread_cond_broadcast(&streams->all_idle);
-for (struct sleeper *sleeper = stream->sleepers; sleeper; sleeper = sleeper->next)
-if (reached(sleeper->until)) pthread_cond_signal(&sleeper->woken);
+    struct streams *streams = stream->streams;
+    struct stream *blocked = stream->blocked;
+    stream->running = false;
+    stream->completed++;
+    stream->blocked = NULL;
+    for (struct stream *next; blocked; blocked = next) {
+        next = blocked->next_blocked;
+        blocked->is_blocked = false;
+        consider(blocked);
+    }
+    consider(stream);
+    if (!stream->first) TAILQ_REMOVE(&streams->busy, stream, busy_link);
+    if (TAILQ_EMPTY(&streams->busy)) pthread_cond_broadcast(&streams->all_idle);
+    for (struct sleeper *sleeper = stream->sleepers; sleeper; sleeper = sleeper->next)
+        if (reached(sleeper->until)) pthread_cond_signal(&sleeper->woken);
 }
 
 // Before it unlocks, the caller must run more work or summon executors.
@@ -162,20 +163,20 @@ static void run_first(struct stream *stream) {
     struct work *work = stream->first;
     stream->first = work->next;
     stream->running = true;
-stream->is_ready = false;
-TAILQ_REMOVE(&streams->ready, stream, ready_link);
-streams->ready_count--;
+    stream->is_ready = false;
+    TAILQ_REMOVE(&streams->ready, stream, ready_link);
+    streams->ready_count--;
     summon_executors(streams);
 
     pthread_mutex_unlock(&streams->lock);
     thread_works_for_device = true;
-if (work->run) work->run(work);
-thread_works_for_device = false;
+    if (work->run) work->run(work);
+    thread_works_for_device = false;
     free(work->awaited);
     order_release(&work->order);
     free(work);
     pthread_mutex_lock(&streams->lock);
-complete_first(stream);
+    complete_first(stream);
 }
 
 static void *execute(void *argument) {
@@ -189,7 +190,7 @@ static void *execute(void *argument) {
         streams->summoned--;
         streams->idle_executors--;
         while (streams->ready_count) run_first(TAILQ_FIRST(&streams->ready));
-streams->idle_executors++;
+        streams->idle_executors++;
     }
     pthread_mutex_unlock(&streams->lock);
     return NULL;
@@ -219,16 +220,14 @@ static void wait_until(struct stream_point point) {
     if (!reached(point)) sleep_until(point.stream->streams, point);
 }
 
-
-
 // A blocking stream's next work would wait for the default stream, but the stream itself is idle.
 static bool is_idle(const struct stream *stream) {
     const struct stream *busy;
-if (!stream->sums) return stream->completed == stream->clock.position;
-TAILQ_FOREACH(busy, &stream->streams->busy, busy_link) {
-if (busy == stream || (busy->blocking && busy->default_stream == stream)) return false;
-}
-return true;
+    if (!stream->sums) return stream->completed == stream->clock.position;
+    TAILQ_FOREACH(busy, &stream->streams->busy, busy_link) {
+        if (busy == stream || (busy->blocking && busy->default_stream == stream)) return false;
+    }
+    return true;
 }
 
 static const struct work_order *group_clock(struct stream *member, unsigned which) {
@@ -260,23 +259,24 @@ static void await_point(struct work *work, struct stream_point point) {
 }
 
 static void await_group(struct work *work, const struct stream *default_stream, unsigned which) {
-struct stream *busy;
-TAILQ_FOREACH(busy, &default_stream->streams->busy, busy_link) {
-if (busy->default_stream == default_stream && (busy->blocking || which == ALL_WORK)) await_point(work, end_of(busy));
-}
+    struct stream *busy;
+    TAILQ_FOREACH(busy, &default_stream->streams->busy, busy_link) {
+        if (busy->default_stream == default_stream && (busy->blocking || which == ALL_WORK))
+            await_point(work, end_of(busy));
+    }
 }
 
 static void enqueue(struct stream *stream, struct work *work) {
     struct streams *streams = stream->streams;
     if (stream->blocking) await_point(work, end_of(stream->default_stream));
-if (stream->sums) await_group(work, stream, BLOCKING_WORK);
-if (reached(end_of(stream))) TAILQ_INSERT_TAIL(&streams->busy, stream, busy_link);
-stream->clock.position++;
+    if (stream->sums) await_group(work, stream, BLOCKING_WORK);
+    if (reached(end_of(stream))) TAILQ_INSERT_TAIL(&streams->busy, stream, busy_link);
+    stream->clock.position++;
     if (streams->keeps_order) advance_clock(stream);
     work->order = order_copy(&stream->clock);
     *(stream->first ? &stream->last->next : &stream->first) = work;
     stream->last = work;
-consider(stream);
+    consider(stream);
 }
 
 static void lock_with_room(struct stream *stream) {
@@ -292,9 +292,9 @@ static void start_and_unlock(struct stream *stream, const struct work *work, enu
         wait_until(end_of(stream));
         learn(streams, &clock);
         order_release(&clock);
-} else if (pace == WORK_UNPROMISED) {
-wait_until(end_of(stream));
-} else {
+    } else if (pace == WORK_UNPROMISED) {
+        wait_until(end_of(stream));
+    } else {
         if (pace == WORK_QUICK && stream->first == work && stream->is_ready) run_first(stream);
         summon_executors(streams);
     }
@@ -326,7 +326,7 @@ static void synchronize(struct stream *stream, unsigned sum) {
     await_point(&ends, end_of(stream));
     if (sum < SUM_COUNT) order_join(&ends.order, group_clock(stream, sum));
     if (sum < SUM_COUNT) await_group(&ends, stream, sum);
-for (size_t i = 0; i < ends.awaited_count; i++) wait_until(ends.awaited[i]);
+    for (size_t i = 0; i < ends.awaited_count; i++) wait_until(ends.awaited[i]);
     learn(streams, &ends.order);
     pthread_mutex_unlock(&streams->lock);
     free(ends.awaited);
@@ -431,8 +431,8 @@ struct streams *streams_create(bool keeps_order) {
     pthread_cond_init(&streams->work_arrived, NULL);
     pthread_cond_init(&streams->all_idle, NULL);
     streams->keeps_order = keeps_order;
-TAILQ_INIT(&streams->busy);
-TAILQ_INIT(&streams->ready);
+    TAILQ_INIT(&streams->busy);
+    TAILQ_INIT(&streams->ready);
     return streams;
 }
 

@@ -23,11 +23,11 @@ struct work {
 };
 
 enum work_pace {
-    WORK_QUICK,    // ends soon, whatever the host does next
-    WORK_SLOW,     // may take long, or wait for the host
-    WORK_BLOCKING, // the caller waits for it
+    WORK_QUICK,      // ends soon, whatever the host does next
+    WORK_SLOW,       // may take long, or wait for the host
+    WORK_BLOCKING,   // the caller waits for it
     WORK_UNPROMISED, // the caller waits for it here, but CUDA does not promise that
-WORK_CALLBACK, // the program's own code, which never runs on one of the program's threads
+    WORK_CALLBACK,   // the program's own code, which never runs on one of the program's threads
 };
 
 // With `keeps_order`, each piece of work gets its vector clock.

@@ -15,8 +15,6 @@ static size_t count_instructions(const struct kernel *kernel) {
     return count;
 }
 
-
-
 // A block of several rows keeps its shape through a loop: its warps share data, and tend to leave
 // together.
 static bool merges_blocks(struct kernel *kernel, const struct abi_variant *variant) {
@@ -84,9 +82,12 @@ static bool generate(const struct jit_target *target, struct kernel *kernel,
 bool jit_compile(const struct jit_target *target, struct ptx_program *program,
                  struct ptx_function *function, const struct abi_variant *variant,
                  enum jit_output kind, struct text *output, struct error *error) {
-    struct kernel *kernel = kernel_flatten(program, function, abi_tier_is_checked(variant->tier), error);
+    struct kernel *kernel =
+        kernel_flatten(program, function, abi_tier_is_checked(variant->tier), error);
     if (!kernel) return false;
-    kernel_prepare(kernel, abi_tier_is_checked(variant->tier) ? FOR_CHECKING : variant->tier == ABI_TIER_TRACED ? FOR_TRACING : FOR_RUNNING);
+    kernel_prepare(kernel, abi_tier_is_checked(variant->tier) ? FOR_CHECKING
+                           : variant->tier == ABI_TIER_TRACED ? FOR_TRACING
+                                                              : FOR_RUNNING);
     if (kind == JIT_FLAT_KERNEL) kernel_dump(kernel, output);
     bool done = kind == JIT_FLAT_KERNEL || generate(target, kernel, variant, kind, output, error);
     kernel_free(kernel);

@@ -126,11 +126,13 @@ void site_take_results(struct emitter *emitter, const struct operation *operatio
     }
 }
 
-static LLVMValueRef exponent_is_full(const struct emitter *emitter, LLVMValueRef part, uint64_t exponent) {
+static LLVMValueRef exponent_is_full(const struct emitter *emitter, LLVMValueRef part,
+                                     uint64_t exponent) {
     return ir_compare(emitter, LLVMIntEQ, ir_binary(emitter, LLVMAnd, part, exponent), exponent);
 }
 
-static LLVMValueRef is_watched(const struct emitter *emitter, LLVMValueRef part, enum ptx_type type) {
+static LLVMValueRef is_watched(const struct emitter *emitter, LLVMValueRef part,
+                               enum ptx_type type) {
     if (type == PTX_PRED) return part;
     if (type == PTX_F64) return exponent_is_full(emitter, part, UINT64_C(0x7ff) << 52);
     if (type == PTX_F32) return exponent_is_full(emitter, part, UINT64_C(0xff) << 23);
@@ -147,7 +149,8 @@ static bool emit_watch(struct emitter *emitter, const struct operation *operatio
         value_parts(emitter, operation->sources[i], parts);
     for (unsigned p = 0; p < emitter->part_count; p++)
         parts[p] = is_watched(emitter, parts[p], operation->instruction->form.types[0]);
-    LLVMValueRef lanes = LLVMBuildBitCast(emitter->builder, ir_concatenate(emitter, parts, emitter->part_count), emitter->i32, "");
+    LLVMValueRef lanes = LLVMBuildBitCast(
+        emitter->builder, ir_concatenate(emitter, parts, emitter->part_count), emitter->i32, "");
     lanes = LLVMBuildAnd(emitter->builder, lanes, emitter->mask, "");
     LLVMBasicBlockRef after = ir_if(emitter, ir_compare(emitter, LLVMIntNE, lanes, 0), UNLIKELY);
     LLVMValueRef site = site_open(emitter, operation);
@@ -160,7 +163,7 @@ static bool emit_watch(struct emitter *emitter, const struct operation *operatio
 
 bool emit_engine_call(struct emitter *emitter, const struct operation *operation) {
     if (operation->instruction->form.opcode == PTX_OP_WATCH) return emit_watch(emitter, operation);
-if (operation->instruction->form.opcode == PTX_OP_ACTIVEMASK) {
+    if (operation->instruction->form.opcode == PTX_OP_ACTIVEMASK) {
         register_write(emitter, operation->instruction->results,
                        value_uniform(emitter, emitter->mask));
         return true;

@@ -121,9 +121,11 @@ static bool copy_asynchronous_store(struct flattener *flattener, struct ptx_inst
 
 static bool copy_instruction(struct flattener *flattener, struct ptx_instruction instruction) {
     enum ptx_class class = ptx_class_of(&instruction.form);
-    if (flattener->checked && instruction.form.opcode == PTX_OP_GRIDDEPCONTROL && ptx_has(&instruction.form, PTX_MOD_WAIT))
-build_watch(&flattener->builder, WATCH_DEPENDENCY_WAIT, PTX_PRED, immediate_operand(1, 1), NULL, 0);
-if (class == PTX_CLASS_HINT) return true;
+    if (flattener->checked && instruction.form.opcode == PTX_OP_GRIDDEPCONTROL &&
+        ptx_has(&instruction.form, PTX_MOD_WAIT))
+        build_watch(&flattener->builder, WATCH_DEPENDENCY_WAIT, PTX_PRED, immediate_operand(1, 1),
+                    NULL, 0);
+    if (class == PTX_CLASS_HINT) return true;
     if (class == PTX_CLASS_MEMORY && ptx_has(&instruction.form, PTX_MOD_ASYNC))
         return copy_asynchronous_store(flattener, instruction);
     if (class == PTX_CLASS_MEMORY) {
@@ -279,8 +281,8 @@ bool flatten_body(struct flattener *flattener, struct instance *instance) {
     return true;
 }
 
-struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *function, bool checked,
-                              struct error *error) {
+struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *function,
+                              bool checked, struct error *error) {
     const struct ptx_reach *reach = ptx_reach_of(program, function, error);
     if (!reach) return NULL;
     struct kernel *kernel = allocate_zeroed(1, sizeof *kernel);
@@ -290,8 +292,8 @@ struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *
         .program = program,
         .reach = reach,
         .kernel = kernel,
-.error = error,
-.checked = checked,
+        .error = error,
+        .checked = checked,
         .nodes = call_graph_build(&kernel->arena, program, reach),
         .bindings = ARENA_NEW(&kernel->arena, struct parameter_binding, program->variables.count),
         .shared_bodies = ARENA_NEW(&kernel->arena, struct instance *, program->functions.count),

@@ -44,8 +44,8 @@ struct flattener {
     const struct ptx_reach *reach;
     struct kernel *kernel;
     struct error *error;
-bool checked;
-struct call_node *nodes;
+    bool checked;
+    struct call_node *nodes;
     struct parameter_binding *bindings; // by program variable
     struct instance **shared_bodies;    // by function
     LIST_OF(struct instance *) shared_order;

@@ -4,8 +4,8 @@
 #include "ir/kernel.h"
 
 // With `checked`, hints that the checker minds become watches.
-struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *function, bool checked,
-                              struct error *error);
+struct kernel *kernel_flatten(struct ptx_program *program, struct ptx_function *function,
+                              bool checked, struct error *error);
 // Puts constants, arguments and special registers in their uses, drops dead arithmetic, and joins
 // blocks that always follow one another.
 void kernel_simplify(struct kernel *kernel);

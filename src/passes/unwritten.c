@@ -16,8 +16,8 @@ enum rule {
     RULE_MASK,      // and, or
     RULE_FLIP,      // xor, not
     RULE_LOAD,
-RULE_SHUFFLE,
-RULE_DIVIDE, // arithmetic, which a zero divisor spoils too
+    RULE_SHUFFLE,
+    RULE_DIVIDE, // arithmetic, which a zero divisor spoils too
 };
 
 struct follower {
@@ -56,12 +56,12 @@ static enum rule rule_of(const struct ptx_instruction *instruction) {
                                                                           : RULE_REARRANGE;
     case PTX_OP_CVT: return is_plain_integer_conversion(instruction) ? RULE_COPY : RULE_ARITHMETIC;
     case PTX_OP_SELP: return RULE_SELECT;
-case PTX_OP_DIV:
-case PTX_OP_REM: {
-const struct ptx_operand *divisor = &instruction->sources[1];
-bool may_be_zero = divisor->kind != PTX_IMMEDIATE || !divisor->value;
-return may_be_zero && type_is_whole(form->types[0]) ? RULE_DIVIDE : RULE_ARITHMETIC;
-}
+    case PTX_OP_DIV:
+    case PTX_OP_REM: {
+        const struct ptx_operand *divisor = &instruction->sources[1];
+        bool may_be_zero = divisor->kind != PTX_IMMEDIATE || !divisor->value;
+        return may_be_zero && type_is_whole(form->types[0]) ? RULE_DIVIDE : RULE_ARITHMETIC;
+    }
     case PTX_OP_SHL:
     case PTX_OP_SHR:
     case PTX_OP_SHF:
@@ -110,7 +110,7 @@ static enum shadow_kind kind_produced(const struct follower *follower,
     switch (rule_of(instruction)) {
     case RULE_CLEAN: return SHADOW_NONE;
     case RULE_LOAD: return SHADOW_BITS;
-case RULE_DIVIDE: return SHADOW_FLAG;
+    case RULE_DIVIDE: return SHADOW_FLAG;
     case RULE_SHUFFLE: return result == 0 ? SHADOW_BITS : SHADOW_NONE;
     case RULE_ARITHMETIC: return min_u64(given, SHADOW_FLAG);
     case RULE_REARRANGE:
@@ -138,9 +138,10 @@ static void add_shadow_registers(struct follower *follower) {
     follower->kinds = ARENA_NEW(&kernel->arena, uint8_t, count);
     follower->shadows = ARENA_NEW(&kernel->arena, uint32_t, count);
     FOR_EACH_ITEM (reg, &kernel->slotted)
-if (block_needs(kernel, 0, *reg))
-follower->kinds[*reg] = kernel->registers.items[*reg].bits > 1 ? SHADOW_BITS : SHADOW_FLAG;
-for (bool changed = true; changed;) {
+        if (block_needs(kernel, 0, *reg))
+            follower->kinds[*reg] =
+                kernel->registers.items[*reg].bits > 1 ? SHADOW_BITS : SHADOW_FLAG;
+    for (bool changed = true; changed;) {
         changed = false;
         FOR_EACH_ITEM (block, &kernel->blocks)
             FOR_EACH_ITEM (instruction, &(*block)->instructions)
@@ -360,7 +361,8 @@ static void follow_arithmetic(struct follower *follower,
 
 static void follow_division(struct follower *follower, const struct ptx_instruction *instruction) {
     struct ptx_operand divisor = instruction->sources[1];
-    struct ptx_operand is_zero = build_compare(&follower->builder, PTX_MOD_EQ, divisor, immediate_operand(divisor.bits, 0));
+    struct ptx_operand is_zero =
+        build_compare(&follower->builder, PTX_MOD_EQ, divisor, immediate_operand(divisor.bits, 0));
     struct ptx_operand spoilt = any_of(follower, instruction->sources, 2), is_news = is_zero;
     if (!is_clean(spoilt)) is_news = masked(follower, is_zero, inverse(follower, spoilt));
     build_watch(&follower->builder, WATCH_ZERO_DIVISOR, PTX_PRED, is_news, NULL, 0);
@@ -452,7 +454,8 @@ static void follow(struct follower *follower, const struct ptx_instruction *inst
     }
     enum rule rule = rule_of(instruction);
     bool given = widest_kind(follower, instruction->sources, instruction->source_count);
-    if (!given && rule != RULE_LOAD && rule != RULE_SHUFFLE && rule != RULE_DIVIDE) rule = RULE_CLEAN;
+    if (!given && rule != RULE_LOAD && rule != RULE_SHUFFLE && rule != RULE_DIVIDE)
+        rule = RULE_CLEAN;
     // Shadows come first, since the instruction may overwrite a source that they depend on.
     switch (rule) {
     case RULE_LOAD: follow_load(follower, *instruction); return;
@@ -460,7 +463,7 @@ static void follow(struct follower *follower, const struct ptx_instruction *inst
     case RULE_CLEAN: assign_all(follower, instruction, immediate_operand(1, 0)); break;
     case RULE_ARITHMETIC: follow_arithmetic(follower, instruction); break;
     case RULE_DIVIDE: follow_division(follower, instruction); break;
-case RULE_COPY: follow_copy(follower, instruction); break;
+    case RULE_COPY: follow_copy(follower, instruction); break;
     case RULE_SELECT: follow_selection(follower, instruction); break;
     case RULE_REARRANGE: follow_rearrangement(follower, instruction); break;
     case RULE_MASK: follow_mask(follower, instruction); break;
@@ -481,17 +484,17 @@ static void spoil_unset_registers(struct follower *follower) {
 
 void analysis_follow_unwritten(struct kernel *kernel) {
     analysis_mark_idioms(kernel);
-kernel_order(kernel);
-kernel_add_watches(kernel);
-kernel_find_liveness(kernel);
+    kernel_order(kernel);
+    kernel_add_watches(kernel);
+    kernel_find_liveness(kernel);
     struct follower follower = {.kernel = kernel};
     add_shadow_registers(&follower);
     FOR_EACH_ITEM (item, &kernel->blocks) {
         struct basic_block *block = *item;
         struct instruction_list old = block->instructions;
         block->instructions = (struct instruction_list){0};
-follower.builder = (struct builder){kernel, &block->instructions, block->position};
-if (item == kernel->blocks.items) spoil_unset_registers(&follower);
+        follower.builder = (struct builder){kernel, &block->instructions, block->position};
+        if (item == kernel->blocks.items) spoil_unset_registers(&follower);
         FOR_EACH_ITEM (instruction, &old) {
             follower.builder =
                 (struct builder){kernel, &block->instructions, instruction->position};

@@ -7,10 +7,12 @@ enum { MOST_DETAILS = 6, LOOKAHEAD = 32, LOGARITHM_TAIL = 8 };
 
 void build_watch(struct builder *builder, enum watch_event event, enum ptx_type type,
                  struct ptx_operand value, const struct ptx_operand *details, uint32_t count) {
-    struct ptx_operand sources[WATCH_DETAILS + MOST_DETAILS] = {value, immediate_operand(32, event)};
+    struct ptx_operand sources[WATCH_DETAILS + MOST_DETAILS] = {value,
+                                                                immediate_operand(32, event)};
     for (uint32_t i = 0; i < count; i++) sources[WATCH_DETAILS + i] = details[i];
-    build_instruction(builder, (struct ptx_form){.opcode = PTX_OP_WATCH, .vector = 1, .types = {type}},
-                      NULL, 0, sources, WATCH_DETAILS + count);
+    build_instruction(builder,
+                      (struct ptx_form){.opcode = PTX_OP_WATCH, .vector = 1, .types = {type}}, NULL,
+                      0, sources, WATCH_DETAILS + count);
 }
 
 static bool can_be_infinite(enum ptx_type type) {
@@ -28,11 +30,13 @@ static bool is_infinite_literal(const struct ptx_operand *operand) {
 // CUDA's logarithms choose their infinity just after they have multiplied by one. A program's own
 // choice of an infinity is a mask.
 static bool ends_logarithm(const struct ptx_instruction *instruction, unsigned *steps_left) {
-enum ptx_opcode opcode = instruction->form.opcode;
-bool ends = *steps_left && opcode == PTX_OP_SELP && is_infinite_literal(&instruction->sources[0]);
-*steps_left = ends || !*steps_left ? 0 : *steps_left - 1;
-if (opcode == PTX_OP_FMA && is_infinite_literal(&instruction->sources[1])) *steps_left = LOGARITHM_TAIL;
-return ends;
+    enum ptx_opcode opcode = instruction->form.opcode;
+    bool ends =
+        *steps_left && opcode == PTX_OP_SELP && is_infinite_literal(&instruction->sources[0]);
+    *steps_left = ends || !*steps_left ? 0 : *steps_left - 1;
+    if (opcode == PTX_OP_FMA && is_infinite_literal(&instruction->sources[1]))
+        *steps_left = LOGARITHM_TAIL;
+    return ends;
 }
 
 static bool is_arithmetic(const struct ptx_instruction *instruction) {
@@ -79,7 +83,8 @@ static void watch_result(struct builder *builder, const struct ptx_instruction *
 static void watch_operand(struct builder *builder, enum watch_event event,
                           const struct ptx_instruction *instruction, uint32_t source) {
     if (source < instruction->source_count && instruction->sources[source].kind == PTX_REGISTER)
-        build_watch(builder, event, instruction->form.types[0], instruction->sources[source], NULL, 0);
+        build_watch(builder, event, instruction->form.types[0], instruction->sources[source], NULL,
+                    0);
 }
 
 // isnan and isfinite are how a program copes.
@@ -92,8 +97,8 @@ static bool tests_finiteness(const struct ptx_instruction *comparison) {
 
 static void watch_floats(struct builder *builder, const struct ptx_instruction *instruction,
                          unsigned *logarithm_steps) {
-bool is_logarithm = ends_logarithm(instruction, logarithm_steps);
-enum ptx_opcode opcode = instruction->form.opcode;
+    bool is_logarithm = ends_logarithm(instruction, logarithm_steps);
+    enum ptx_opcode opcode = instruction->form.opcode;
     bool is_float = can_be_infinite(instruction->form.types[0]);
     if (is_float && opcode == PTX_OP_SETP && !tests_finiteness(instruction)) {
         watch_operand(builder, WATCH_COMPARISON, instruction, 0);
@@ -114,7 +119,8 @@ static void mark_if_awaited(struct ptx_instruction *load, const struct ptx_instr
     uint32_t count = 1;
     for (const struct ptx_instruction *at = load + 1; at < end && at - load <= LOOKAHEAD; at++) {
         enum ptx_class class = ptx_class_of(&at->form);
-        if (class != PTX_CLASS_PURE && class != PTX_CLASS_WARP && at->form.opcode != PTX_OP_LD) return;
+        if (class != PTX_CLASS_PURE && class != PTX_CLASS_WARP && at->form.opcode != PTX_OP_LD)
+            return;
         bool takes = false;
         for (uint32_t i = 0; i < at->source_count; i++)
             takes |= at->sources[i].kind == PTX_REGISTER &&
@@ -130,17 +136,20 @@ static void mark_if_awaited(struct ptx_instruction *load, const struct ptx_instr
 }
 
 static void mark_if_update(struct ptx_instruction *load, struct ptx_instruction *end) {
-const struct ptx_operand *address = load->sources;
-for (struct ptx_instruction *at = load + 1; at < end && at - load <= LOOKAHEAD; at++) {
-if (at->form.opcode != PTX_OP_ST || at->sources->kind != address->kind || at->sources->index != address->index || at->sources->value != address->value) continue;
-if (!ptx_has(&at->form, PTX_MOD_UPDATE)) form_add_modifier(&at->form, PTX_MOD_UPDATE);
-form_add_modifier(&load->form, PTX_MOD_UPDATE);
-return;
-}
+    const struct ptx_operand *address = load->sources;
+    for (struct ptx_instruction *at = load + 1; at < end && at - load <= LOOKAHEAD; at++) {
+        if (at->form.opcode != PTX_OP_ST || at->sources->kind != address->kind ||
+            at->sources->index != address->index || at->sources->value != address->value)
+            continue;
+        if (!ptx_has(&at->form, PTX_MOD_UPDATE)) form_add_modifier(&at->form, PTX_MOD_UPDATE);
+        form_add_modifier(&load->form, PTX_MOD_UPDATE);
+        return;
+    }
 }
 
 // The first barrier among the blocks from `first` up to `end`, or null.
-static const struct basic_block *barrier_among(const struct kernel *kernel, uint32_t first, size_t end) {
+static const struct basic_block *barrier_among(const struct kernel *kernel, uint32_t first,
+                                               size_t end) {
     for (uint32_t b = first; b < end; b++)
         if (block_ends_at_plain_barrier(kernel->blocks.items[b])) return kernel->blocks.items[b];
     return NULL;
@@ -155,7 +164,8 @@ static void watch_skip(struct builder *builder, uint32_t b, uint32_t last_barrie
     uint32_t inside = block->successors[skips_if_true], join = block->successors[!skips_if_true];
     bool stays_in_loop = block->loop != NO_BLOCK && kernel->blocks.items[join]->loop == block->loop;
     if (inside <= b || (join > last_barrier && !stays_in_loop)) return;
-    const struct basic_block *skipped = barrier_among(kernel, inside, min_u64(join, last_barrier + 1));
+    const struct basic_block *skipped =
+        barrier_among(kernel, inside, min_u64(join, last_barrier + 1));
     if (!skipped) return;
     struct ptx_operand skips = block->condition;
     struct ptx_operand line = immediate_operand(32, skipped->barrier.position.ptx_line);
@@ -193,9 +203,9 @@ void kernel_add_watches(struct kernel *kernel) {
         FOR_EACH_ITEM (instruction, &old) {
             builder.position = instruction->position;
             if (instruction->form.opcode == PTX_OP_LD && instruction->result_count) {
-mark_if_awaited(instruction, old.items + old.count);
-mark_if_update(instruction, old.items + old.count);
-}
+                mark_if_awaited(instruction, old.items + old.count);
+                mark_if_update(instruction, old.items + old.count);
+            }
             watch_accumulators(&builder, instruction, issued_in, &period);
             watch_floats(&builder, instruction, &logarithm_steps);
         }

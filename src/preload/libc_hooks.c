@@ -26,7 +26,8 @@ struct loans {
 };
 
 static void lend(struct loans *loans, const struct piece *pieces, size_t count, bool writes) {
-    for (size_t i = 0; heddle_libc_hooks.lend && pieces && i < count && loans->count < MOST_LOANS; i++) {
+    for (size_t i = 0; heddle_libc_hooks.lend && pieces && i < count && loans->count < MOST_LOANS;
+         i++) {
         void *loan = heddle_libc_hooks.lend(pieces[i].bytes, pieces[i].size, writes);
         if (loan) loans->items[loans->count++] = loan;
     }
@@ -41,21 +42,23 @@ static void take_back(struct loans *loans) {
 // Every function here takes at most six integers or pointers, which are passed on as they came.
 typedef intptr_t plain_function(intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t);
 
-#define INTERPOSE(name, pieces, piece_count, writes) \
-    EXPORTED plain_function before_##name __asm__(#name); \
-    intptr_t before_##name(intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f) { \
-        static plain_function *_Atomic next; \
-        if (!next) next = (plain_function *)(uintptr_t)dlsym(RTLD_NEXT, #name); \
-        struct loans loans = {0}; \
-        lend(&loans, pieces, piece_count, writes); \
-        intptr_t result = next(a, b, c, d, e, f); \
-        take_back(&loans); \
-        return result; \
+#define INTERPOSE(name, pieces, piece_count, writes)                                               \
+    EXPORTED plain_function before_##name __asm__(#name);                                          \
+    intptr_t before_##name(intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e,             \
+                           intptr_t f) {                                                           \
+        static plain_function *_Atomic next;                                                       \
+        if (!next) next = (plain_function *)(uintptr_t)dlsym(RTLD_NEXT, #name);                    \
+        struct loans loans = {0};                                                                  \
+        lend(&loans, pieces, piece_count, writes);                                                 \
+        intptr_t result = next(a, b, c, d, e, f);                                                  \
+        take_back(&loans);                                                                         \
+        return result;                                                                             \
     }
 #define BYTES(start, size) (&(struct piece){(void *)(start), (size_t)(size)})
 #define READS(name, start, size) INTERPOSE(name, BYTES(start, size), 1, false)
 #define WRITES(name, start, size) INTERPOSE(name, BYTES(start, size), 1, true)
-#define SCATTERS(name, writes) INTERPOSE(name, (struct piece *)b, (int)c < 0 ? 0 : (size_t)(int)c, writes)
+#define SCATTERS(name, writes)                                                                     \
+    INTERPOSE(name, (struct piece *)b, (int)c < 0 ? 0 : (size_t)(int)c, writes)
 
 // clang-format off
 READS(write, b, c) READS(pwrite, b, c) READS(pwrite64, b, c) READS(send, b, c) READS(sendto, b, c)
@@ -66,9 +69,9 @@ WRITES(fread_unlocked, a, b * c) WRITES(__read_chk, b, c) WRITES(__pread_chk, b,
 WRITES(__pread64_chk, b, c) WRITES(__recv_chk, b, c) WRITES(__fread_chk, a, c * d)
 SCATTERS(readv, true) SCATTERS(preadv, true) SCATTERS(preadv64, true)
 SCATTERS(writev, false) SCATTERS(pwritev, false) SCATTERS(pwritev64, false)
-// clang-format on
+    // clang-format on
 
-size_t malloc_usable_size(void *block);
+    size_t malloc_usable_size(void *block);
 EXPORTED void before_free(void *block) __asm__("free");
 
 void before_free(void *block) {
@@ -80,6 +83,7 @@ void before_free(void *block) {
         next = (void (*)(void *))(uintptr_t)dlsym(RTLD_NEXT, "free");
         is_looking = false;
     }
-    if (block && heddle_libc_hooks.freeing) heddle_libc_hooks.freeing(block, malloc_usable_size(block));
+    if (block && heddle_libc_hooks.freeing)
+        heddle_libc_hooks.freeing(block, malloc_usable_size(block));
     next(block);
 }

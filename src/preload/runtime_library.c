@@ -7,8 +7,8 @@
 
 #include "check/check.h"
 #include "profile/profile.h"
-#include "tune/estimate.h"
 #include "trace/trace.h"
+#include "tune/estimate.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -21,11 +21,8 @@ static const struct {
     const char *command;
     const struct host_observer *(*start)(const struct settings *settings, struct sink *sink);
 } observers[] = {
-    {"check", check_start},
-    {"profile", profile_start},
-    {"trace", trace_start},
-{"tune", tune_start},
-    {"compare", tune_start},
+    {"check", check_start}, {"profile", profile_start}, {"trace", trace_start},
+    {"tune", tune_start},   {"compare", tune_start},
 };
 
 static struct {

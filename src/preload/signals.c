@@ -28,8 +28,6 @@ static void on_question(int number, siginfo_t *details, void *context) {
     if (details->si_code == SI_USER && details->si_pid != getpid()) runtime_stop_kernel(runtime);
 }
 
-
-
 static void report_fault(uint64_t address, const struct allocation *allocation,
                          const ucontext_t *context) {
     char message[200];

@@ -187,9 +187,8 @@ static void read_function_directive(struct parser *parser, struct function_sourc
     } else if (token_is(&directive, ".blocksareclusters")) {
         function->blocks_are_clusters = true;
     } else if (token_is(&directive, ".maxclusterrank")) {
-read_shape(lexer, function->most_cluster_blocks);
-} else if ( token_is(&directive, ".maxnctapersm") ||
-               token_is(&directive, ".abi_preserve") ||
+        read_shape(lexer, function->most_cluster_blocks);
+    } else if (token_is(&directive, ".maxnctapersm") || token_is(&directive, ".abi_preserve") ||
                token_is(&directive, ".abi_preserve_control")) {
         read_shape(lexer, unused);
     } else if (!token_is(&directive, ".noreturn")) {

@@ -59,8 +59,8 @@ struct ptx_function {
     uint32_t required_threads[3];          // .reqntid; zeros if absent
     uint32_t max_registers;                // .maxnreg; zero if absent
     uint32_t cluster[3];                   // .reqnctapercluster; zeros if absent
-    uint32_t most_cluster_blocks[3]; // .maxclusterrank, in the first; zero if absent
-bool needs_cluster;                    // .explicitcluster
+    uint32_t most_cluster_blocks[3];       // .maxclusterrank, in the first; zero if absent
+    bool needs_cluster;                    // .explicitcluster
     bool blocks_are_clusters;              // .blocksareclusters: the grid counts clusters
     struct ptx_body *body;                 // null until ptx_body_of
 };

@@ -1,8 +1,8 @@
 #include "report/source.h"
 
 #include "support/file.h"
-#include "support/utf8.h"
 #include "support/map.h"
+#include "support/utf8.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -11,10 +11,6 @@
 #include <unistd.h>
 
 enum { SOURCE_MAX_BYTES = 64 << 20 };
-
-
-
-
 
 bool source_check_encoding(const char *path, const char *text, struct error *error) {
     if (strncmp(text, "\xff\xfe", 2) != 0 && strncmp(text, "\xfe\xff", 2) != 0) return true;
@@ -57,12 +53,14 @@ bool source_read(struct arena *arena, const char *path, struct source_file *file
 
 // Each file is read once, and kept until the command ends.
 const char *source_line(struct arena *arena, const char *path, uint32_t line) {
-static struct arena kept;
-static struct map files;
-void **slot = map_slot(&kept, &files, path, strlen(path));
-if (!*slot) source_read(&kept, path, *slot = ARENA_NEW(&kept, struct source_file, 1));
-const struct source_file *file = *slot;
-return line >= 1 && line <= file->lines.count ? arena_format(arena, "%s", file->lines.items[line - 1]) : NULL;
+    static struct arena kept;
+    static struct map files;
+    void **slot = map_slot(&kept, &files, path, strlen(path));
+    if (!*slot) source_read(&kept, path, *slot = ARENA_NEW(&kept, struct source_file, 1));
+    const struct source_file *file = *slot;
+    return line >= 1 && line <= file->lines.count
+               ? arena_format(arena, "%s", file->lines.items[line - 1])
+               : NULL;
 }
 
 const char *source_display_path(const char *path) {

@@ -2,8 +2,8 @@
 #include "report/symbols.h"
 
 #include "report/source.h"
-#include "support/map.h"
 #include "support/disguise.h"
+#include "support/map.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

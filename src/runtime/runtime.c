@@ -65,7 +65,8 @@ static void start(struct runtime *runtime) {
     runtime->pools = pool_registry_create();
     runtime->advice = advice_book_create();
     pthread_atfork(NULL, NULL, note_fork);
-    if (observer->started) observer->started(observer->context, &runtime->model, memory, runtime->streams);
+    if (observer->started)
+        observer->started(observer->context, &runtime->model, memory, runtime->streams);
     runtime->memory = memory;
 }
 

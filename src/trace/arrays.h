@@ -16,7 +16,9 @@ struct traced_arrays {
     struct memory *memory;
 };
 
-struct traced_arrays arrays_of_launch(struct arena *arena, struct memory *memory, const struct host_launch *launch, const struct abi_kernel *kernel);
+struct traced_arrays arrays_of_launch(struct arena *arena, struct memory *memory,
+                                      const struct host_launch *launch,
+                                      const struct abi_kernel *kernel);
 // By a parameter's name or number, or a variable's name. May be null.
 const struct traced_array *arrays_find(const struct traced_arrays *arrays, const char *name);
 struct traced_array arrays_at(const struct traced_arrays *arrays, uint64_t address);
@@ -26,4 +28,5 @@ const char *arrays_variable_name(struct arena *arena, const char *mangled);
 // Of the array's elements, as a site accesses them.
 uint32_t array_element_size(const struct traced_array *array, const struct abi_site *site);
 // Appends the number that the bytes hold, or "null" without them.
-void array_add_value(struct text *text, const struct traced_array *array, const struct abi_site *site, const uint8_t *bytes);
+void array_add_value(struct text *text, const struct traced_array *array,
+                     const struct abi_site *site, const uint8_t *bytes);

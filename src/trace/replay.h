@@ -29,9 +29,11 @@ struct traced_launch {
 enum { NO_THREAD = UINT32_MAX, MOST_WRITERS = 4096 };
 
 // Where in a lane's access the chosen element begins to be, or -1.
-int64_t trace_offset_of_target(const struct traced_launch *launch, const struct abi_site *site, uint64_t address, uint32_t size);
+int64_t trace_offset_of_target(const struct traced_launch *launch, const struct abi_site *site,
+                               uint64_t address, uint32_t size);
 
 // Sends a record for each write of the element, and returns the thread that made the last.
 uint32_t replay_writers(struct traced_launch *launch, uint64_t block, const struct text *log);
 // Sends the steps of the thread and of its warp.
-void replay_thread(struct traced_launch *launch, uint64_t block, uint32_t thread, const struct text *log);
+void replay_thread(struct traced_launch *launch, uint64_t block, uint32_t thread,
+                   const struct text *log);

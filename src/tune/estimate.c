@@ -226,15 +226,16 @@ static void failed(void *context, const struct host_failure *failure) {
         results_send_total(estimator->tuner.sink, TOTAL_REFUSED_LAUNCHES, 1);
 }
 
-static void started(void *context, const struct heddle_device *device, struct memory *memory, struct streams *streams) {
-(void)streams;
+static void started(void *context, const struct heddle_device *device, struct memory *memory,
+                    struct streams *streams) {
+    (void)streams;
     struct estimator *estimator = context;
     estimator->device = device;
     estimator->memory = memory;
 }
 
 static void exiting(void *context, int status) {
-(void)status;
+    (void)status;
     struct estimator *estimator = context;
     pthread_mutex_lock(&estimator->lock);
     tuner_finish(&estimator->tuner);

@@ -18,7 +18,7 @@ static inline cuda_status cudart_leave(cuda_status status) {
 #define CUDART_FUNCTION(function, name, needs, parameters, work)                                   \
     static cudaError_t function parameters {                                                       \
         struct call begun, *call = &begun;                                                         \
-        api_note_frame(__builtin_dwarf_cfa()); \
+        api_note_frame(__builtin_dwarf_cfa());                                                     \
         cuda_status refusal = cudart_enter(call, name, needs);                                     \
         return cudart_leave(api_leave(call, refusal ? refusal : (work)));                          \
     }

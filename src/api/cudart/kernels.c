@@ -59,14 +59,21 @@ static cuda_status launch_as_configured(struct call *call, const cudaLaunchConfi
                                configuration->numAttrs);
 }
 
-static cuda_status count_clusters(struct call *call, int *result, const void *function, const cudaLaunchConfig_t *configuration) {
-REQUIRE_POINTER(configuration);
-struct launch_request request = {function, configuration->gridDim, configuration->blockDim, configuration->dynamicSmemBytes, .arguments = NULL};
-return runtime_occupancy_clusters(call, result, request, configuration->attrs, configuration->numAttrs);
+static cuda_status count_clusters(struct call *call, int *result, const void *function,
+                                  const cudaLaunchConfig_t *configuration) {
+    REQUIRE_POINTER(configuration);
+    struct launch_request request = {function, configuration->gridDim, configuration->blockDim,
+                                     configuration->dynamicSmemBytes, .arguments = NULL};
+    return runtime_occupancy_clusters(call, result, request, configuration->attrs,
+                                      configuration->numAttrs);
 }
 
-ENTRY(cudaOccupancyMaxActiveClusters, (int *result, const void *function, const cudaLaunchConfig_t *configuration), count_clusters(call, result, function, configuration));
-ENTRY(cudaOccupancyMaxPotentialClusterSize, (int *result, const void *function, const cudaLaunchConfig_t *configuration), ((void)configuration, runtime_occupancy_cluster_size(call, result, function)));
+ENTRY(cudaOccupancyMaxActiveClusters,
+      (int *result, const void *function, const cudaLaunchConfig_t *configuration),
+      count_clusters(call, result, function, configuration));
+ENTRY(cudaOccupancyMaxPotentialClusterSize,
+      (int *result, const void *function, const cudaLaunchConfig_t *configuration),
+      ((void)configuration, runtime_occupancy_cluster_size(call, result, function)));
 ENTRY(cudaLaunchKernelExC,
       (const cudaLaunchConfig_t *configuration, const void *function, void **arguments),
       launch_as_configured(call, configuration, function, arguments));

@@ -16,7 +16,7 @@ const char *driver_status_name(cuda_status status);
 #define DRIVER_FUNCTION(function, name, needs, needs_current, parameters, work)                    \
     static CUresult function parameters {                                                          \
         struct call begun, *call = &begun;                                                         \
-        api_note_frame(__builtin_dwarf_cfa()); \
+        api_note_frame(__builtin_dwarf_cfa());                                                     \
         cuda_status refusal = driver_enter(call, name, needs, needs_current);                      \
         return driver_result(api_leave(call, refusal ? refusal : (work)));                         \
     }

@@ -149,13 +149,20 @@ ENTRY_BY_HANDLE(cuOccupancyAvailableDynamicSMemPerBlock,
                 runtime_occupancy_available_dynamic_shared_per_block(call, result, function, blocks,
                                                                      threads));
 
-static cuda_status count_clusters(struct call *call, int *result, CUfunction function, const CUlaunchConfig *configuration) {
-REQUIRE_POINTER(configuration);
-return runtime_occupancy_clusters(call, result, request_of(configuration, function, NULL, NULL), AS(cudaLaunchAttribute, configuration->attrs), configuration->numAttrs);
+static cuda_status count_clusters(struct call *call, int *result, CUfunction function,
+                                  const CUlaunchConfig *configuration) {
+    REQUIRE_POINTER(configuration);
+    return runtime_occupancy_clusters(call, result, request_of(configuration, function, NULL, NULL),
+                                      AS(cudaLaunchAttribute, configuration->attrs),
+                                      configuration->numAttrs);
 }
 
-ENTRY_BY_HANDLE(cuOccupancyMaxActiveClusters, (int *result, CUfunction function, const CUlaunchConfig *configuration), count_clusters(call, result, function, configuration));
-ENTRY_BY_HANDLE(cuOccupancyMaxPotentialClusterSize, (int *result, CUfunction function, const CUlaunchConfig *configuration), ((void)configuration, runtime_occupancy_cluster_size(call, result, function)));
+ENTRY_BY_HANDLE(cuOccupancyMaxActiveClusters,
+                (int *result, CUfunction function, const CUlaunchConfig *configuration),
+                count_clusters(call, result, function, configuration));
+ENTRY_BY_HANDLE(cuOccupancyMaxPotentialClusterSize,
+                (int *result, CUfunction function, const CUlaunchConfig *configuration),
+                ((void)configuration, runtime_occupancy_cluster_size(call, result, function)));
 ENTRY_BY_HANDLE(cuLaunchKernelEx,
                 (const CUlaunchConfig *configuration, CUfunction function, void **arguments,
                  void **extra),

@@ -16,8 +16,8 @@ struct occurrence {
     enum finding_kind kind;
     enum severity severity;
     uint64_t count;
-uint32_t weight; // a weightier occurrence describes the finding afresh
-uint64_t keys[OCCURRENCE_KEYS]; // zero is no key
+    uint32_t weight;                // a weightier occurrence describes the finding afresh
+    uint64_t keys[OCCURRENCE_KEYS]; // zero is no key
     struct location locations[2];   // shown if it joins a finding that lacks them
     const void *subject;
     uint64_t index; // of an element past the subject's end
@@ -30,13 +30,13 @@ struct finding {
     const char *kernel; // as the PTX spells it, or null
     // Tells findings apart where the program has no line information.
     uint32_t ptx_line;
-uint32_t weight;
+    uint32_t weight;
     const void *subject; // the buffer or variable concerned, or null
     // The highest `index` that has occurred in the subject, and the highest that `help` explains.
     uint64_t farthest, explained;
-uint64_t elements, threads; // of the subject and the launch
-uint64_t bytes_as_elements; // if accesses reach this far, `bytes_help` is the remedy
-struct text bytes_help;
+    uint64_t elements, threads; // of the subject and the launch
+    uint64_t bytes_as_elements; // if accesses reach this far, `bytes_help` is the remedy
+    struct text bytes_help;
     struct text message, help, coverage;
     struct text notes[DIAGNOSTIC_MAX_NOTES];
     struct location locations[DIAGNOSTIC_MAX_LOCATIONS]; // own their notes
@@ -47,9 +47,9 @@ struct text bytes_help;
 // In the order of first occurrence. Zeroed, it is empty.
 struct findings {
     struct finding **items;
-size_t count, capacity;
-struct arena arena;
-struct map by_key; // kind, severity and key: the first such finding's place, from 1
+    size_t count, capacity;
+    struct arena arena;
+    struct map by_key; // kind, severity and key: the first such finding's place, from 1
 };
 
 struct finding *finding_create(enum finding_kind kind, enum severity severity);

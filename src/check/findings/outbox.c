@@ -11,8 +11,8 @@ struct recurrence {
 
 static struct recurrence *recurrence_of(struct outbox *outbox, const struct finding *finding) {
     struct text identity = {0};
-    text_format(&identity, "%d %d %u %u %s", finding->kind, finding->severity, finding->weight, finding->ptx_line,
-                finding->kernel ? finding->kernel : "");
+    text_format(&identity, "%d %d %u %u %s", finding->kind, finding->severity, finding->weight,
+                finding->ptx_line, finding->kernel ? finding->kernel : "");
     for (uint32_t i = 0; i < finding->location_count && i < 2; i++) {
         const struct host_stack *stack = finding->locations[i].stack;
         if (stack)

@@ -40,7 +40,8 @@ void captures_submitting(void *context, const struct host_submission *submission
     checker_lock(checker);
     FOR_EACH_ITEM (item, &checker->captures) {
         struct use use = {.capture = *item, .is_captured = (*item)->id == submission->capture};
-        if (!use.is_captured && (submission->capture || !pthread_equal((*item)->thread, pthread_self())))
+        if (!use.is_captured &&
+            (submission->capture || !pthread_equal((*item)->thread, pthread_self())))
             continue;
         if (submission->launch) {
             use.work.launch = checker_name_launch(checker, submission->launch);
@@ -49,7 +50,8 @@ void captures_submitting(void *context, const struct host_submission *submission
         }
         use.work.call = submission->call->name;
         use.work.launch.stack = checker_keep_stack(checker, &submission->call->stack);
-        struct allocation *sides[] = {submission->transfer->target.allocation, submission->transfer->source.allocation};
+        struct allocation *sides[] = {submission->transfer->target.allocation,
+                                      submission->transfer->source.allocation};
         for (size_t i = 0; i < COUNT_OF(sides); i++)
             if (sides[i]) note_use(&use, buffer_of(checker, sides[i]), 0);
     }
@@ -59,16 +61,22 @@ void captures_submitting(void *context, const struct host_submission *submission
 static void report_escapes(struct checker *checker, const struct open_capture *capture) {
     const struct host_stack *reported = NULL;
     FOR_EACH_ITEM (escape, &capture->escapes) {
-        const struct host_stack *captured = map_get(&capture->used, (const void *)&escape->buffer, sizeof escape->buffer);
+        const struct host_stack *captured =
+            map_get(&capture->used, (const void *)&escape->buffer, sizeof escape->buffer);
         if (!captured || escape->work.launch.stack == reported) continue;
         reported = escape->work.launch.stack;
         struct finding *finding = finding_create(FINDING_CAPTURE_ESCAPE, SEVERITY_WARNING);
         finding->kernel = escape->work.launch.kernel;
-        text_format(&finding->message, "%s runs once, during a capture, on memory that the captured work "
-                    "uses: the graph will not repeat it", phrase_work(checker, &escape->work).text);
-        text_add(&finding->help, "give it the stream that is being captured, or move it before the capture");
-        finding_locate(finding, (struct location){.stack = reported}, "this stream is not captured");
-        finding_locate(finding, (struct location){.stack = captured}, "this captured work uses the same memory");
+        text_format(&finding->message,
+                    "%s runs once, during a capture, on memory that the captured work "
+                    "uses: the graph will not repeat it",
+                    phrase_work(checker, &escape->work).text);
+        text_add(&finding->help,
+                 "give it the stream that is being captured, or move it before the capture");
+        finding_locate(finding, (struct location){.stack = reported},
+                       "this stream is not captured");
+        finding_locate(finding, (struct location){.stack = captured},
+                       "this captured work uses the same memory");
         finding_locate_buffer(finding, escape->buffer);
         checker_report(checker, finding);
     }

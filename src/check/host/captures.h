@@ -4,5 +4,5 @@
 #include "check/checker.h"
 
 // These have the shape of the host observer's functions.
-void captures_capturing(void *context, uint64_t capture, bool begins);
+void captures_capturing(void *context, uint64_t id, bool begins);
 void captures_submitting(void *context, const struct host_submission *submission);

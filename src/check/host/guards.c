@@ -15,7 +15,7 @@ enum {
     HOST_PAGE = 4096,
     MOST_RUNS = 128, // of pages, for one footprint: the system limits a process's mappings
     MOST_RETRIES = 64,
-TRAP_FLAG = 0x100,
+    TRAP_FLAG = 0x100,
     FAULT_WRITES = 2,
     // Steps over harmless accesses are rationed, since each costs two signals.
     FREE_STEPS = 20000,
@@ -29,7 +29,7 @@ static _Thread_local struct {
     struct buffer *buffers[4]; // open for one instruction
     uint64_t pages[4];
     unsigned count, retries;
-uint64_t unexplained; // the address of the last fault that met no guard
+    uint64_t unexplained; // the address of the last fault that met no guard
     bool is_lending, can_fault;
 } stepping __attribute__((tls_model("initial-exec")));
 
@@ -58,7 +58,8 @@ static void protect(struct buffer *buffer, struct span pages, struct span within
                           max_u64(hull->end, pages.end)};
 }
 
-static void protect_spans(struct buffer *buffer, const struct spans *spans, struct span within, int protection) {
+static void protect_spans(struct buffer *buffer, const struct spans *spans, struct span within,
+                          int protection) {
     struct span run = {0};
     unsigned runs = 0;
     FOR_EACH_ITEM (span, spans) {
@@ -96,7 +97,8 @@ static void open_pages(struct checker *checker, struct buffer *buffer) {
 }
 
 static void report(struct checker *checker, struct buffer *buffer, struct footprint *work,
-                   enum access_class class, const char *verb, struct span bytes, const struct host_stack *stack) {
+                   enum access_class class, const char *verb, struct span bytes,
+                   const struct host_stack *stack) {
     struct finding *finding = finding_create(FINDING_HOST_RACE, SEVERITY_ERROR);
     uint32_t size = work->element_size ? work->element_size : 1;
     bytes = (struct span){bytes.start / size * size, round_up(bytes.end, size)};
@@ -104,10 +106,13 @@ static void report(struct checker *checker, struct buffer *buffer, struct footpr
     text_format(&finding->message, "the host %s %s of %s while %s may still be %s there", verb,
                 phrase_elements(bytes, work->element_size).text, phrase_buffer(buffer, 0).text,
                 phrase_work(checker, work).text, class_writes(class) ? "writing" : "reading");
-    text_format(&finding->help, "%s returns before its work is done: first call cudaStreamSynchronize, "
-                "cudaEventSynchronize or cudaDeviceSynchronize", work->call ? work->call : "a launch");
+    text_format(&finding->help,
+                "%s returns before its work is done: first call cudaStreamSynchronize, "
+                "cudaEventSynchronize or cudaDeviceSynchronize",
+                work->call ? work->call : "a launch");
     finding_locate(finding, (struct location){.stack = stack}, "the host %s it here", verb);
-    finding_locate(finding, (struct location){.stack = work->launch.stack}, "nothing has waited for this");
+    finding_locate(finding, (struct location){.stack = work->launch.stack},
+                   "nothing has waited for this");
     if (work->line.line) finding_locate(finding, work->line, "the kernel uses it here");
     finding_locate_buffer(finding, buffer);
     checker_report(checker, finding);
@@ -123,13 +128,16 @@ struct conflict {
 
 static struct conflict find_conflict(const struct checker *checker, const struct buffer *buffer,
                                      uint64_t address, uint64_t size, bool writes) {
-    struct span offsets = {max_u64(address, buffer->address) - buffer->address, address + size - buffer->address};
+    struct span offsets = {max_u64(address, buffer->address) - buffer->address,
+                           address + size - buffer->address};
     struct conflict conflict = {0};
     if (address + size <= buffer->address) return conflict;
     FOR_EACH_ITEM (work, &buffer->footprints) {
-        for (enum access_class class = 0; class < CLASS_COUNT && is_queued(checker, *work); class++) {
+        for (enum access_class class = 0; class < CLASS_COUNT && is_queued(checker, *work);
+             class ++) {
             if (class == STRONG_READ || !(writes || class_writes(class))) continue;
-            if (spans_overlap(&(*work)->touched[class], &(struct spans){&offsets, 1, 1}, &conflict.bytes))
+            if (spans_overlap(&(*work)->touched[class], &(struct spans){&offsets, 1, 1},
+                              &conflict.bytes))
                 conflict.work = *work, conflict.class = class;
         }
     }
@@ -143,10 +151,12 @@ static struct buffer *buffer_guarding(const struct checker *checker, uint64_t ad
     return buffer && contains(buffer->guard.pages, address) ? buffer : NULL;
 }
 
-static void step_over(struct checker *checker, struct buffer *buffer, uint64_t address, ucontext_t *context) {
+static void step_over(struct checker *checker, struct buffer *buffer, uint64_t address,
+                      ucontext_t *context) {
     uint64_t ration = FREE_STEPS + (now_ns() - checker->guards.start_ns) / NS_PER_STEP;
     if (stepping.count == COUNT_OF(stepping.pages) || checker->guards.steps >= ration ||
-        sigismember(&context->uc_sigmask, SIGTRAP)) return;
+        sigismember(&context->uc_sigmask, SIGTRAP))
+        return;
     checker->guards.steps++;
     stepping.buffers[stepping.count] = buffer;
     stepping.pages[stepping.count++] = address / HOST_PAGE * HOST_PAGE;
@@ -157,14 +167,16 @@ static void step_over(struct checker *checker, struct buffer *buffer, uint64_t a
 static bool handle_fault(struct checker *checker, uint64_t address, ucontext_t *context) {
     struct buffer *buffer = buffer_guarding(checker, address);
     if (!buffer) {
-        if (memory_is_device_address(checker->memory, address) || !memory_find(checker->memory, address)) return false;
-// Another thread may have lifted the guard just now, and may do so again.
-stepping.retries = stepping.unexplained == address ? stepping.retries + 1 : 0;
-stepping.unexplained = address;
-return stepping.retries < MOST_RETRIES;
-}
-stepping.unexplained = 0;
-if (thread_works_for_device) {
+        if (memory_is_device_address(checker->memory, address) ||
+            !memory_find(checker->memory, address))
+            return false;
+        // Another thread may have lifted the guard just now, and may do so again.
+        stepping.retries = stepping.unexplained == address ? stepping.retries + 1 : 0;
+        stepping.unexplained = address;
+        return stepping.retries < MOST_RETRIES;
+    }
+    stepping.unexplained = 0;
+    if (thread_works_for_device) {
         open_pages(checker, buffer);
         return true;
     }
@@ -173,7 +185,8 @@ if (thread_works_for_device) {
     if (conflict.work) {
         struct host_stack stack;
         host_stack_capture_fault(&stack, context);
-        report(checker, buffer, conflict.work, conflict.class, writes ? "writes" : "reads", conflict.bytes, &stack);
+        report(checker, buffer, conflict.work, conflict.class, writes ? "writes" : "reads",
+               conflict.bytes, &stack);
         close_pages(checker, buffer, pages_of(buffer));
         return true;
     }
@@ -216,14 +229,16 @@ static void on_trap(int number, siginfo_t *details, void *context) {
     while (stepping.count) {
         struct buffer *buffer = stepping.buffers[--stepping.count];
         uint64_t page = stepping.pages[stepping.count];
-        if (buffer->guard.pages.end) close_pages(guarded, buffer, (struct span){page, page + HOST_PAGE});
+        if (buffer->guard.pages.end)
+            close_pages(guarded, buffer, (struct span){page, page + HOST_PAGE});
     }
     checker_unlock(guarded);
     errno = cause;
 }
 
 // The program may have installed a handler of its own since the last time.
-static void take_signal(int number, void (*handler)(int, siginfo_t *, void *), struct sigaction *programs) {
+static void take_signal(int number, void (*handler)(int, siginfo_t *, void *),
+                        struct sigaction *programs) {
     struct sigaction old, own = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART};
     if (sigaction(number, &own, &old) == 0 && old.sa_sigaction != handler) *programs = old;
 }
@@ -233,15 +248,18 @@ static void *lend(const void *bytes, size_t size, bool writes) {
     if (stepping.is_lending || !size) return NULL;
     stepping.is_lending = true; // reports are written too
     struct allocation *allocation = memory_find(checker->memory, (uintptr_t)bytes);
-    struct buffer *buffer = allocation && memory_is_host_visible(allocation->kind) && !allocation->freed
-                                ? buffer_of(checker, allocation) : NULL;
+    struct buffer *buffer =
+        allocation && memory_is_host_visible(allocation->kind) && !allocation->freed
+            ? buffer_of(checker, allocation)
+            : NULL;
     if (buffer) {
         checker_lock(checker);
         struct conflict conflict = find_conflict(checker, buffer, (uintptr_t)bytes, size, writes);
         struct host_stack stack;
         if (conflict.work && !thread_works_for_device) {
             host_stack_capture(&stack);
-            report(checker, buffer, conflict.work, conflict.class, writes ? "writes" : "reads", conflict.bytes, &stack);
+            report(checker, buffer, conflict.work, conflict.class, writes ? "writes" : "reads",
+                   conflict.bytes, &stack);
         }
         buffer->guard.loans++;
         open_pages(checker, buffer);
@@ -255,7 +273,8 @@ static void take_back(void *loan) {
     struct buffer *buffer = loan;
     checker_lock(guarded);
     buffer->guard.loans--;
-    if (!buffer->freed && !guarded->guards.has_ended) close_pages(guarded, buffer, pages_of(buffer));
+    if (!buffer->freed && !guarded->guards.has_ended)
+        close_pages(guarded, buffer, pages_of(buffer));
     mark_stale(guarded, buffer);
     checker_unlock(guarded);
 }
@@ -267,11 +286,11 @@ void guards_start(struct checker *checker) {
 }
 
 void guards_enter(void) {
-if (stepping.can_fault) return;
-sigset_t faults;
-sigemptyset(&faults);
-sigaddset(&faults, SIGSEGV);
-stepping.can_fault = pthread_sigmask(SIG_UNBLOCK, &faults, NULL) == 0;
+    if (stepping.can_fault) return;
+    sigset_t faults;
+    sigemptyset(&faults);
+    sigaddset(&faults, SIGSEGV);
+    stepping.can_fault = pthread_sigmask(SIG_UNBLOCK, &faults, NULL) == 0;
 }
 
 void guards_note(struct checker *checker, struct buffer *buffer) {
@@ -292,9 +311,11 @@ void guards_release(struct checker *checker, const struct work_order *order) {
     guards_settle(checker);
 }
 
-void guards_check_free(struct checker *checker, struct buffer *buffer, const struct host_stack *stack) {
+void guards_check_free(struct checker *checker, struct buffer *buffer,
+                       const struct host_stack *stack) {
     struct conflict conflict = find_conflict(checker, buffer, buffer->address, buffer->size, true);
-    if (conflict.work) report(checker, buffer, conflict.work, conflict.class, "frees", conflict.bytes, stack);
+    if (conflict.work)
+        report(checker, buffer, conflict.work, conflict.class, "frees", conflict.bytes, stack);
     FOR_EACH_ITEM (work, &buffer->footprints) (*work)->host_raced = true;
 }
 
@@ -335,7 +356,8 @@ void guards_settle(struct checker *checker) {
         struct buffer *buffer = guards->stale.items[guards->stale.count - 1];
         open_pages(checker, buffer);
         buffer->guard.is_stale = false;
-        buffer->guard.queued = buffer->freed || guards->has_ended ? 0 : count_queued(checker, buffer);
+        buffer->guard.queued =
+            buffer->freed || guards->has_ended ? 0 : count_queued(checker, buffer);
         if (!buffer->guard.queued) continue;
         close_pages(checker, buffer, pages_of(buffer));
         if (!buffer->guard.is_listed) LIST_PUSH(NULL, &guards->closed, buffer);

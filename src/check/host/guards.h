@@ -19,5 +19,6 @@ void guards_release(struct checker *checker, const struct work_order *order);
 // Protects the pages of all work that the host has not waited for, and no others.
 void guards_settle(struct checker *checker);
 // Reports it if queued work uses these bytes of the buffer. With the lock.
-void guards_check_free(struct checker *checker, struct buffer *buffer, const struct host_stack *stack);
+void guards_check_free(struct checker *checker, struct buffer *buffer,
+                       const struct host_stack *stack);
 void guards_end(struct checker *checker);

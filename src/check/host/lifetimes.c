@@ -23,7 +23,7 @@ static _Thread_local struct {
 void lifetimes_entering(void *context, const void *frame) {
     (void)context;
     thread.frame = (uintptr_t)frame;
-guards_enter();
+    guards_enter();
 }
 
 static struct kept_byte *take_kept_byte(uint64_t start, uint64_t end) {
@@ -36,12 +36,14 @@ static struct kept_byte *take_kept_byte(uint64_t start, uint64_t end) {
 }
 
 static void freeing(const void *block, size_t size) {
-    for (struct kept_byte *kept; (kept = take_kept_byte((uintptr_t)block, (uintptr_t)block + size));) {
+    for (struct kept_byte *kept;
+         (kept = take_kept_byte((uintptr_t)block, (uintptr_t)block + size));) {
         struct host_stack stack;
         host_stack_capture(&stack);
         kept->freed = checker_keep_stack(keeper, &stack);
         checker_lock(keeper);
-        if (kept->registered && !kept->registered->freed) guards_check_free(keeper, kept->registered, &stack);
+        if (kept->registered && !kept->registered->freed)
+            guards_check_free(keeper, kept->registered, &stack);
         checker_unlock(keeper);
     }
 }
@@ -84,7 +86,8 @@ static bool is_in_dead_frame(uint64_t address) {
         pthread_attr_destroy(&attributes);
         thread.stack = (struct span){(uintptr_t)low, (uintptr_t)low + size};
     }
-    return address >= thread.stack.start && address < thread.frame && thread.frame < thread.stack.end;
+    return address >= thread.stack.start && address < thread.frame &&
+           thread.frame < thread.stack.end;
 }
 
 void lifetimes_check_copy(struct checker *checker, const struct host_transfer *transfer) {
@@ -96,7 +99,8 @@ void lifetimes_check_copy(struct checker *checker, const struct host_transfer *t
                 kept->freed ? "after it was freed" : "in a function that has returned");
     text_add(&finding->help, "a graph keeps the address and copies at each launch: keep the memory "
                              "for as long as the graph is launched");
-    finding_locate(finding, (struct location){.stack = &transfer->call->stack}, "added to the graph here");
+    finding_locate(finding, (struct location){.stack = &transfer->call->stack},
+                   "added to the graph here");
     if (kept->freed) finding_locate(finding, (struct location){.stack = kept->freed}, "freed here");
     checker_report(checker, finding);
 }

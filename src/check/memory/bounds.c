@@ -231,14 +231,15 @@ uint32_t bounds_check_window(struct watched_block *block, const struct warp_acce
     return allowed;
 }
 
-static const char one_past_help[] = "that is one past the last: look for <= where < is meant, or a neighbour taken at the edge";
+static const char one_past_help[] =
+    "that is one past the last: look for <= where < is meant, or a neighbour taken at the edge";
 
 // These remedies stand only if later accesses stray no further: see bounds_conclude.
 static void suggest_guard(struct finding *finding, uint64_t index, uint64_t count,
                           uint64_t threads) {
     finding->elements = count;
-finding->threads = threads;
-if (index < threads && count < threads) {
+    finding->threads = threads;
+    if (index < threads && count < threads) {
         text_format(&finding->help,
                     "the launch has %" PRIu64 " threads for %" PRIu64
                     " elements: guard the access with if (i < n)",
@@ -252,18 +253,21 @@ if (index < threads && count < threads) {
 }
 
 void bounds_conclude(struct finding *finding) {
-if (finding->kind != FINDING_OUT_OF_BOUNDS || !finding->explained) return;
-const char *help = NULL;
-if (finding->count > 1) finding_note(finding, "the farthest access is to element %" PRIu64, finding->farthest);
-if (finding->bytes_as_elements && finding->farthest + 1 >= finding->bytes_as_elements && finding->farthest <= finding->explained)
-help = text_string(&finding->bytes_help);
-else if (finding->farthest == finding->elements && finding->threads > finding->elements + 1)
-help = one_past_help; // the other spare threads are held back, so there is a guard
-else if (finding->farthest > finding->explained)
-help = "check the index against the allocation's size: look for a missing guard, or for x and y or width and height exchanged";
-if (!help) return;
-text_release(&finding->help);
-text_add(&finding->help, help);
+    if (finding->kind != FINDING_OUT_OF_BOUNDS || !finding->explained) return;
+    const char *help = NULL;
+    if (finding->count > 1)
+        finding_note(finding, "the farthest access is to element %" PRIu64, finding->farthest);
+    if (finding->bytes_as_elements && finding->farthest + 1 >= finding->bytes_as_elements &&
+        finding->farthest <= finding->explained)
+        help = text_string(&finding->bytes_help);
+    else if (finding->farthest == finding->elements && finding->threads > finding->elements + 1)
+        help = one_past_help; // the other spare threads are held back, so there is a guard
+    else if (finding->farthest > finding->explained)
+        help = "check the index against the allocation's size: look for a missing guard, or for x "
+               "and y or width and height exchanged";
+    if (!help) return;
+    text_release(&finding->help);
+    text_add(&finding->help, help);
 }
 
 static void suggest_from_launch(const struct misstep *misstep, const struct buffer *buffer,
@@ -279,11 +283,14 @@ static void suggest_from_launch(const struct misstep *misstep, const struct buff
                     "(char *)base + row * pitch",
                     buffer->allocation->pitch);
     else
-suggest_guard(finding, index, count, threads);
-bool fits_bytes = size > 1 && buffer->size <= threads && buffer->size + per_block > threads && count + per_block <= threads;
-if (!finding->explained || !fits_bytes || !location_is_set(&buffer->made)) return;
-finding->bytes_as_elements = buffer->size;
-text_format(&finding->bytes_help, "%s takes bytes: for %" PRIu64 " elements, multiply by their size, %" PRIu64, buffer->made_by, buffer->size, size);
+        suggest_guard(finding, index, count, threads);
+    bool fits_bytes = size > 1 && buffer->size <= threads && buffer->size + per_block > threads &&
+                      count + per_block <= threads;
+    if (!finding->explained || !fits_bytes || !location_is_set(&buffer->made)) return;
+    finding->bytes_as_elements = buffer->size;
+    text_format(&finding->bytes_help,
+                "%s takes bytes: for %" PRIu64 " elements, multiply by their size, %" PRIu64,
+                buffer->made_by, buffer->size, size);
 }
 
 static void report_outside_buffer(const struct misstep *misstep, struct buffer *buffer) {
@@ -390,22 +397,29 @@ static struct buffer *intended_buffer(struct watched_block *block, const struct 
 
 // Pools and mapped ranges have access rights of their own.
 static bool is_reachable(const struct watch *watch, const struct buffer *buffer) {
-const struct allocation *allocation = buffer->allocation;
-return !allocation || watch->reachable_devices >> allocation->device & 1 || allocation->kind != MEMORY_DEVICE || allocation->owner || allocation->is_reservation;
+    const struct allocation *allocation = buffer->allocation;
+    return !allocation || watch->reachable_devices >> allocation->device & 1 ||
+           allocation->kind != MEMORY_DEVICE || allocation->owner || allocation->is_reservation;
 }
 
 static void report_other_device(const struct misstep *misstep, struct buffer *buffer) {
-struct finding *finding = occur(misstep, FINDING_INVALID_POINTER, buffer, 0, 0);
-if (!finding) return;
-uint32_t device = buffer->allocation->device;
-text_format(&finding->message, "%s, which is memory of device %u", watch_buffer_name(misstep->block->watch, buffer).text, device);
-text_format(&finding->help, "call cudaSetDevice(%u) before the launch, or cudaDeviceEnablePeerAccess(%u, 0)", device, device);
-finding_locate_buffer(finding, buffer);
+    struct finding *finding = occur(misstep, FINDING_INVALID_POINTER, buffer, 0, 0);
+    if (!finding) return;
+    uint32_t device = buffer->allocation->device;
+    text_format(&finding->message, "%s, which is memory of device %u",
+                watch_buffer_name(misstep->block->watch, buffer).text, device);
+    text_format(&finding->help,
+                "call cudaSetDevice(%u) before the launch, or cudaDeviceEnablePeerAccess(%u, 0)",
+                device, device);
+    finding_locate_buffer(finding, buffer);
 }
 
 // An atomic on a byte or a half works on the word around it, which may pass the buffer's end.
-static bool is_narrow_atomic(const struct watch *watch, const struct warp_access *access, const struct buffer *buffer, uint64_t address) {
-return buffer->size % 4 && access->size == 4 && watch->swaps_words && buffer_holds(buffer, address, 1) && !buffer_holds(buffer, address, 4) && (access->kind == ACCESS_LOAD || ptx_has(&access->site->form, PTX_MOD_CAS));
+static bool is_narrow_atomic(const struct watch *watch, const struct warp_access *access,
+                             const struct buffer *buffer, uint64_t address) {
+    return buffer->size % 4 && access->size == 4 && watch->swaps_words &&
+           buffer_holds(buffer, address, 1) && !buffer_holds(buffer, address, 4) &&
+           (access->kind == ACCESS_LOAD || ptx_has(&access->site->form, PTX_MOD_CAS));
 }
 
 struct reach bounds_check_global(struct watched_block *block, const struct warp_access *access,
@@ -416,15 +430,15 @@ struct reach bounds_check_global(struct watched_block *block, const struct warp_
     struct buffer *buffer =
         intended_buffer(block, &watch->facts[site_number(watch, access->site)], misstep.address);
     if (buffer && !is_reachable(watch, buffer)) {
-report_other_device(&misstep, buffer);
-*mask &= *mask - 1;
-return (struct reach){0};
-}
-if (buffer && !buffer->freed && is_narrow_atomic(watch, access, buffer, misstep.address)) {
-*mask &= *mask - 1;
-return (struct reach){NULL, 1U << first, false};
-}
-if (buffer && !buffer->freed && buffer_holds(buffer, misstep.address, access->size)) {
+        report_other_device(&misstep, buffer);
+        *mask &= *mask - 1;
+        return (struct reach){0};
+    }
+    if (buffer && !buffer->freed && is_narrow_atomic(watch, access, buffer, misstep.address)) {
+        *mask &= *mask - 1;
+        return (struct reach){NULL, 1U << first, false};
+    }
+    if (buffer && !buffer->freed && buffer_holds(buffer, misstep.address, access->size)) {
         struct reach reach = {
             buffer, lanes_within(access, spread, *mask, buffer->address, buffer->size), false};
         reach.contiguous = reach.lanes == ALL_LANES && spread->contiguous;

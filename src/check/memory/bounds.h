@@ -8,7 +8,7 @@
 // Lanes whose accesses lie in one live buffer.
 struct reach {
     struct buffer *buffer; // null if there is nothing more to check
-uint32_t lanes;
+    uint32_t lanes;
     bool contiguous; // all 32, each just after the one before
 };
 

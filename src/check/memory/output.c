@@ -18,7 +18,7 @@ void output_note_store(struct watch *watch, struct usage *usage,
             .launch = watch->name,
             .store = checker_keep_location(watch->checker, site_location(watch, site)),
             .element_size = size,
-.updates = ptx_has(&site->form, PTX_MOD_UPDATE),
+            .updates = ptx_has(&site->form, PTX_MOD_UPDATE),
             .data_dependent = watch->serial,
             .indices_read = watch->kernel->indices_read,
         };
@@ -204,7 +204,7 @@ static void judge_overlap(struct watch *watch, struct buffer *buffer, const stru
     struct finding *race = race_on(watch, buffer);
     if (race) draw_map(&coverage, race);
     bool is_misindexed = !writer->updates || unused_indices(writer) & writer->indices_apart;
-if (race && is_misindexed && coverage.never && writer->overlaps >= coverage.never / 2) {
+    if (race && is_misindexed && coverage.never && writer->overlaps >= coverage.never / 2) {
         text_format(&race->message, "; %s", phrase_holes(&coverage).text);
         explain_overlap(writer, race);
     } else if (!race && coverage.never && writer->contested_count > 1) {
@@ -267,7 +267,7 @@ static bool is_surely_wrong(const struct coverage *coverage) {
     uint64_t threads = thread_count(writer), written = coverage->elements - coverage->never;
     if (writer->contested_count > 1) return true;
     if (!stored) return !written;
-if (writer->read_whole_input && coverage->never > 1) return false;
+    if (writer->read_whole_input && coverage->never > 1) return false;
     const struct spans *holes = &coverage->holes;
     if (holes->items[0].start == coverage->range.start &&
         holes->items[holes->count - 1].end == coverage->range.end)

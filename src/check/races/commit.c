@@ -1,6 +1,6 @@
 #include "check/races/commit.h"
-#include "check/memory/output.h"
 #include "check/memory/aliases.h"
+#include "check/memory/output.h"
 
 #include <stdlib.h>
 
@@ -27,8 +27,8 @@ static void apply(struct watch *watch, struct buffer *buffer, struct stamped_acc
     struct usage *usage = watch_usage(watch, buffer);
     access->region = usage->region;
     uint32_t site = stamp_site(&watch->layout, access->stamp);
-if (!usage->first_site) usage->first_site = &watch->sites[site];
-if (watch->facts[site].read_only) aliases_note_read_only(usage, &watch->sites[site], access);
+    if (!usage->first_site) usage->first_site = &watch->sites[site];
+    if (watch->facts[site].read_only) aliases_note_read_only(usage, &watch->sites[site], access);
     if (class_writes(access->class)) output_note_store(watch, usage, access);
     history_record(&watch->history, access);
 }

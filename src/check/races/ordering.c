@@ -201,13 +201,13 @@ static struct clock *publish(struct ordering *ordering, uint32_t warp, uint32_t 
 }
 
 void ordering_publish(struct ordering *ordering, uint32_t warp, uint32_t mask, struct clock **to) {
-struct clock *clock = publish(ordering, warp, mask);
-clock_join(to, clock);
-clock_release(clock);
+    struct clock *clock = publish(ordering, warp, mask);
+    clock_join(to, clock);
+    clock_release(clock);
 }
 
 void ordering_arrive(struct ordering *ordering, uint32_t barrier, uint32_t warp, uint32_t mask) {
-ordering_publish(ordering, warp, mask, &ordering->arrivals[barrier % BLOCK_BARRIERS]);
+    ordering_publish(ordering, warp, mask, &ordering->arrivals[barrier % BLOCK_BARRIERS]);
 }
 
 void ordering_leave(struct ordering *ordering, uint32_t barrier, const uint32_t *waiting) {
@@ -256,7 +256,7 @@ static void hear_words(const struct signals *signals, const struct signal_access
 static struct signals *device_signals_for(const struct ordering *ordering,
                                           const struct signal_access *access) {
     bool leaves_block = access->shared ? access->owner : access->scope == SCOPE_DEVICE;
-return leaves_block ? ordering->device_signals : NULL;
+    return leaves_block ? ordering->device_signals : NULL;
 }
 
 // Takes from `*lanes` those that name the same address as its first.

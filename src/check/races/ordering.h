@@ -59,8 +59,8 @@ struct signal_access {
     const uint64_t *addresses;
     uint32_t size;
     bool shared;
-enum scope scope;
-uint64_t owner; // of shared memory in a cluster: its block, from 1; otherwise zero
+    enum scope scope;
+    uint64_t owner; // of shared memory in a cluster: its block, from 1; otherwise zero
 };
 
 void signals_release(struct signals *signals);

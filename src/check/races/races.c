@@ -95,8 +95,8 @@ static const char *verb_of(const struct party *party) {
 
 // Whether one of the two is half of a plain read-modify-write, as `bins[i]++` is.
 static bool updates_in_place(const struct race *race) {
-const struct party *reader = class_writes(race->earlier.class) ? &race->later : &race->earlier;
-return ptx_has(&reader->site->form, PTX_MOD_UPDATE);
+    const struct party *reader = class_writes(race->earlier.class) ? &race->later : &race->earlier;
+    return ptx_has(&reader->site->form, PTX_MOD_UPDATE);
 }
 
 static const char *remedy_for(const struct race *race) {
@@ -118,19 +118,22 @@ static const char *remedy_for(const struct race *race) {
         return "an atomic of block scope is atomic only among the threads of one block: use one "
                "of device scope";
     if (!in_one_block(race) && race->watch->kernel->polls && race->buffer)
-return "a flag or a lock orders data only behind a fence: call __threadfence() between writing the data and setting the flag";
-bool one_line = site_key(race->earlier.site) == site_key(race->later.site);
+        return "a flag or a lock orders data only behind a fence: call __threadfence() between "
+               "writing the data and setting the flag";
+    bool one_line = site_key(race->earlier.site) == site_key(race->later.site);
     if (one_line && both_write(race) && !updates_in_place(race))
-return "give each thread an element of its own, or combine their values with an atomic";
-if (one_line && (race->buffer || updates_in_place(race)))
-return updates_in_place(race) ? "threads update one element: use an atomic, such as atomicAdd"
-: "a thread reads what another overwrites: write the results to a second array";
-if (!in_one_block(race) && !race->buffer) return "put cluster.sync() between the two accesses";
-if (!in_one_block(race))
-return "blocks run in any order: split the work into two launches, use atomics on both "
-"sides, or publish the data with __threadfence() and an atomic flag";
-if (one_line)
-        return "a thread reads what another overwrites: read first, call __syncthreads(), then write";
+        return "give each thread an element of its own, or combine their values with an atomic";
+    if (one_line && (race->buffer || updates_in_place(race)))
+        return updates_in_place(race)
+                   ? "threads update one element: use an atomic, such as atomicAdd"
+                   : "a thread reads what another overwrites: write the results to a second array";
+    if (!in_one_block(race) && !race->buffer) return "put cluster.sync() between the two accesses";
+    if (!in_one_block(race))
+        return "blocks run in any order: split the work into two launches, use atomics on both "
+               "sides, or publish the data with __threadfence() and an atomic flag";
+    if (one_line)
+        return "a thread reads what another overwrites: read first, call __syncthreads(), then "
+               "write";
     return in_one_warp(race) ? "put __syncthreads() between the two accesses, or __syncwarp() if "
                                "only lanes of one warp share the data"
                              : "put __syncthreads() between the two accesses";
@@ -168,8 +171,8 @@ static void report(const struct race *race, struct findings *findings) {
         .severity = severity_of(race),
         .count = 1,
         .weight = !in_one_warp(race) + !in_one_block(race),
-.subject = subject,
-.keys = {site_key(race->earlier.site), by_subject ? subject_key(subject) : 0},
+        .subject = subject,
+        .keys = {site_key(race->earlier.site), by_subject ? subject_key(subject) : 0},
         .locations = {[1] = site_location(watch, race->earlier.site)},
     };
     struct finding *finding = watch_occur(watch, findings, race->later.site, occurrence);
@@ -179,8 +182,10 @@ static void report(const struct race *race, struct findings *findings) {
 
 static bool is_race(const struct race *race, const struct clash *clash) {
     if (clash->equal_values) return false;
-// The warp could not have gone on without the value.
-if (in_one_warp(race) && ptx_has(&race->earlier.site->form, PTX_MOD_AWAITED) && race->earlier.site != race->later.site) return false;
+    // The warp could not have gone on without the value.
+    if (in_one_warp(race) && ptx_has(&race->earlier.site->form, PTX_MOD_AWAITED) &&
+        race->earlier.site != race->later.site)
+        return false;
     return !both_strong(race) || counts_on_lockstep(race) || scopes_fall_short(race);
 }
 

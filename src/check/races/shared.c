@@ -33,8 +33,8 @@ static void record_listed(struct watched_block *block) {
 VECTORIZED void shared_record(struct watched_block *block, const struct stamped_access *access) {
     __typeof__(block->shared_reads) *reads = &block->shared_reads;
     // A pending copy is a write that no barrier ends.
-    if (access->class != WEAK_READ || access->view.details || block->watch->has_clusters || block->shared_written ||
-        block->unsettled_copies) {
+    if (access->class != WEAK_READ || access->view.details || block->watch->has_clusters ||
+        block->shared_written || block->unsettled_copies) {
         record_listed(block);
         block->shared_written |= class_writes(access->class);
         history_record(&block->shared_history, access);

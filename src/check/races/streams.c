@@ -71,19 +71,23 @@ static void report(struct checker *checker, struct buffer *buffer, const struct 
         phrase_work(checker, writer).text, phrase_elements(bytes, writer->element_size).text,
         phrase_buffer(buffer, 0).text, phrase_work(checker, other).text, verb);
     // A small upload has all but always arrived.
-if (writer->unpromised && spans_bytes(&writer->touched[WEAK_WRITE]) <= SMALL_UPLOAD_BYTES) finding->severity = SEVERITY_WARNING;
-if (writer->unpromised)
-text_add(&finding->help, "a copy from pageable memory may return before its bytes arrive: make it in the same stream, or call cudaDeviceSynchronize after it");
-else
-text_add(&finding->help, "use one stream for both, or record an event after the first and make "
-                             "the second's stream wait for it with cudaStreamWaitEvent");
+    if (writer->unpromised && spans_bytes(&writer->touched[WEAK_WRITE]) <= SMALL_UPLOAD_BYTES)
+        finding->severity = SEVERITY_WARNING;
+    if (writer->unpromised)
+        text_add(&finding->help,
+                 "a copy from pageable memory may return before its bytes arrive: make it in the "
+                 "same stream, or call cudaDeviceSynchronize after it");
+    else
+        text_add(&finding->help,
+                 "use one stream for both, or record an event after the first and make "
+                 "the second's stream wait for it with cudaStreamWaitEvent");
     locate_work(finding, writer, "writes");
     locate_work(finding, other, verb);
     if (writer->line.line) finding_locate(finding, writer->line, "the kernel writes here");
     if (other->line.line) finding_locate(finding, other->line, "the kernel %s here", verb);
     finding_locate_buffer(finding, buffer);
     buffer->excused |= finding->severity == SEVERITY_ERROR;
-checker_report(checker, finding);
+    checker_report(checker, finding);
 }
 
 // A kernel's strong read may be polling for what a copy or a memset writes.
@@ -123,19 +127,26 @@ static void compare(struct checker *checker, const struct work_order *order,
     }
 }
 
-static void check_birth(struct checker *checker, const struct work_order *order, const struct buffer_visit *visit) {
-struct buffer *buffer = visit->buffer;
-const struct footprint *work = visit->footprint;
-if (!buffer->birth.position || work_follows(order, buffer->birth.stream, buffer->birth.position)) return;
-buffer->birth.position = 0;
-struct finding *finding = finding_create(FINDING_USE_AFTER_FREE, SEVERITY_ERROR);
-finding->kernel = work->launch.kernel;
-text_format(&finding->message, "%s uses memory from %s in a stream that never waited for the allocation", phrase_work(checker, work).text, buffer->made_by);
-text_add(&finding->help, "the memory may still be in its last use: allocate it in this stream, or wait for an event recorded after the allocation");
-if (work->line.line) finding_locate(finding, work->line, "%s", "");
-finding_locate(finding, (struct location){.stack = work->launch.stack}, "%s", work->call ? "" : "launched here");
-finding_locate_buffer(finding, buffer);
-checker_report(checker, finding);
+static void check_birth(struct checker *checker, const struct work_order *order,
+                        const struct buffer_visit *visit) {
+    struct buffer *buffer = visit->buffer;
+    const struct footprint *work = visit->footprint;
+    if (!buffer->birth.position ||
+        work_follows(order, buffer->birth.stream, buffer->birth.position))
+        return;
+    buffer->birth.position = 0;
+    struct finding *finding = finding_create(FINDING_USE_AFTER_FREE, SEVERITY_ERROR);
+    finding->kernel = work->launch.kernel;
+    text_format(&finding->message,
+                "%s uses memory from %s in a stream that never waited for the allocation",
+                phrase_work(checker, work).text, buffer->made_by);
+    text_add(&finding->help, "the memory may still be in its last use: allocate it in this stream, "
+                             "or wait for an event recorded after the allocation");
+    if (work->line.line) finding_locate(finding, work->line, "%s", "");
+    finding_locate(finding, (struct location){.stack = work->launch.stack}, "%s",
+                   work->call ? "" : "launched here");
+    finding_locate_buffer(finding, buffer);
+    checker_report(checker, finding);
 }
 
 void streams_check_free(struct checker *checker, const struct work_order *order,
@@ -196,14 +207,14 @@ void streams_add(struct checker *checker, const struct work_order *order,
         visit->footprint->stream = order->stream;
         visit->footprint->position = order->position;
         check_birth(checker, order, visit);
-compare(checker, order, visits, visit);
-}
+        compare(checker, order, visits, visit);
+    }
     FOR_EACH_ITEM (visit, visits) {
         if (visit->buffer->freed)
             destroy(visit->footprint);
         else
-remember(visit->buffer, visit->footprint);
-guards_note(checker, visit->buffer);
+            remember(visit->buffer, visit->footprint);
+        guards_note(checker, visit->buffer);
     }
     free(visits->items);
     *visits = (struct visit_list){0};

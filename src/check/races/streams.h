@@ -17,9 +17,9 @@ struct footprint {
     const char *call;          // of a copy or a memset
     struct launch_name launch; // only the stack is set for those
     struct location line;      // where a kernel writes
-    bool unpromised; // an upload whose call a GPU need not keep waiting
-bool host_raced; // which has been reported
-bool listens;              // a kernel that polls or uses an atomic's result
+    bool unpromised;           // an upload whose call a GPU need not keep waiting
+    bool host_raced;           // which has been reported
+    bool listens;              // a kernel that polls or uses an atomic's result
     uint64_t digest;           // of the values written; zero if unknown
     uint32_t element_size;
     struct spans touched[CLASS_COUNT]; // offsets

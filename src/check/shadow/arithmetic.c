@@ -37,15 +37,18 @@ static bool is_bfloat(enum ptx_type type) {
 }
 
 static double decode(enum ptx_type type, uint64_t bits, unsigned part) {
-return ptx_type_is_float(type) ? ptx_float_value(type, bits >> 16 * part) : (double)bits;
+    return ptx_type_is_float(type) ? ptx_float_value(type, bits >> 16 * part) : (double)bits;
 }
 
-static uint64_t source_bits(const struct abi_site *site, const union abi_lanes *sources, unsigned source, uint32_t lane) {
-    return site->wide_sources >> source & 1 ? sources[source].wide[lane] : sources[source].narrow[lane];
+static uint64_t source_bits(const struct abi_site *site, const union abi_lanes *sources,
+                            unsigned source, uint32_t lane) {
+    return site->wide_sources >> source & 1 ? sources[source].wide[lane]
+                                            : sources[source].narrow[lane];
 }
 
 // A thread that has made no such value may have got it from another.
-static const struct birth *birth_of(const struct watched_block *block, uint32_t thread, double value) {
+static const struct birth *birth_of(const struct watched_block *block, uint32_t thread,
+                                    double value) {
     enum oddity oddity = oddity_of(value);
     if (oddity == FINITE || !block->births) return NULL;
     const struct birth *birth = &block->births->rows[thread][oddity];
@@ -67,19 +70,25 @@ static struct birth explain(const struct watched_block *block, struct birth birt
 static void note_result(struct watched_block *block, uint32_t warp, uint32_t lane, unsigned part,
                         const struct abi_site *site, const union abi_lanes *sources) {
     enum ptx_type type = site->form.types[0], operand_type = sources[DETAIL_TYPE].narrow[lane];
-    struct birth birth = {site, true, (uint8_t)sources[DETAIL_OPCODE].narrow[lane],
-                          site->source_count - DETAIL_OPERANDS, thread_of(warp, lane),
-                          .result = decode(type, source_bits(site, sources, WATCH_VALUE, lane), part)};
+    struct birth birth = {site,
+                          true,
+                          (uint8_t)sources[DETAIL_OPCODE].narrow[lane],
+                          site->source_count - DETAIL_OPERANDS,
+                          thread_of(warp, lane),
+                          .result =
+                              decode(type, source_bits(site, sources, WATCH_VALUE, lane), part)};
     uint32_t thread = birth.thread, threads = block->watch->threads;
     enum oddity oddity = oddity_of(birth.result);
     if (oddity == FINITE) return;
     for (unsigned i = 0; i < birth.operand_count; i++)
-        birth.operands[i] = decode(operand_type, source_bits(site, sources, DETAIL_OPERANDS + i, lane),
-                                   part_count(operand_type) > 1 ? part : 0);
+        birth.operands[i] =
+            decode(operand_type, source_bits(site, sources, DETAIL_OPERANDS + i, lane),
+                   part_count(operand_type) > 1 ? part : 0);
     birth = explain(block, birth);
     if (!block->births && !birth.site) return;
     if (!block->births)
-        block->births = allocate_zeroed(1, sizeof *block->births + (threads + 1) * sizeof *block->births->rows);
+        block->births =
+            allocate_zeroed(1, sizeof *block->births + (threads + 1) * sizeof *block->births->rows);
     if (type != PTX_F32 && type != PTX_F64) block->births->narrow_types |= 1U << is_bfloat(type);
     block->births->rows[thread][oddity] = birth;
     if (birth.site) block->births->rows[threads][oddity] = birth;
@@ -98,8 +107,12 @@ static struct phrase phrase_operation(const struct birth *birth) {
     case PTX_OP_SELP: return phrase_format("the logarithm of 0");
     case PTX_OP_LG2: return phrase_format("the logarithm of %g", x[0]);
     case PTX_OP_EX2: return phrase_format("2 to the power of %g", x[0]);
-    case PTX_OP_CVT: return phrase_format("converting %g", birth->operand_count > 1 && fabs(x[1]) > fabs(x[0]) ? x[1] : x[0]);
-    default: return phrase_format("%s of %g", ptx_form_name(&(struct ptx_form){.opcode = birth->opcode}).text, x[0]);
+    case PTX_OP_CVT:
+        return phrase_format("converting %g",
+                             birth->operand_count > 1 && fabs(x[1]) > fabs(x[0]) ? x[1] : x[0]);
+    default:
+        return phrase_format("%s of %g",
+                             ptx_form_name(&(struct ptx_form){.opcode = birth->opcode}).text, x[0]);
     }
 }
 
@@ -108,16 +121,20 @@ static const char *remedy_for(const struct birth *birth) {
         return "handle a divisor of zero before dividing";
     if (birth->opcode == PTX_OP_SELP || birth->opcode == PTX_OP_LG2 || birth->opcode == PTX_OP_SQRT)
         return "keep the argument within the function's domain";
-    if (isinf(birth->result)) return "the result is too large for its type: scale it, or use a wider type";
+    if (isinf(birth->result))
+        return "the result is too large for its type: scale it, or use a wider type";
     return "an infinity cannot be cancelled or multiplied by zero: handle that case first";
 }
 
-static void report(struct watched_block *block, const struct birth *birth, const struct abi_site *site, const char *use) {
+static void report(struct watched_block *block, const struct birth *birth,
+                   const struct abi_site *site, const char *use) {
     const struct watch *watch = block->watch;
-    struct occurrence occurrence = {.kind = FINDING_NAN_ORIGIN, .severity = SEVERITY_WARNING, .count = 1};
+    struct occurrence occurrence = {
+        .kind = FINDING_NAN_ORIGIN, .severity = SEVERITY_WARNING, .count = 1};
     struct finding *finding = watch_occur(watch, &block->findings, birth->site, occurrence);
     if (!finding) return;
-    text_format(&finding->message, "in %s, %s makes %s from %s", phrase_launch(watch->checker, &watch->name).text,
+    text_format(&finding->message, "in %s, %s makes %s from %s",
+                phrase_launch(watch->checker, &watch->name).text,
                 phrase_thread(&watch->name, block->index, birth->thread).text,
                 isnan(birth->result) ? "a NaN" : "an infinity", phrase_operation(birth).text);
     text_add(&finding->help, remedy_for(birth));
@@ -125,7 +142,8 @@ static void report(struct watched_block *block, const struct birth *birth, const
     finding_locate(finding, site_location(watch, site), "it %s here", use);
 }
 
-void arithmetic_watch(struct watched_block *block, uint32_t warp, uint32_t mask, const struct abi_site *site, const union abi_lanes *sources) {
+void arithmetic_watch(struct watched_block *block, uint32_t warp, uint32_t mask,
+                      const struct abi_site *site, const union abi_lanes *sources) {
     enum ptx_type type = site->form.types[0];
     FOR_EACH_LANE (lane, mask) {
         enum watch_event event = sources[WATCH_EVENT].narrow[lane];
@@ -136,7 +154,8 @@ void arithmetic_watch(struct watched_block *block, uint32_t warp, uint32_t mask,
             }
             double value = decode(type, source_bits(site, sources, WATCH_VALUE, lane), part);
             const struct birth *birth = birth_of(block, thread_of(warp, lane), value);
-            if (birth && event == WATCH_ATOMIC_OPERAND) report(block, birth, site, "goes into an atomic");
+            if (birth && event == WATCH_ATOMIC_OPERAND)
+                report(block, birth, site, "goes into an atomic");
             // An infinity compares rightly, and a math function compares its own NaNs.
             else if (birth && isnan(value) && site_key(site) != site_key(birth->site))
                 report(block, birth, site, "is compared");
@@ -156,7 +175,8 @@ static size_t stored_types(const struct births *births, enum ptx_type type, enum
     return count;
 }
 
-void arithmetic_check_store(struct watched_block *block, const struct warp_access *access, uint32_t mask) {
+void arithmetic_check_store(struct watched_block *block, const struct warp_access *access,
+                            uint32_t mask) {
     enum ptx_type types[3];
     for (size_t i = stored_types(block->births, access->site->form.types[0], types); i--;) {
         uint32_t size = ptx_type_bits(types[i]) / 8;
@@ -164,7 +184,8 @@ void arithmetic_check_store(struct watched_block *block, const struct warp_acces
             for (uint32_t at = 0; at + size <= access->size; at += size) {
                 uint64_t bits = 0;
                 memcpy(&bits, access->stored + lane * access->size + at, size);
-                const struct birth *birth = birth_of(block, thread_of(access->warp, lane), decode(types[i], bits, 0));
+                const struct birth *birth =
+                    birth_of(block, thread_of(access->warp, lane), decode(types[i], bits, 0));
                 if (birth) report(block, birth, access->site, "reaches global memory");
             }
         }

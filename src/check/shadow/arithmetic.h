@@ -8,6 +8,8 @@
 #include "check/watch.h"
 
 // WATCH_RESULT, WATCH_COMPARISON and WATCH_ATOMIC_OPERAND.
-void arithmetic_watch(struct watched_block *block, uint32_t warp, uint32_t mask, const struct abi_site *site, const union abi_lanes *sources);
+void arithmetic_watch(struct watched_block *block, uint32_t warp, uint32_t mask,
+                      const struct abi_site *site, const union abi_lanes *sources);
 // A store to global memory, in a block that has origins.
-void arithmetic_check_store(struct watched_block *block, const struct warp_access *access, uint32_t mask);
+void arithmetic_check_store(struct watched_block *block, const struct warp_access *access,
+                            uint32_t mask);

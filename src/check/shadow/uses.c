@@ -48,9 +48,12 @@ static void describe_shuffle(const struct watched_block *block,
 static void explain_buffer(struct checker *checker, const struct unwritten_origin *origin,
                            struct finding *finding) {
     const struct buffer *buffer = origin->buffer;
-checker_lock(checker);
-for (int steps = 0; buffer->copied_from && steps < MOST_COPIES_FOLLOWED; steps++) buffer = buffer->copied_from;
-if (buffer != origin->buffer) finding_note(finding, "it was copied from another allocation, where nothing had written it");
+    checker_lock(checker);
+    for (int steps = 0; buffer->copied_from && steps < MOST_COPIES_FOLLOWED; steps++)
+        buffer = buffer->copied_from;
+    if (buffer != origin->buffer)
+        finding_note(finding,
+                     "it was copied from another allocation, where nothing had written it");
     uint64_t filled = buffer->last_fill.bytes;
     if (filled && filled < buffer->size)
         finding_locate(finding, (struct location){.stack = buffer->last_fill.stack},
@@ -88,21 +91,32 @@ static void describe_load(const struct watched_block *block, const struct unwrit
                                  "element that is read, even in threads past the end of the data");
 }
 
-static void describe_division(const struct watched_block *block, const struct unwritten_origin *origin, struct finding *finding) {
-const struct watch *watch = block->watch;
-text_format(&finding->message, "in %s, %s divides an integer by zero, and uses the result", phrase_launch(watch->checker, &watch->name).text, phrase_thread(&watch->name, block->index, origin->thread).text);
-text_add(&finding->help, "a GPU gives a meaningless value and no error: test the divisor first");
+static void describe_division(const struct watched_block *block,
+                              const struct unwritten_origin *origin, struct finding *finding) {
+    const struct watch *watch = block->watch;
+    text_format(&finding->message, "in %s, %s divides an integer by zero, and uses the result",
+                phrase_launch(watch->checker, &watch->name).text,
+                phrase_thread(&watch->name, block->index, origin->thread).text);
+    text_add(&finding->help,
+             "a GPU gives a meaningless value and no error: test the divisor first");
 }
 
 // The compiler itself may branch on a value that does not matter.
-static void report_unset_variable(struct watched_block *block, uint32_t thread, const struct abi_site *site, enum unwritten_use use) {
-const struct watch *watch = block->watch;
-struct occurrence occurrence = {.kind = FINDING_UNINITIALIZED_READ, .severity = use == USE_BRANCH ? SEVERITY_WARNING : SEVERITY_ERROR, .count = 1};
-struct finding *finding = watch_occur(watch, &block->findings, site, occurrence);
-if (!finding) return;
-text_format(&finding->message, "in %s, %s uses a local variable that was never set", phrase_launch(watch->checker, &watch->name).text, phrase_thread(&watch->name, block->index, thread).text);
-text_add(&finding->help, "local variables do not start as zero: give each a value, such as float sum = 0");
-finding_locate(finding, site_location(watch, site), "the value %s here", use_names[use]);
+static void report_unset_variable(struct watched_block *block, uint32_t thread,
+                                  const struct abi_site *site, enum unwritten_use use) {
+    const struct watch *watch = block->watch;
+    struct occurrence occurrence = {.kind = FINDING_UNINITIALIZED_READ,
+                                    .severity =
+                                        use == USE_BRANCH ? SEVERITY_WARNING : SEVERITY_ERROR,
+                                    .count = 1};
+    struct finding *finding = watch_occur(watch, &block->findings, site, occurrence);
+    if (!finding) return;
+    text_format(&finding->message, "in %s, %s uses a local variable that was never set",
+                phrase_launch(watch->checker, &watch->name).text,
+                phrase_thread(&watch->name, block->index, thread).text);
+    text_add(&finding->help,
+             "local variables do not start as zero: give each a value, such as float sum = 0");
+    finding_locate(finding, site_location(watch, site), "the value %s here", use_names[use]);
 }
 
 // The finding points at where the bits came from. A value that another thread computed is charged
@@ -116,10 +130,11 @@ static void report(struct watched_block *block, uint32_t thread, const struct ab
     if (block->derailed || (watch->is_library_kernel && !origin->buffer)) return;
     if (use == USE_ADDRESS) block->spoilt_line = site->location.ptx_line;
     if (!origin->site) {
-if (!watch->has_clusters) report_unset_variable(block, thread, site, use);
-return;
-}
-bool shuffled = origin->site->form.opcode == PTX_OP_SHFL, divided = origin->site->form.opcode == PTX_OP_WATCH;
+        if (!watch->has_clusters) report_unset_variable(block, thread, site, use);
+        return;
+    }
+    bool shuffled = origin->site->form.opcode == PTX_OP_SHFL,
+         divided = origin->site->form.opcode == PTX_OP_WATCH;
     const void *subject = shuffled         ? (const void *)watch
                           : origin->buffer ? (const void *)origin->buffer
                                            : watch_shared_variable_at(watch, origin->address);
@@ -130,17 +145,23 @@ bool shuffled = origin->site->form.opcode == PTX_OP_SHFL, divided = origin->site
         .subject = subject,
         .keys = {subject_key(subject)},
     };
-    if (divided) occurrence = (struct occurrence){.kind = FINDING_DIVIDE_BY_ZERO, .severity = SEVERITY_WARNING, .count = 1};
-struct finding *finding = watch_occur(watch, &block->findings, origin->site, occurrence);
+    if (divided)
+        occurrence = (struct occurrence){
+            .kind = FINDING_DIVIDE_BY_ZERO, .severity = SEVERITY_WARNING, .count = 1};
+    struct finding *finding = watch_occur(watch, &block->findings, origin->site, occurrence);
     if (!finding) return;
     if (site_key(site) == site_key(origin->site)) {
         finding_locate(finding, site_location(watch, site), "the value %s", use_names[use]);
     } else {
         finding_locate(finding, site_location(watch, origin->site), "%s here",
-                       shuffled ? "shuffled" : divided ? "divided" : "read");
+                       shuffled  ? "shuffled"
+                       : divided ? "divided"
+                                 : "read");
         finding_locate(finding, site_location(watch, site), "the value %s here", use_names[use]);
     }
-    (shuffled ? describe_shuffle : divided ? describe_division : describe_load)(block, origin, finding);
+    (shuffled  ? describe_shuffle
+     : divided ? describe_division
+               : describe_load)(block, origin, finding);
 }
 
 void uses_report(struct watched_block *block, uint32_t warp, uint32_t mask,
@@ -148,8 +169,11 @@ void uses_report(struct watched_block *block, uint32_t warp, uint32_t mask,
     FOR_EACH_LANE (lane, mask) report(block, thread_of(warp, lane), site, sources->narrow[lane]);
 }
 
-void uses_note_zero_divisor(struct watched_block *block, uint32_t warp, uint32_t mask, const struct abi_site *site) {
-FOR_EACH_LANE (lane, mask) note_origin(block, (struct unwritten_origin){.site = site, .thread = thread_of(warp, lane)});
+void uses_note_zero_divisor(struct watched_block *block, uint32_t warp, uint32_t mask,
+                            const struct abi_site *site) {
+    FOR_EACH_LANE (lane, mask)
+        note_origin(block,
+                    (struct unwritten_origin){.site = site, .thread = thread_of(warp, lane)});
 }
 
 void uses_note_absent_lane(struct watched_block *block, const struct warp_collective *collective,
@@ -178,10 +202,15 @@ static void note_read(struct watched_block *block, const struct warp_access *acc
     uint32_t thread = thread_of(access->warp, lane);
     uint32_t size = site_element_size(access->site, access->size), skipped = 0;
     while (!unwritten[skipped]) skipped++;
-    const struct unwritten_origin *carried = !buffer && block->shared_origins ? &block->shared_origins[(access->addresses[lane] + skipped) / 4] : NULL;
-if (carried && carried->site)
-note_origin(block, (struct unwritten_origin){carried->site, thread, carried->buffer, carried->address, carried->size});
-else if (!any_computed(unwritten, access->size)) note_origin(block, (struct unwritten_origin){
+    const struct unwritten_origin *carried =
+        !buffer && block->shared_origins
+            ? &block->shared_origins[(access->addresses[lane] + skipped) / 4]
+            : NULL;
+    if (carried && carried->site)
+        note_origin(block, (struct unwritten_origin){carried->site, thread, carried->buffer,
+                                                     carried->address, carried->size});
+    else if (!any_computed(unwritten, access->size))
+        note_origin(block, (struct unwritten_origin){
                                access->site, thread, buffer,
                                access->addresses[lane] + skipped / size * size, size});
     const struct ptx_form *form = &access->site->form;
@@ -218,9 +247,13 @@ static void store_global(struct watched_block *block, const struct warp_access *
             report(block, thread_of(access->warp, lane), access->site, USE_RESULT);
             unwritten = NULL;
         }
-        struct buffer *source = unwritten && block->origins ? block->origins[thread_of(access->warp, lane)].buffer : NULL;
-if (source && source != reach->buffer) __atomic_store_n(&reach->buffer->copied_from, source, __ATOMIC_RELAXED);
-if (unwritten) written_store(written, offset, access->size, unwritten);
+        struct buffer *source = unwritten && block->origins
+                                    ? block->origins[thread_of(access->warp, lane)].buffer
+                                    : NULL;
+        if (source && source != reach->buffer)
+            __atomic_store_n(&reach->buffer->copied_from, source, __ATOMIC_RELAXED);
+        if (unwritten)
+            written_store(written, offset, access->size, unwritten);
         else
             written_fill(written, offset, access->size);
     }
@@ -298,22 +331,28 @@ static uint8_t *shared_shadow(struct watched_block *block) {
 }
 
 // Bits from global memory keep their origin on their way through shared memory.
-static void carry_origins(struct watched_block *block, const struct warp_access *access, uint32_t mask, const uint8_t *carrier) {
-FOR_EACH_LANE (lane, mask) {
-const struct unwritten_origin *origin = &block->origins[thread_of(access->warp, lane)];
-if (!origin->buffer || !any_set(carrier + lane * access->size, access->size)) continue;
-if (!block->shared_origins) block->shared_origins = allocate_zeroed(block->watch->shared_end / 4 + 1, sizeof *origin);
-for (uint32_t at = 0; at < access->size; at += 4) block->shared_origins[(access->addresses[lane] + at) / 4] = *origin;
-}
+static void carry_origins(struct watched_block *block, const struct warp_access *access,
+                          uint32_t mask, const uint8_t *carrier) {
+    FOR_EACH_LANE (lane, mask) {
+        const struct unwritten_origin *origin = &block->origins[thread_of(access->warp, lane)];
+        if (!origin->buffer || !any_set(carrier + lane * access->size, access->size)) continue;
+        if (!block->shared_origins)
+            block->shared_origins =
+                allocate_zeroed(block->watch->shared_end / 4 + 1, sizeof *origin);
+        for (uint32_t at = 0; at < access->size; at += 4)
+            block->shared_origins[(access->addresses[lane] + at) / 4] = *origin;
+    }
 }
 
 void uses_access_shared(struct watched_block *block, const struct warp_access *access,
                         uint32_t mask) {
-    uint8_t *shadow = shared_shadow(access->owner ? access->owner : block), *carrier = carrier_of(block, access);
+    uint8_t *shadow = shared_shadow(access->owner ? access->owner : block),
+            *carrier = carrier_of(block, access);
     uint32_t size = access->size;
     if (access->kind == ACCESS_STORE) {
         FOR_ACCESS_SIZE(size, scatter, shadow, access->addresses, mask, carrier);
-if (block->origins && carrier && !access->owner) carry_origins(block, access, mask, carrier);
+        if (block->origins && carrier && !access->owner)
+            carry_origins(block, access, mask, carrier);
         unload_carrier(block, access);
         return;
     }
@@ -396,5 +435,5 @@ void uses_end_block(struct watched_block *block) {
     free(block->shared_unwritten);
     free(block->copied_unwritten);
     free(block->origins);
-free(block->shared_origins);
+    free(block->shared_origins);
 }

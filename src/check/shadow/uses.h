@@ -15,7 +15,8 @@ void uses_access_local(struct watched_block *block, const struct warp_access *ac
 // A shuffle gave the lane the value of one that did not take part.
 void uses_note_absent_lane(struct watched_block *block, const struct warp_collective *collective,
                            uint32_t lane);
-void uses_note_zero_divisor(struct watched_block *block, uint32_t warp, uint32_t mask, const struct abi_site *site);
+void uses_note_zero_divisor(struct watched_block *block, uint32_t warp, uint32_t mask,
+                            const struct abi_site *site);
 // WATCH_USE.
 void uses_report(struct watched_block *block, uint32_t warp, uint32_t mask,
                  const struct abi_site *site, const union abi_lanes *sources);

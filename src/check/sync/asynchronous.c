@@ -111,10 +111,9 @@ static void take_back(struct watched_block *block, uint32_t warp, uint32_t mask)
 
 static uint32_t mbarrier_of(const struct abi_site *site, const union abi_lanes *sources,
                             unsigned source, uint32_t lane) {
-    return site->wide_sources >> source & 1 ? sources[source].wide[lane] % RANK_BYTES : sources[source].narrow[lane] % RANK_BYTES;
+    return site->wide_sources >> source & 1 ? sources[source].wide[lane] % RANK_BYTES
+                                            : sources[source].narrow[lane] % RANK_BYTES;
 }
-
-
 
 static void hand_over(struct watched_block *block, uint32_t thread, uint32_t mbarrier) {
     settle(block, thread, INT64_MAX, mbarrier);
@@ -132,7 +131,8 @@ static void signal_mbarrier(struct watched_block *block, uint32_t warp, uint32_t
         addresses[lane] = mbarrier_of(site, sources, source, lane);
         if (!arrives) pass_mbarrier(block, (uint32_t)addresses[lane]);
     }
-    struct signal_access access = {warp, mask, addresses, MBARRIER_BYTES / 2, true, SCOPE_BLOCK, watch_owner(block)};
+    struct signal_access access = {warp, mask,        addresses,         MBARRIER_BYTES / 2,
+                                   true, SCOPE_BLOCK, watch_owner(block)};
     if (arrives)
         ordering_release(&block->ordering, &access, true);
     else
@@ -174,18 +174,23 @@ void asynchronous_done(struct watched_block *block, uint32_t warp, uint32_t mask
     }
 }
 
-void asynchronous_mbarrier_told(void *context, uint32_t thread, const struct abi_site *site, void *owning, uint32_t address) {
-struct watched_block *block = context, *owner = owning;
-const struct ptx_form *form = &site->form;
-if (ptx_has(form, PTX_MOD_EXPECT_TX) && !ptx_has(form, PTX_MOD_ARRIVE) && !ptx_has(form, PTX_MOD_ARRIVE_DROP)) return;
-for (size_t i = owner->handed.count; i-- && owner->handed.items[i].mbarrier == NO_MBARRIER;) {
-owner->handed.items[i].mbarrier = address;
-await_mbarrier(owner, address);
-}
-uint64_t addresses[WARP_SIZE];
-addresses[thread % WARP_SIZE] = address;
-struct signal_access access = {thread / WARP_SIZE, 1U << thread % WARP_SIZE, addresses, MBARRIER_BYTES / 2, true, SCOPE_BLOCK, watch_owner(owner)};
-ordering_release(&block->ordering, &access, true);
+void asynchronous_mbarrier_told(void *context, uint32_t thread, const struct abi_site *site,
+                                void *owning, uint32_t address) {
+    struct watched_block *block = context, *owner = owning;
+    const struct ptx_form *form = &site->form;
+    if (ptx_has(form, PTX_MOD_EXPECT_TX) && !ptx_has(form, PTX_MOD_ARRIVE) &&
+        !ptx_has(form, PTX_MOD_ARRIVE_DROP))
+        return;
+    for (size_t i = owner->handed.count; i-- && owner->handed.items[i].mbarrier == NO_MBARRIER;) {
+        owner->handed.items[i].mbarrier = address;
+        await_mbarrier(owner, address);
+    }
+    uint64_t addresses[WARP_SIZE];
+    addresses[thread % WARP_SIZE] = address;
+    struct signal_access access = {
+        thread / WARP_SIZE, 1U << thread % WARP_SIZE, addresses, MBARRIER_BYTES / 2, true,
+        SCOPE_BLOCK,        watch_owner(owner)};
+    ordering_release(&block->ordering, &access, true);
 }
 
 void asynchronous_end_block(struct watched_block *block) {

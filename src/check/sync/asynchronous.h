@@ -12,5 +12,6 @@ void asynchronous_done(struct watched_block *block, uint32_t warp, uint32_t mask
                        const struct abi_site *site, const union abi_lanes *sources,
                        const union abi_lanes *results);
 // The observer's `mbarrier_told`.
-void asynchronous_mbarrier_told(void *context, uint32_t thread, const struct abi_site *site, void *owning, uint32_t address);
+void asynchronous_mbarrier_told(void *context, uint32_t thread, const struct abi_site *site,
+                                void *owning, uint32_t address);
 void asynchronous_end_block(struct watched_block *block);

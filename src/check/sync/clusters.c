@@ -12,7 +12,8 @@ static struct watched_cluster *cluster_of(struct watched_block *block) {
     struct watch *watch = block->watch;
     const uint32_t *size = watch->launch->cluster;
     struct heddle_shape place = heddle_unflatten(heddle_shape_from(watch->name.grid), block->index);
-    if (size[0]) place = (struct heddle_shape){place.x / size[0], place.y / size[1], place.z / size[2]};
+    if (size[0])
+        place = (struct heddle_shape){place.x / size[0], place.y / size[1], place.z / size[2]};
     void **slot = map_slot(&watch->arena, &watch->cluster_at, &place, sizeof place);
     if (!*slot) {
         *slot = ARENA_NEW(&watch->arena, struct watched_cluster, 1);
@@ -22,7 +23,8 @@ static struct watched_cluster *cluster_of(struct watched_block *block) {
 }
 
 void clusters_arrive(struct watched_block *block, uint32_t warp, uint32_t mask) {
-    if (block->watch->serial) ordering_publish(&block->ordering, warp, mask, &cluster_of(block)->arrivals);
+    if (block->watch->serial)
+        ordering_publish(&block->ordering, warp, mask, &cluster_of(block)->arrivals);
 }
 
 void clusters_met(void *context) {
@@ -51,14 +53,17 @@ void clusters_note_visit(struct watched_block *owner, uint64_t stamp) {
 static void report_exit(struct watched_block *block, uint64_t visit) {
     const struct watch *watch = block->watch;
     const struct abi_site *site = &watch->sites[stamp_site(&watch->layout, visit)];
-    struct occurrence occurrence = {.kind = FINDING_USE_AFTER_FREE, .severity = SEVERITY_ERROR, .count = 1};
+    struct occurrence occurrence = {
+        .kind = FINDING_USE_AFTER_FREE, .severity = SEVERITY_ERROR, .count = 1};
     struct finding *finding = watch_occur(watch, &block->findings, site, occurrence);
     if (!finding) return;
-    text_format(&finding->message, "in %s, %s uses the shared memory of block %s, which may have exited",
-                phrase_launch(watch->checker, &watch->name).text,
-                phrase_thread(&watch->name, stamp_block(&watch->layout, visit), stamp_thread(visit)).text,
-                phrase_position(watch->name.grid, block->index).text);
-    text_add(&finding->help, "call cluster.sync() after the last such access, before any block returns");
+    text_format(
+        &finding->message, "in %s, %s uses the shared memory of block %s, which may have exited",
+        phrase_launch(watch->checker, &watch->name).text,
+        phrase_thread(&watch->name, stamp_block(&watch->layout, visit), stamp_thread(visit)).text,
+        phrase_position(watch->name.grid, block->index).text);
+    text_add(&finding->help,
+             "call cluster.sync() after the last such access, before any block returns");
     finding_locate(finding, site_location(watch, site), "%s", "");
 }
 
@@ -67,7 +72,8 @@ void clusters_end_block(struct watched_block *block) {
     ordering_barrier(&block->ordering);
     struct viewpoint view = ordering_viewpoint(&block->ordering, 0);
     FOR_EACH_ITEM (visit, &block->visits)
-        if (!block->watch->has_stopped && !viewpoint_follows(&view, &block->watch->layout, 0, *visit))
+        if (!block->watch->has_stopped &&
+            !viewpoint_follows(&view, &block->watch->layout, 0, *visit))
             report_exit(block, *visit);
     free(block->visits.items);
 }

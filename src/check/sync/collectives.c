@@ -157,12 +157,14 @@ static void locate_crowd(const struct watch *watch, struct finding *finding,
 }
 
 // barrier.sync, unlike __syncthreads, may be reached at different places, and two calls of one
-// function may be meant to meet, as may whole warps in different roles. Those are suspect until the block's later barriers show that some
-// threads have passed fewer than others.
-static void report_divergence(struct watched_block *block, struct crowd crowds[2], uint32_t threads, bool splits_warp) {
+// function may be meant to meet, as may whole warps in different roles. Those are suspect until the
+// block's later barriers show that some threads have passed fewer than others.
+static void report_divergence(struct watched_block *block, struct crowd crowds[2], uint32_t threads,
+                              bool splits_warp) {
     const struct ptx_form *form = &crowds[0].site->form;
     bool one_line = site_key(crowds[0].site) == site_key(crowds[1].site);
-    bool sure = splits_warp && !one_line && (form->opcode == PTX_OP_BAR || ptx_has(form, PTX_MOD_ALIGNED));
+    bool sure =
+        splits_warp && !one_line && (form->opcode == PTX_OP_BAR || ptx_has(form, PTX_MOD_ALIGNED));
     // The barrier inside the branch is usually the one written first.
     const struct abi_location *one = &crowds[0].site->location, *other = &crowds[1].site->location;
     bool by_line = one->file == other->file && one->line != other->line;
@@ -213,40 +215,48 @@ static void note_skippers(struct watched_block *block, const struct barrier_coll
 }
 
 void collectives_note_skip(struct watched_block *block, struct barrier_skip skip) {
-FOR_EACH_ITEM (known, &block->skips) {
-if (known->ptx_line != skip.ptx_line || known->warp != skip.warp) continue;
-known->lanes |= skip.lanes;
-return;
-}
-LIST_PUSH(NULL, &block->skips, skip);
+    FOR_EACH_ITEM (known, &block->skips) {
+        if (known->ptx_line != skip.ptx_line || known->warp != skip.warp) continue;
+        known->lanes |= skip.lanes;
+        return;
+    }
+    LIST_PUSH(NULL, &block->skips, skip);
 }
 
 // The threads that skipped the barrier have exited, which is why it opens.
-static bool report_skips(struct watched_block *block, const struct barrier_collective *collective, const struct crowd *crowd) {
-FOR_EACH_ITEM (skip, &block->skips) {
-uint32_t waiting = collective->waiting[skip->warp];
-if (skip->ptx_line != crowd->site->location.ptx_line || !(skip->lanes & ~waiting)) continue;
-struct finding *finding = occur(block, FINDING_BARRIER_DIVERGENCE, waiting ? SEVERITY_ERROR : SEVERITY_WARNING, crowd->site, NULL);
-if (!finding) return true;
-text_format(&finding->message, "%u of a block's %u threads wait at this barrier, while others branch around it and go on", crowd->count, block->watch->threads);
-text_add(&finding->help, barrier_help);
-locate_crowd(block->watch, finding, crowd);
-return true;
-}
-return false;
+static bool report_skips(struct watched_block *block, const struct barrier_collective *collective,
+                         const struct crowd *crowd) {
+    FOR_EACH_ITEM (skip, &block->skips) {
+        uint32_t waiting = collective->waiting[skip->warp];
+        if (skip->ptx_line != crowd->site->location.ptx_line || !(skip->lanes & ~waiting)) continue;
+        struct finding *finding =
+            occur(block, FINDING_BARRIER_DIVERGENCE, waiting ? SEVERITY_ERROR : SEVERITY_WARNING,
+                  crowd->site, NULL);
+        if (!finding) return true;
+        text_format(&finding->message,
+                    "%u of a block's %u threads wait at this barrier, while others branch around "
+                    "it and go on",
+                    crowd->count, block->watch->threads);
+        text_add(&finding->help, barrier_help);
+        locate_crowd(block->watch, finding, crowd);
+        return true;
+    }
+    return false;
 }
 
 static void check_barrier(struct watched_block *block,
                           const struct barrier_collective *collective) {
     struct crowd crowds[2] = {0};
     uint32_t threads = 0;
-bool splits_warp = false;
-for (uint32_t warp = 0; warp < collective->warp_count; warp++) {
+    bool splits_warp = false;
+    for (uint32_t warp = 0; warp < collective->warp_count; warp++) {
         threads += (uint32_t)__builtin_popcount(collective->waiting[warp]);
         FOR_EACH_LANE (lane, collective->waiting[warp]) {
             uint32_t thread = thread_of(warp, lane);
-splits_warp |= collective->sites[thread] != collective->sites[thread_of(warp, __builtin_ctz(collective->waiting[warp]))];
-if (!join_crowd(&crowds[0], collective->sites[thread], thread))
+            splits_warp |=
+                collective->sites[thread] !=
+                collective->sites[thread_of(warp, __builtin_ctz(collective->waiting[warp]))];
+            if (!join_crowd(&crowds[0], collective->sites[thread], thread))
                 join_crowd(&crowds[1], collective->sites[thread], thread);
         }
     }
@@ -255,10 +265,12 @@ if (!join_crowd(&crowds[0], collective->sites[thread], thread))
         block->derailed = true;
     }
     if (threads == block->watch->threads) block->skips.count = 0;
-if (block->derailed || !threads) return;
+    if (block->derailed || !threads) return;
     if (crowds[1].site)
         report_divergence(block, crowds, threads, splits_warp);
-    else if (threads < block->watch->threads && !block->skipped.barrier && !block->doubtful_barrier && !report_skips(block, collective, &crowds[0])) note_skippers(block, collective, &crowds[0]);
+    else if (threads < block->watch->threads && !block->skipped.barrier &&
+             !block->doubtful_barrier && !report_skips(block, collective, &crowds[0]))
+        note_skippers(block, collective, &crowds[0]);
 }
 
 void collectives_barrier_met(void *context, const struct barrier_collective *collective) {

@@ -5,9 +5,9 @@
 #include "cli/build/staging.h"
 #include "cli/process/interruption.h"
 #include "report/source.h"
+#include "support/disguise.h"
 #include "support/file.h"
 #include "support/process.h"
-#include "support/disguise.h"
 
 #include <limits.h>
 #include <stdlib.h>

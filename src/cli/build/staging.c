@@ -1,8 +1,8 @@
 #include "cli/build/staging.h"
 
 #include "report/source.h"
-#include "support/file.h"
 #include "support/disguise.h"
+#include "support/file.h"
 
 #include <ctype.h>
 #include <string.h>

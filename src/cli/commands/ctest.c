@@ -23,7 +23,8 @@ static json_t *list_tests(const struct words *command, struct arena *arena) {
     struct text output = {0}, errors = {0};
     struct error error;
     int status;
-    process_run(&(struct process){.arguments = words.items, .output = &output, .errors = &errors}, &status, &error);
+    process_run(&(struct process){.arguments = words.items, .output = &output, .errors = &errors},
+                &status, &error);
     // Verbose options print before the list.
     const char *start = strchr(text_string(&output), '{');
     json_t *list = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
@@ -42,13 +43,18 @@ static bool can_list(const char *word) {
 
 void ctest_name_tests(const struct words *command, struct check_report *report) {
     const char *slash = command->count ? strrchr(command->items[0], '/') : NULL;
-    if (!command->count || !report->findings.count || strcmp(slash ? slash + 1 : command->items[0], "ctest") != 0) return;
+    if (!command->count || !report->findings.count ||
+        strcmp(slash ? slash + 1 : command->items[0], "ctest") != 0)
+        return;
     struct words plain = {0};
     for (size_t i = 0; i < command->count; i++) {
         const char *word = command->items[i];
         if (!can_list(word)) return;
-        if (strcmp(word, "--output-junit") == 0 || strcmp(word, "--output-log") == 0 || strcmp(word, "-O") == 0) i++;
-        else if (strncmp(word, "--output-", strlen("--output-")) != 0) words_add(&report->arena, &plain, word);
+        if (strcmp(word, "--output-junit") == 0 || strcmp(word, "--output-log") == 0 ||
+            strcmp(word, "-O") == 0)
+            i++;
+        else if (strncmp(word, "--output-", strlen("--output-")) != 0)
+            words_add(&report->arena, &plain, word);
     }
     json_t *list = list_tests(&plain, &report->arena), *test;
     size_t index;
@@ -57,7 +63,9 @@ void ctest_name_tests(const struct words *command, struct check_report *report) 
         FOR_EACH_ITEM (finding, &report->findings) {
             bool is_its = false;
             FOR_EACH_ITEM (words, &(*finding)->commands) is_its |= runs(test, words);
-            if (is_its && name) words_add(&report->arena, &(*finding)->tests, arena_format(&report->arena, "%s", name));
+            if (is_its && name)
+                words_add(&report->arena, &(*finding)->tests,
+                          arena_format(&report->arena, "%s", name));
         }
     }
     json_decref(list);

@@ -180,7 +180,10 @@ bool kernels_find(struct invocation *invocation, const char *path, const struct 
     const char *ptxas = toolkit_find(&invocation->arena, "ptxas", error);
     if (ptxas) setenv("HEDDLE_PTXAS", ptxas, false);
     if (!search_file(&search, path)) return false;
-if (resources_last_refusal()) terminal_note(&invocation->log, "registers are estimated, because ptxas refuses the code: %s", resources_last_refusal());
+    if (resources_last_refusal())
+        terminal_note(&invocation->log,
+                      "registers are estimated, because ptxas refuses the code: %s",
+                      resources_last_refusal());
     FOR_EACH_ITEM (sighting, &search.sightings) {
         const struct kernel_resources *resources = &(*sighting)->resources;
         LIST_PUSH(&invocation->arena, &found->list,

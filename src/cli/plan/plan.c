@@ -94,7 +94,7 @@ static struct plan_kernel apply_options(const struct invocation *invocation,
     }
     if (own->barriers != NOT_GIVEN) kernel.needs.barriers = own->barriers;
     kernel.cluster_blocks = (uint32_t)own->cluster;
-kernel.needs.dynamic_shared = own->shared;
+    kernel.needs.dynamic_shared = own->shared;
     kernel.needs.has_dynamic_shared_limit = true;
     kernel.needs.dynamic_shared_limit = invocation->device->limits.shared_per_block_opt_in;
     return kernel;

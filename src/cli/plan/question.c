@@ -125,18 +125,22 @@ static bool locate(const struct question *question, struct plan_report *report,
                      asked->warp, asked->lane, heddle_shape_count(plan->block));
 }
 
-static bool count_clusters(const struct question *question, struct plan_report *report, struct error *error) {
-struct heddle_plan *plan = &report->plan;
-uint32_t blocks = report->kernel.cluster_blocks;
-if (report->device->limits.major < 9) {
-error_set(error, "the %s has no clusters", report->device->title);
-return error_help(error, "they need compute capability 9.0, as --device h100 has");
-}
-if (is_given(question->grid) && plan->grid.x % blocks) return error_set(error, "the grid's x is not a multiple of the cluster's %u blocks", blocks);
-plan->grid.x = round_up(plan->grid.x, blocks);
-*plan = judge(report, question->size, plan->grid, plan->block);
-plan->waves = heddle_cluster_waves_of(report->device, plan->occupancy.blocks_per_sm, blocks, heddle_shape_count(plan->grid));
-return true;
+static bool count_clusters(const struct question *question, struct plan_report *report,
+                           struct error *error) {
+    struct heddle_plan *plan = &report->plan;
+    uint32_t blocks = report->kernel.cluster_blocks;
+    if (report->device->limits.major < 9) {
+        error_set(error, "the %s has no clusters", report->device->title);
+        return error_help(error, "they need compute capability 9.0, as --device h100 has");
+    }
+    if (is_given(question->grid) && plan->grid.x % blocks)
+        return error_set(error, "the grid's x is not a multiple of the cluster's %u blocks",
+                         blocks);
+    plan->grid.x = round_up(plan->grid.x, blocks);
+    *plan = judge(report, question->size, plan->grid, plan->block);
+    plan->waves = heddle_cluster_waves_of(report->device, plan->occupancy.blocks_per_sm, blocks,
+                                          heddle_shape_count(plan->grid));
+    return true;
 }
 
 bool question_answer(const struct question *question, struct plan_report *report,
@@ -153,8 +157,10 @@ bool question_answer(const struct question *question, struct plan_report *report
         ranked->waves =
             heddle_waves_of(report->device, ranked->occupancy.blocks_per_sm, ranked->grid.x);
     }
-    if (!report->plan.valid) find_nearest(report);
-else if (report->kernel.cluster_blocks && !count_clusters(question, report, error)) return false;
+    if (!report->plan.valid)
+        find_nearest(report);
+    else if (report->kernel.cluster_blocks && !count_clusters(question, report, error))
+        return false;
     report->located = question->locate != LOCATE_NOTHING && report->plan.valid;
     return !report->located || locate(question, report, error);
 }

@@ -92,7 +92,7 @@ static bool add_preload(struct session *session, struct words *changes, struct e
         preload = arena_format(arena, "%s:%s/" SHIM_LIBRARY ":%s/" DRIVER_LIBRARY, preload, folder,
                                folder);
     if (session->hooks_libc) preload = arena_format(arena, "%s:%s/" LIBC_LIBRARY, preload, folder);
-words_add(arena, changes, extend_variable(arena, "LD_PRELOAD", preload, true));
+    words_add(arena, changes, extend_variable(arena, "LD_PRELOAD", preload, true));
     add_python_hooks(session, folder, changes);
     // For CUDA 12's runtime, and for the driver of a process that goes without the preload.
     if (!session->on_gpu)

@@ -17,8 +17,8 @@ struct session {
     const char *settings_command; // settings.command, if not the command's name
     struct text settings_fields;  // more fields for the settings, made with record_add
     bool on_gpu;                  // no preload: the program meets NVIDIA's runtime
-    bool hooks_libc; // see check/host/libc_hooks.h
-struct words environment;     // more "NAME=VALUE" for the program
+    bool hooks_libc;              // see check/host/libc_hooks.h
+    struct words environment;     // more "NAME=VALUE" for the program
     bool discard_output;          // its stdout goes nowhere
     // Called for each record as it arrives, other than progress and diagnostics. The record lasts
     // until the call returns.

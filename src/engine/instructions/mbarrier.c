@@ -33,7 +33,7 @@ static union mbarrier apply(const struct warp_call *call, unsigned lane, enum pt
     }
     call_poke_or_fault(call, lane, space, address, sizeof barrier, &barrier);
     call_tell_mbarrier(call, lane, address);
-return before;
+    return before;
 }
 
 void mbarrier_complete_copy(const struct warp_call *call, unsigned lane, uint64_t address,

@@ -124,5 +124,6 @@ void call_tell_mbarrier(const struct warp_call *call, unsigned lane, uint64_t ad
     const struct block *block = call->warp->block;
     if (!block->observer->mbarrier_told) return;
     block->observer->mbarrier_told(block->watch, call->warp->index * WARP_SIZE + lane, call->site,
-                                   cluster_owner(call, lane, (uint32_t)address)->watch, address % RANK_BYTES);
+                                   cluster_owner(call, lane, (uint32_t)address)->watch,
+                                   address % RANK_BYTES);
 }

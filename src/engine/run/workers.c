@@ -114,7 +114,7 @@ static _Noreturn void *help(void *pool) {
 static void start_threads(struct workers *workers) {
     sigset_t all, before;
     sigfillset(&all);
-sigdelset(&all, SIGSEGV); // see check/host/guards.h
+    sigdelset(&all, SIGSEGV); // see check/host/guards.h
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

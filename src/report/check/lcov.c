@@ -1,8 +1,8 @@
 #include "report/check/lcov.h"
 
 #include "report/source.h"
-#include "support/file.h"
 #include "support/disguise.h"
+#include "support/file.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -34,8 +34,11 @@ void lcov_add(struct lcov *lcov, const struct record *launch) {
     FOR_EACH_ITEM (field, &launch->fields) {
         uint64_t numbers[2];
         if (strcmp(field->key, "file") == 0) file = file_of(lcov, field->value);
-        if (!file || strcmp(field->key, "line") != 0 || record_split_numbers(field->value, numbers, 2) != 2) continue;
-        while (file->lines.count <= numbers[0]) LIST_PUSH(&lcov->arena, &file->lines, (struct lcov_line){0});
+        if (!file || strcmp(field->key, "line") != 0 ||
+            record_split_numbers(field->value, numbers, 2) != 2)
+            continue;
+        while (file->lines.count <= numbers[0])
+            LIST_PUSH(&lcov->arena, &file->lines, (struct lcov_line){0});
         struct lcov_line *line = &file->lines.items[numbers[0]];
         if (line->launch != lcov->launches) line->threads_before = line->threads;
         line->launch = lcov->launches;

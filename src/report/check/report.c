@@ -1,6 +1,6 @@
 #include "report/check/report.h"
-#include "support/units.h"
 #include "check/findings/kinds.h"
+#include "support/units.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,16 +65,17 @@ void check_report_add(struct check_report *report, const struct diagnostic *diag
                                                   : gathered ? gathered
                                                              : diagnostic->count);
     uint64_t weight = record_number(record, "weight") + ((uint64_t)diagnostic->severity << 32);
-if (is_new || amends || weight > finding->weight) {
-finding->weight = weight;
+    if (is_new || amends || weight > finding->weight) {
+        finding->weight = weight;
         finding->diagnostic = *diagnostic;
         finding->coverage = read_coverage(record_get(record, "coverage"));
     }
     finding->diagnostic.count = count;
     add_program(report, finding, record_get(record, "program"));
-struct words command = {0};
-FOR_EACH_ITEM (field, &record->fields) if (strcmp(field->key, "word") == 0) words_add(&report->arena, &command, field->value);
-if (command.count) LIST_PUSH(&report->arena, &finding->commands, command);
+    struct words command = {0};
+    FOR_EACH_ITEM (field, &record->fields)
+        if (strcmp(field->key, "word") == 0) words_add(&report->arena, &command, field->value);
+    if (command.count) LIST_PUSH(&report->arena, &finding->commands, command);
 }
 
 void check_report_finish(struct check_report *report) {
@@ -82,9 +83,11 @@ void check_report_finish(struct check_report *report) {
     struct check_finding **found = (struct check_finding **)arena_copy(
         &report->arena, (void *)report->findings.items, count, sizeof *found);
     report->findings.count = 0;
-for (size_t i = 0; i < count; i++)
-for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
-if (report->raised_kinds >> kind & 1 && strcmp(found[i]->diagnostic.kind, finding_kinds[kind].name) == 0) found[i]->diagnostic.severity = SEVERITY_ERROR;
+    for (size_t i = 0; i < count; i++)
+        for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
+            if (report->raised_kinds >> kind & 1 &&
+                strcmp(found[i]->diagnostic.kind, finding_kinds[kind].name) == 0)
+                found[i]->diagnostic.severity = SEVERITY_ERROR;
     for (enum severity severity = SEVERITY_ERROR; severity >= SEVERITY_WARNING; severity--) {
         for (size_t i = 0; i < count; i++) {
             if (found[i]->diagnostic.severity != severity) continue;
@@ -109,10 +112,12 @@ static void print_finding(struct check_report *report, const struct check_findin
         if (same_line(&shown.locations[0], &shown.locations[i]))
             shown.locations[i] = (struct location){0};
     if (finding->tests.count || (report->processes > 1 && finding->programs.count)) {
-struct text programs = {0};
-FOR_EACH_ITEM (test, &finding->tests) text_format(&programs, "%s%s", programs.length ? ", " : "found in the test ", *test);
-for (size_t i = 0; !finding->tests.count && i < finding->programs.count; i++) text_format(&programs, "%s%s", i ? ", " : "found in ", finding->programs.items[i]);
-shown.notes[DIAGNOSTIC_MAX_NOTES - 1] = arena_format(&report->arena, "%s", programs.bytes);
+        struct text programs = {0};
+        FOR_EACH_ITEM (test, &finding->tests)
+            text_format(&programs, "%s%s", programs.length ? ", " : "found in the test ", *test);
+        for (size_t i = 0; !finding->tests.count && i < finding->programs.count; i++)
+            text_format(&programs, "%s%s", i ? ", " : "found in ", finding->programs.items[i]);
+        shown.notes[DIAGNOSTIC_MAX_NOTES - 1] = arena_format(&report->arena, "%s", programs.bytes);
         text_release(&programs);
     }
     terminal_diagnostic(terminal, &shown);
@@ -169,9 +174,9 @@ static json_t *describe_finding(const struct check_finding *finding) {
     FOR_EACH_ITEM (program, &finding->programs)
         json_array_append_new(programs, document_string(*program));
     json_object_set_new(object, "programs", programs);
-json_t *tests = json_array();
-FOR_EACH_ITEM (test, &finding->tests) json_array_append_new(tests, document_string(*test));
-json_object_set_new(object, "tests", tests);
+    json_t *tests = json_array();
+    FOR_EACH_ITEM (test, &finding->tests) json_array_append_new(tests, document_string(*test));
+    json_object_set_new(object, "tests", tests);
     const struct check_coverage *coverage = &finding->coverage;
     if (coverage->cells)
         json_object_set_new(object, "elements",

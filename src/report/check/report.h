@@ -2,11 +2,11 @@
 // HTML.
 #pragma once
 
+#include "report/check/lcov.h"
 #include "report/check/suppressions.h"
 #include "report/document.h"
 #include "report/terminal.h"
 #include "support/map.h"
-#include "report/check/lcov.h"
 #include "support/words.h"
 
 // Which elements of a buffer were written never, once or many times.
@@ -21,23 +21,23 @@ struct check_finding {
     struct check_coverage coverage;
     LIST_OF(const char *) programs; // in which it was found
     LIST_OF(struct words) commands; // of those programs, if CTest started them
-struct words tests; // their names
-uint64_t weight; // of its description
-bool suppressed;
+    struct words tests;             // their names
+    uint64_t weight;                // of its description
+    bool suppressed;
 };
 
 struct check_report {
     const char *subject, *device, *device_title, *version;
-    
-uint32_t raised_kinds; // a bit for each kind whose warnings are errors
-struct suppressions suppressions;
+
+    uint32_t raised_kinds; // a bit for each kind whose warnings are errors
+    struct suppressions suppressions;
     LIST_OF(struct check_finding *) findings; // errors first, once finished
     uint64_t processes, launches, skipped_launches;
     uint64_t errors, warnings, suppressed; // counted when finished
     bool incomplete;                       // the run failed or was stopped
     int status;
     struct lcov lines;
-struct map by_identity;
+    struct map by_identity;
     struct arena arena;
 };
 

@@ -77,8 +77,10 @@ static json_t *result_of(const struct check_report *report, const struct check_f
         json_array_append_new(json_array_size(locations) ? related : locations, location);
     }
     // GitHub refuses a file with a result that has no place.
-if (!json_array_size(locations)) json_array_append_new(locations, location_of(&(struct location){.file = report->subject, .line = 1}));
-if (diagnostic->kernel) {
+    if (!json_array_size(locations))
+        json_array_append_new(locations,
+                              location_of(&(struct location){.file = report->subject, .line = 1}));
+    if (diagnostic->kernel) {
         json_object_set_new(json_array_get(locations, 0), "logicalLocations",
                             json_pack("[{s:o, s:s}]", "fullyQualifiedName",
                                       document_string(diagnostic->kernel), "kind", "function"));

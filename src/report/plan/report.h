@@ -14,9 +14,9 @@ struct plan_kernel {
     const char *name; // null if only options describe it
     struct heddle_kernel needs;
     uint32_t local_bytes;
-    const char *origin;    // of the registers: "machine-code", "ptxas", "estimate" or "options"
-    uint32_t architecture; // that they were counted for, or 0
-uint32_t cluster_blocks; // zero without clusters
+    const char *origin;      // of the registers: "machine-code", "ptxas", "estimate" or "options"
+    uint32_t architecture;   // that they were counted for, or 0
+    uint32_t cluster_blocks; // zero without clusters
 };
 
 struct plan_report {

@@ -28,8 +28,10 @@ static json_t *access_of(const char *field) {
     json_int_t element = strtoll(field, &value, 10);
     size_t length = strcspn(++value, " ");
     json_t *number = json_loadb(value, length, JSON_DECODE_ANY, NULL);
-    if (!number) number = json_loadb(value, length, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
-    json_t *access = json_pack("{s:o, s:I, s:o?}", "name", document_string(value + length + 1), "element", element, "value", number);
+    if (!number)
+        number = json_loadb(value, length, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
+    json_t *access = json_pack("{s:o, s:I, s:o?}", "name", document_string(value + length + 1),
+                               "element", element, "value", number);
     if (!number) json_object_set_new(access, "text", json_stringn(value, length));
     return access;
 }
@@ -47,8 +49,10 @@ static json_t *file_of(struct trace_report *report, const char *path) {
 }
 
 static json_t *thread_of(struct trace_report *report, const struct record *record) {
-    return json_pack("{s:o, s:I, s:o, s:o}", "kernel", document_string(demangle_kernel(&report->arena, record_get(record, "kernel"))),
-                     "launch", (json_int_t)record_number(record, "launch"), "block", shape_of(record, "block"), "thread", shape_of(record, "thread"));
+    return json_pack("{s:o, s:I, s:o, s:o}", "kernel",
+                     document_string(demangle_kernel(&report->arena, record_get(record, "kernel"))),
+                     "launch", (json_int_t)record_number(record, "launch"), "block",
+                     shape_of(record, "block"), "thread", shape_of(record, "thread"));
 }
 
 static int compare_accesses(const void *a, const void *b) {
@@ -68,22 +72,27 @@ static int compare_writers(const void *a, const void *b) {
 }
 
 // glibc's sort keeps equal items in their order.
-static json_t *sorted(json_t *list, int (*compare)(const void *, const void *), bool drops_repeats) {
+static json_t *sorted(json_t *list, int (*compare)(const void *, const void *),
+                      bool drops_repeats) {
     size_t count = json_array_size(list);
-    json_t **items = (json_t **)allocate_zeroed(count + 1, sizeof(json_t *)), *result = json_array();
+    json_t **items = (json_t **)allocate_zeroed(count + 1, sizeof(json_t *)),
+           *result = json_array();
     for (size_t i = 0; i < count; i++) items[i] = json_array_get(list, i);
     qsort((void *)items, count, sizeof(json_t *), compare);
     for (size_t i = 0; i < count; i++)
-        if (!i || !drops_repeats || compare((void *)&items[i - 1], (void *)&items[i])) json_array_append(result, items[i]);
+        if (!i || !drops_repeats || compare((void *)&items[i - 1], (void *)&items[i]))
+            json_array_append(result, items[i]);
     free((void *)items);
     json_decref(list);
     return result;
 }
 
 static void add_writer(struct trace_report *report, const struct record *record) {
-    json_t *writer = thread_of(report, record), *inputs = json_array(), *store = access_of(record_get(record, "store"));
+    json_t *writer = thread_of(report, record), *inputs = json_array(),
+           *store = access_of(record_get(record, "store"));
     FOR_EACH_ITEM (field, &record->fields)
-        if (strcmp(field->key, "input") == 0) json_array_append_new(inputs, access_of(field->value));
+        if (strcmp(field->key, "input") == 0)
+            json_array_append_new(inputs, access_of(field->value));
     json_object_set_new(writer, "file", file_of(report, record_get(record, "file")));
     json_object_set_new(writer, "line", document_count(record_number(record, "line")));
     json_object_update_new(writer, store);
@@ -101,13 +110,18 @@ static json_t *steps_of(struct trace_report *report, const struct record *record
             json_decref(file);
             file = file_of(report, field->value);
         } else if (strcmp(field->key, "step") == 0) {
-            step = of_warp ? json_pack("{s:O, s:I, s:I}", "file", file, "line", (json_int_t)numbers[0], "lanes", (json_int_t)numbers[1])
-                           : json_pack("{s:O, s:I, s:[], s:[], s:[]}", "file", file, "line", (json_int_t)numbers[0], "loads", "stores", "branches");
+            step = of_warp ? json_pack("{s:O, s:I, s:I}", "file", file, "line",
+                                       (json_int_t)numbers[0], "lanes", (json_int_t)numbers[1])
+                           : json_pack("{s:O, s:I, s:[], s:[], s:[]}", "file", file, "line",
+                                       (json_int_t)numbers[0], "loads", "stores", "branches");
             json_array_append_new(steps, step);
         } else if (strcmp(field->key, "branch") == 0) {
-            json_array_append_new(json_object_get(step, "branches"), json_pack("{s:I, s:I}", "alike", (json_int_t)numbers[0], "lanes", (json_int_t)numbers[1]));
+            json_array_append_new(json_object_get(step, "branches"),
+                                  json_pack("{s:I, s:I}", "alike", (json_int_t)numbers[0], "lanes",
+                                            (json_int_t)numbers[1]));
         } else if (strcmp(field->key, "load") == 0 || strcmp(field->key, "store") == 0) {
-            json_array_append_new(json_object_get(step, *field->key == 'l' ? "loads" : "stores"), access_of(field->value));
+            json_array_append_new(json_object_get(step, *field->key == 'l' ? "loads" : "stores"),
+                                  access_of(field->value));
         }
     }
     json_decref(file);
@@ -115,7 +129,9 @@ static json_t *steps_of(struct trace_report *report, const struct record *record
 }
 
 static bool ends_in_launch(const json_t *list, uint64_t launch) {
-    return json_array_size(list) && (uint64_t)trace_number(json_array_get(list, json_array_size(list) - 1), "launch") == launch;
+    return json_array_size(list) &&
+           (uint64_t)trace_number(json_array_get(list, json_array_size(list) - 1), "launch") ==
+               launch;
 }
 
 static void add_launch(struct trace_report *report, const struct record *record) {
@@ -131,9 +147,13 @@ static void add_launch(struct trace_report *report, const struct record *record)
     }
     json_object_update(report->array_names, arrays);
     if (writers || ends_in_launch(report->threads, number))
-        json_array_append_new(report->launches, json_pack("{s:I, s:o, s:o, s:O}", "launch", (json_int_t)number, "grid", shape_of(record, "grid"), "block", shape_of(record, "block"), "arrays", arrays));
+        json_array_append_new(report->launches,
+                              json_pack("{s:I, s:o, s:o, s:O}", "launch", (json_int_t)number,
+                                        "grid", shape_of(record, "grid"), "block",
+                                        shape_of(record, "block"), "arrays", arrays));
     json_decref(arrays);
-    for (size_t i = json_array_size(report->writers); writers && i-- && (writer = json_array_get(report->writers, i));)
+    for (size_t i = json_array_size(report->writers);
+         writers && i-- && (writer = json_array_get(report->writers, i));)
         writers -= (uint64_t)trace_number(writer, "launch") == number;
     report->unlisted_writers += writers;
 }

@@ -12,7 +12,7 @@ struct trace_report {
     json_t *array_names;           // of every launch, as keys
     uint64_t launch_count, unlisted_writers;
     bool follows_thread; // the user has named one
-bool has_array; // some launch was given the one that is asked for
+    bool has_array;      // some launch was given the one that is asked for
     struct arena arena;
 };
 

@@ -129,7 +129,7 @@ cuda_status node_set(struct call *call, struct graph_node *node,
     }
     struct stream_operation *operation;
     TRY(prepare_operation(call, node, parameters, &operation));
-transfer_keep(operation);
+    transfer_keep(operation);
     cuda_status code = check_change(call, node, operation);
     // The program may hold pointers into the old one, from cudaGraphKernelNodeGetParams.
     bool fits = node->operation && node->operation->size == operation->size;

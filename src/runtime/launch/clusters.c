@@ -1,8 +1,8 @@
 // The size of a launch's clusters, which the launch, the kernel's text or its attributes may give.
-#include "runtime/launch/launch.h"
-#include "runtime/module/modules.h"
 #include "runtime/launch/calls.h"
+#include "runtime/launch/launch.h"
 #include "runtime/module/calls.h"
+#include "runtime/module/modules.h"
 
 #include <string.h>
 
@@ -34,11 +34,12 @@ static bool explain_cluster(const struct call *call, const struct launch_operati
             error, "use at most 8, or 16 with cudaFuncAttributeNonPortableClusterSizeAllowed");
     }
     uint32_t bound = operation->kernel->host.function->most_cluster_blocks[0];
-if (bound && blocks > bound) {
-error_set(error, "the kernel's __launch_bounds__ allow clusters of %u blocks, not %.0f", bound, blocks);
-return error_help(error, "use a smaller cluster, or raise the third bound");
-}
-for (int axis = 0; axis < 3; axis++) {
+    if (bound && blocks > bound) {
+        error_set(error, "the kernel's __launch_bounds__ allow clusters of %u blocks, not %.0f",
+                  bound, blocks);
+        return error_help(error, "use a smaller cluster, or raise the third bound");
+    }
+    for (int axis = 0; axis < 3; axis++) {
         if (size[axis] && grid[axis] % size[axis] == 0) continue;
         error_set(error, "the grid's %u blocks along %c are not whole clusters of %u", grid[axis],
                   "xyz"[axis], size[axis]);
@@ -61,22 +62,39 @@ cuda_status launch_choose_cluster(struct call *call, struct launch_operation *op
     return launch_refuse(call, operation, cudaErrorInvalidClusterSize, &error);
 }
 
-cuda_status runtime_occupancy_clusters(struct call *call, int *result, struct launch_request request, const cudaLaunchAttribute *attributes, unsigned count) {
-struct module_kernel *kernel;
-TRY(runtime_occupancy_blocks(call, result, request.function, (int)(request.block.x * request.block.y * request.block.z), request.shared_bytes));
-TRY(kernel_get(call, request.function, &kernel));
-for (unsigned i = 0; attributes && i < count; i++) TRY(launch_apply_attribute(call, attributes[i].id, &attributes[i].val, &request.options));
-struct kernel_preferences preferences = kernel_settings(call->context, kernel).preferences;
-const uint32_t *size = request.options.cluster[0] ? request.options.cluster : kernel->host.function->cluster[0] ? kernel->host.function->cluster : (const uint32_t *)preferences.cluster;
-uint64_t blocks = (uint64_t)size[0] * size[1] * size[2];
-REQUIRE_ELSE(cudaErrorInvalidClusterSize, !blocks || ((blocks <= PORTABLE_CLUSTER_BLOCKS || preferences.allows_large_clusters) && !(request.grid.x % size[0] || request.grid.y % size[1] || request.grid.z % size[2])), "the launch cannot have clusters of %u by %u by %u blocks", size[0], size[1], size[2]);
-*result = (int)heddle_active_clusters(&call->runtime->model, (uint32_t)*result, (uint32_t)blocks);
-return cudaSuccess;
+cuda_status runtime_occupancy_clusters(struct call *call, int *result,
+                                       struct launch_request request,
+                                       const cudaLaunchAttribute *attributes, unsigned count) {
+    struct module_kernel *kernel;
+    TRY(runtime_occupancy_blocks(call, result, request.function,
+                                 (int)(request.block.x * request.block.y * request.block.z),
+                                 request.shared_bytes));
+    TRY(kernel_get(call, request.function, &kernel));
+    for (unsigned i = 0; attributes && i < count; i++)
+        TRY(launch_apply_attribute(call, attributes[i].id, &attributes[i].val, &request.options));
+    struct kernel_preferences preferences = kernel_settings(call->context, kernel).preferences;
+    const uint32_t *size = request.options.cluster[0] ? request.options.cluster
+                           : kernel->host.function->cluster[0]
+                               ? kernel->host.function->cluster
+                               : (const uint32_t *)preferences.cluster;
+    uint64_t blocks = (uint64_t)size[0] * size[1] * size[2];
+    REQUIRE_ELSE(
+        cudaErrorInvalidClusterSize,
+        !blocks ||
+            ((blocks <= PORTABLE_CLUSTER_BLOCKS || preferences.allows_large_clusters) &&
+             !(request.grid.x % size[0] || request.grid.y % size[1] || request.grid.z % size[2])),
+        "the launch cannot have clusters of %u by %u by %u blocks", size[0], size[1], size[2]);
+    *result =
+        (int)heddle_active_clusters(&call->runtime->model, (uint32_t)*result, (uint32_t)blocks);
+    return cudaSuccess;
 }
 
 cuda_status runtime_occupancy_cluster_size(struct call *call, int *result, const void *function) {
-struct module_kernel *kernel;
-TRY(kernel_get(call, function, &kernel));
-bool allows_large = kernel_settings(call->context, kernel).preferences.allows_large_clusters;
-return answer(call, result, call->runtime->model.limits.major < 9 ? 0 : allows_large ? MAX_CLUSTER_BLOCKS : PORTABLE_CLUSTER_BLOCKS);
+    struct module_kernel *kernel;
+    TRY(kernel_get(call, function, &kernel));
+    bool allows_large = kernel_settings(call->context, kernel).preferences.allows_large_clusters;
+    return answer(call, result,
+                  call->runtime->model.limits.major < 9 ? 0
+                  : allows_large                        ? MAX_CLUSTER_BLOCKS
+                                                        : PORTABLE_CLUSTER_BLOCKS);
 }

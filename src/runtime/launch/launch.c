@@ -153,29 +153,36 @@ cuda_status launch_operation_prepare(struct call *call, const struct launch_requ
     return code;
 }
 
-
-static cuda_status refuse_stream(struct call *call, struct stream_operation *operation, const struct device *device) {
-struct error error;
-error_set(&error, "the stream belongs to device %u, and the current device is %u", device->ordinal, call->context->device->ordinal);
-error_help(&error, "call cudaSetDevice(%u) before the launch; each host thread starts on device 0", device->ordinal);
-cuda_status code = launch_refuse(call, (struct launch_operation *)operation, cudaErrorInvalidResourceHandle, &error);
-free(operation);
-return code;
+static cuda_status refuse_stream(struct call *call, struct stream_operation *operation,
+                                 const struct device *device) {
+    struct error error;
+    error_set(&error, "the stream belongs to device %u, and the current device is %u",
+              device->ordinal, call->context->device->ordinal);
+    error_help(&error,
+               "call cudaSetDevice(%u) before the launch; each host thread starts on device 0",
+               device->ordinal);
+    cuda_status code = launch_refuse(call, (struct launch_operation *)operation,
+                                     cudaErrorInvalidResourceHandle, &error);
+    free(operation);
+    return code;
 }
 
 cuda_status runtime_launch(struct call *call, struct launch_request request, cudaStream_t handle) {
     struct user_stream *stream;
     struct stream_operation *operation;
     TRY(stream_get_for_work(call, handle, &stream));
-// A stream of another context runs the kernel there, provided that it is on the same device.
-if (stream->context->device == call->context->device || call->dialect->streams_choose_device) call->context = stream->context;
+    // A stream of another context runs the kernel there, provided that it is on the same device.
+    if (stream->context->device == call->context->device || call->dialect->streams_choose_device)
+        call->context = stream->context;
     cuda_status code = launch_operation_prepare(call, &request, &operation);
     if (code) {
         capture_spoil(call, handle);
         return code;
     }
-    if (stream->context->device != call->context->device) return refuse_stream(call, operation, stream->context->device);
-if (stream->capture) { cudaGraphEdgeData early = {cudaGraphKernelNodePortProgrammatic,
+    if (stream->context->device != call->context->device)
+        return refuse_stream(call, operation, stream->context->device);
+    if (stream->capture) {
+        cudaGraphEdgeData early = {cudaGraphKernelNodePortProgrammatic,
                                    .type = cudaGraphDependencyTypeProgrammatic};
         return capture_operation(call, stream, operation,
                                  request.options.programmatic ? early : (cudaGraphEdgeData){0});

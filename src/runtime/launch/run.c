@@ -29,8 +29,9 @@ struct host_launch launch_describe(struct launch_operation *operation,
                                 .order = order,
                                 .serial = operation->serial,
                                 .cooperative = operation->options.cooperative,
-.programmatic = operation->options.programmatic,
-.reachable_devices = context->peers | 1U << context->device->ordinal};
+                                .programmatic = operation->options.programmatic,
+                                .reachable_devices =
+                                    context->peers | 1U << context->device->ordinal};
 }
 
 static uint64_t blocks_of(const struct launch *launch) {
@@ -175,10 +176,11 @@ static void run_launch(struct stream_operation *base, const struct work_order *o
 }
 
 static void announce(struct stream_operation *operation, struct host_submission submission) {
-const struct host_observer *observer = &operation->context->runtime->observer;
-struct host_launch launch = launch_describe((struct launch_operation *)operation, NULL);
-submission.launch = &launch;
-observer->submitting(observer->context, &submission);
+    const struct host_observer *observer = &operation->context->runtime->observer;
+    struct host_launch launch = launch_describe((struct launch_operation *)operation, NULL);
+    submission.launch = &launch;
+    observer->submitting(observer->context, &submission);
 }
 
-const struct operation_kind launch_kind = {cudaGraphNodeTypeKernel, run_launch, launch_pace, .announce = announce};
+const struct operation_kind launch_kind = {cudaGraphNodeTypeKernel, run_launch, launch_pace,
+                                           .announce = announce};

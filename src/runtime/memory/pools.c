@@ -162,12 +162,13 @@ cuda_status runtime_pool_allocate(struct call *call, void **result, size_t size,
                               &allocation));
     }
     count_allocation(runtime, pool, size, is_new);
-if (runtime->observer.allocated_in_stream) {
-struct stream_mark *mark = stream_mark(stream->queue);
-runtime->observer.allocated_in_stream(runtime->observer.context, allocation, mark_order(mark));
-mark_release(mark);
-}
-*result = (void *)allocation->address;
+    if (runtime->observer.allocated_in_stream) {
+        struct stream_mark *mark = stream_mark(stream->queue);
+        runtime->observer.allocated_in_stream(runtime->observer.context, allocation,
+                                              mark_order(mark));
+        mark_release(mark);
+    }
+    *result = (void *)allocation->address;
     return cudaSuccess;
 }
 

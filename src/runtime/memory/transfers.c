@@ -58,24 +58,26 @@ static enum work_pace transfer_pace(struct stream_operation *operation) {
     struct context *context = operation->context;
     const struct host_transfer *transfer = &((struct transfer_operation *)operation)->transfer;
     if (transfer->unpromised) return WORK_UNPROMISED;
-return transfer_size(transfer) <= QUICK_BYTES || context->runtime->observed ? WORK_QUICK
+    return transfer_size(transfer) <= QUICK_BYTES || context->runtime->observed ? WORK_QUICK
                                                                                 : WORK_SLOW;
 }
 
 static void announce(struct stream_operation *operation, struct host_submission submission) {
-const struct host_observer *observer = &operation->context->runtime->observer;
-submission.transfer = &((struct transfer_operation *)operation)->transfer;
-observer->submitting(observer->context, &submission);
+    const struct host_observer *observer = &operation->context->runtime->observer;
+    submission.transfer = &((struct transfer_operation *)operation)->transfer;
+    observer->submitting(observer->context, &submission);
 }
 
-static const struct operation_kind copy_kind = {cudaGraphNodeTypeMemcpy, run_transfer, transfer_pace, .announce = announce};
-static const struct operation_kind fill_kind = {cudaGraphNodeTypeMemset, run_transfer, transfer_pace, .announce = announce};
+static const struct operation_kind copy_kind = {cudaGraphNodeTypeMemcpy, run_transfer,
+                                                transfer_pace, .announce = announce};
+static const struct operation_kind fill_kind = {cudaGraphNodeTypeMemset, run_transfer,
+                                                transfer_pace, .announce = announce};
 
 void transfer_keep(struct stream_operation *operation) {
-const struct host_observer *observer = &operation->context->runtime->observer;
-if (operation->kind != &copy_kind || !observer->keeping) return;
-struct host_transfer *transfer = &((struct transfer_operation *)operation)->transfer;
-transfer->kept = observer->keeping(observer->context, transfer);
+    const struct host_observer *observer = &operation->context->runtime->observer;
+    if (operation->kind != &copy_kind || !observer->keeping) return;
+    struct host_transfer *transfer = &((struct transfer_operation *)operation)->transfer;
+    transfer->kept = observer->keeping(observer->context, transfer);
 }
 
 // a * b + c, or UINT64_MAX, which no allocation holds.
@@ -332,11 +334,13 @@ cuda_status transfer_submit(struct call *call, struct stream_operation *base, cu
     if (stream->capture) return capture_operation(call, stream, base, (cudaGraphEdgeData){0});
     bool waits = must_wait(operation, async);
     struct host_transfer *transfer = &operation->transfer;
-bool from_pageable = transfer->source.address && !transfer->source.allocation;
-// An upload returns once its bytes are staged. A plain one first waits for the stream.
-transfer->unpromised = waits && from_pageable && call->runtime->observed && transfer->target.allocation && !memory_is_host_visible(transfer->target.allocation->kind);
-if (transfer->unpromised && !async) stream_synchronize(stream->queue);
-if (!waits && from_pageable) base = stage(operation);
-stream_enqueue(stream, base, waits);
+    bool from_pageable = transfer->source.address && !transfer->source.allocation;
+    // An upload returns once its bytes are staged. A plain one first waits for the stream.
+    transfer->unpromised = waits && from_pageable && call->runtime->observed &&
+                           transfer->target.allocation &&
+                           !memory_is_host_visible(transfer->target.allocation->kind);
+    if (transfer->unpromised && !async) stream_synchronize(stream->queue);
+    if (!waits && from_pageable) base = stage(operation);
+    stream_enqueue(stream, base, waits);
     return waits ? notice_progress(stream->context) : cudaSuccess;
 }

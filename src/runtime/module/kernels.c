@@ -78,8 +78,7 @@ cuda_status runtime_kernel_set_attribute(struct call *call, const void *function
     case cudaFuncAttributeRequiredClusterHeight:
     case cudaFuncAttributeRequiredClusterDepth:
         REQUIRE(value >= 0, "a cluster cannot have %d blocks along an axis", value);
-        REQUIRE(!kernel->host.function->cluster[0],
-                     "the kernel's source fixes its cluster");
+        REQUIRE(!kernel->host.function->cluster[0], "the kernel's source fixes its cluster");
         preferences->cluster[attribute - cudaFuncAttributeRequiredClusterWidth] = value;
         break;
     case cudaFuncAttributeNonPortableClusterSizeAllowed:

@@ -13,7 +13,7 @@ static void run_callback(struct stream_operation *operation, const struct work_o
     struct context *context = operation->context;
     const struct callback *callback = (struct callback *)operation;
     const struct host_observer *observer = &context->runtime->observer;
-if (observer->signalling) observer->signalling(observer->context, order);
+    if (observer->signalling) observer->signalling(observer->context, order);
     services_flush(context->services);
     in_callback = true;
     if (callback->stream_function)

@@ -1,8 +1,8 @@
 // Stream capture: the work given to a stream, and to those that wait for it, becomes a graph.
 #include "runtime/graph/graph.h"
 #include "runtime/handles.h"
-#include "runtime/stream/calls.h"
 #include "runtime/memory/transfers.h"
+#include "runtime/stream/calls.h"
 
 #include <stdlib.h>
 
@@ -152,8 +152,8 @@ cuda_status capture_operation(struct call *call, struct user_stream *stream,
     node->type = operation->kind->node_type;
     node->operation = operation;
     operation->context = stream->context;
-operation_announce(operation, stream->capture->id);
-transfer_keep(operation);
+    operation_announce(operation, stream->capture->id);
+    transfer_keep(operation);
     if (node->type != cudaGraphNodeTypeKernel) return cudaSuccess;
     if (stream->priority)
         node_attributes(node)[cudaLaunchAttributePriority].priority = stream->priority;
@@ -199,8 +199,9 @@ cuda_status capture_wait(struct call *call, struct user_stream *stream, struct e
 
 static void end(struct capture *capture, bool keeps_graph) {
     struct runtime *runtime = capture->streams.items[0]->context->runtime;
-    if (runtime->observer.capturing) runtime->observer.capturing(runtime->observer.context, capture->id, false);
-FOR_EACH_ITEM (stream, &capture->streams) (*stream)->capture = NULL;
+    if (runtime->observer.capturing)
+        runtime->observer.capturing(runtime->observer.context, capture->id, false);
+    FOR_EACH_ITEM (stream, &capture->streams) (*stream)->capture = NULL;
     if (runtime->captures == capture) runtime->captures = capture->next;
     for (struct capture *other = runtime->captures; other; other = other->next)
         if (other->next == capture) other->next = capture->next;
@@ -240,8 +241,8 @@ static cuda_status begin(struct call *call, cudaStream_t handle, cudaGraph_t gra
                                 .thread = pthread_self(),
                                 .next = call->runtime->captures};
     call->runtime->captures = capture;
-const struct host_observer *observer = &call->runtime->observer;
-if (observer->capturing) observer->capturing(observer->context, capture->id, true);
+    const struct host_observer *observer = &call->runtime->observer;
+    if (observer->capturing) observer->capturing(observer->context, capture->id, true);
     join(capture, *stream);
     return cudaSuccess;
 }

@@ -18,8 +18,9 @@ struct stream_operation *operation_copy(const struct stream_operation *operation
 }
 
 void operation_announce(struct stream_operation *operation, uint64_t capture) {
-if (operation->context->runtime->observer.submitting && operation->kind->announce)
-operation->kind->announce(operation, (struct host_submission){.call = &operation->call, .capture = capture});
+    if (operation->context->runtime->observer.submitting && operation->kind->announce)
+        operation->kind->announce(
+            operation, (struct host_submission){.call = &operation->call, .capture = capture});
 }
 
 void operation_run(struct stream_operation *operation, const struct work_order *order) {
@@ -35,5 +36,6 @@ static void run_work(struct work *work) {
 void operation_submit(struct stream *stream, struct stream_operation *operation, bool blocking) {
     enum work_pace pace = operation->kind->pace ? operation->kind->pace(operation) : WORK_QUICK;
     operation->work.run = run_work;
-    stream_submit(stream, &operation->work, blocking && pace != WORK_UNPROMISED ? WORK_BLOCKING : pace);
+    stream_submit(stream, &operation->work,
+                  blocking && pace != WORK_UNPROMISED ? WORK_BLOCKING : pace);
 }

@@ -14,8 +14,8 @@ struct operation_kind {
     // Called as the operation is submitted. Null stands for WORK_QUICK.
     enum work_pace (*pace)(struct stream_operation *operation);
     bool runs_after_fault;
-// Calls the observer's `submitting`, if it minds such work.
-void (*announce)(struct stream_operation *operation, struct host_submission submission);
+    // Calls the observer's `submitting`, if it minds such work.
+    void (*announce)(struct stream_operation *operation, struct host_submission submission);
 };
 
 struct stream_operation {

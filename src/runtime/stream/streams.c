@@ -114,7 +114,7 @@ cuda_status stream_get_uncaptured(struct call *call, cudaStream_t handle,
 void stream_enqueue(struct user_stream *stream, struct stream_operation *operation, bool blocking) {
     operation->context = stream->context;
     operation_announce(operation, 0);
-operation_submit(stream->queue, operation, blocking);
+    operation_submit(stream->queue, operation, blocking);
 }
 
 cuda_status submit_to(struct call *call, cudaStream_t handle, struct stream_operation *operation) {

@@ -119,9 +119,9 @@ static void follow_context(CUpti_CallbackId id, const CUpti_ResourceData *detail
     if (id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED &&
         id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         return;
-CUcontext context = details->context; // other events may have no details
-pthread_mutex_lock(&injection.lock);
-FOR_EACH_ITEM (known, &injection.contexts)
+    CUcontext context = details->context; // other events may have no details
+    pthread_mutex_lock(&injection.lock);
+    FOR_EACH_ITEM (known, &injection.contexts)
         if (*known == context) *known = injection.contexts.items[--injection.contexts.count];
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) LIST_PUSH(NULL, &injection.contexts, context);
     pthread_mutex_unlock(&injection.lock);

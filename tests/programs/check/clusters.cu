@@ -5,7 +5,8 @@
 
 namespace cg = cooperative_groups;
 
-template <bool waitsFirst, bool waitsLast> __device__ void rotate(int *out) {
+template <bool waitsFirst, bool waitsLast>
+__device__ void rotate(int *out) {
     __shared__ int slots[64];
     cg::cluster_group cluster = cg::this_cluster();
     cluster.sync();

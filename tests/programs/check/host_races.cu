@@ -21,7 +21,8 @@ __global__ void publish(int *data, volatile int *flag) {
     *flag = 1;
 }
 
-template <typename T> T *pinned(size_t count) {
+template <typename T>
+T *pinned(size_t count) {
     T *memory;
     cudaMallocHost(&memory, count * sizeof(T));
     return memory;
@@ -64,12 +65,15 @@ static void signals() {
     int *memory = pinned<int>(2);
     memory[1] = 0;
     publish<<<1, 1>>>(memory, memory + 1);
-    while (!((volatile int *)memory)[1]) {}
+    while (!((volatile int *)memory)[1]) {
+    }
     int flagged = memory[0];
     static std::atomic<bool> called;
     fill<<<1, 1>>>(memory, 8);
-    cudaLaunchHostFunc(0, [](void *) { called = true; }, nullptr);
-    while (!called) {}
+    cudaLaunchHostFunc(
+        0, [](void *) { called = true; }, nullptr);
+    while (!called) {
+    }
     // CHECK: told 7 and 8
     printf("told %d and %d\n", flagged, memory[0]);
     cudaFreeHost(memory);

@@ -191,7 +191,7 @@ static void refuses_by_name(void **state) {
     assert_refused(KERNEL("add.fancy.u32 %r1, 1, 2;"), "`add.fancy.u32`");
     assert_refused(KERNEL("printf;"), "instruction `printf`");
     assert_refused(KERNEL("tcgen05.fence::before_thread_sync;"), "fifth-generation tensor core");
-assert_refused(HEADER ".extern .func __cudaCDP2Free(); .entry k() { call __cudaCDP2Free; }",
+    assert_refused(HEADER ".extern .func __cudaCDP2Free(); .entry k() { call __cudaCDP2Free; }",
                    "dynamic parallelism");
     assert_refused(HEADER ".extern .global .u32 v; .entry k() { st.u32 [v], 1; }",
                    "no PTX defines it");
@@ -235,7 +235,7 @@ static void keeps_to_its_limits(void **state) {
                               "operands");
     assert_repetition_refused(".entry k() {", "ret;", "", PTX_MAX_INSTRUCTIONS + 1, "instructions");
     assert_refused(".global .u64 a[0xffffffff][0xffffffff];", "above the limit");
-    
+
     assert_refused(".entry k(.param .b8 a[40000]) {}", "arguments are above the limit");
     assert_reads_as(".entry k() { .reg .b32 r<4000000000>; mov.b32 r3999999999, 1; }",
                     "mov.b32 %r0 = 1; ret");

@@ -32,7 +32,9 @@ static void write_uniform(struct generator *generator) {
 // Small, and linear in the thread's coordinates.
 static void write_affine(struct generator *generator) {
     printf("(%s", PICK(generator, "t.x", "t.rank", "t.id", "t.y", "t.z", "t.x + t.y * t.n",
-                       "t.x * 2", "t.x * t.n + t.y", "2000 - t.rank", "t.x + t.z * 64", "t.k", "t.rank % 16", "t.rank / 16", "t.id / t.n", "t.id % t.n", "t.rank / 8 * t.n + t.rank % 8", "t.id % (t.n + 53)", "t.id / (t.n + 53)"));
+                       "t.x * 2", "t.x * t.n + t.y", "2000 - t.rank", "t.x + t.z * 64", "t.k",
+                       "t.rank % 16", "t.rank / 16", "t.id / t.n", "t.id % t.n",
+                       "t.rank / 8 * t.n + t.rank % 8", "t.id % (t.n + 53)", "t.id / (t.n + 53)"));
     printf(" + ");
     write_uniform(generator);
     printf(")");
@@ -42,24 +44,24 @@ static void write_value(struct generator *generator, unsigned depth);
 
 // Narrow, wrapping and clamped indices are side by side in some warps and not in others.
 static void write_index(struct generator *generator, unsigned depth) {
-switch (below(generator, 9)) {
-case 0:
-case 1:
-write_value(generator, depth);
-printf(" %% 1024");
-break;
-case 2:
-printf("(%s(", PICK(generator, "(uint8_t)", "300 + (int8_t)", "(uint16_t)", "1023 & "));
-write_affine(generator);
-printf(" + %s) %% 4096)", PICK(generator, "240", "65520", "0xfffffff0u"));
-break;
-case 3:
-printf("clamp((int)");
-write_affine(generator);
-printf(" - %u, %s)", below(generator, 40), PICK(generator, "20", "t.n * 9", "1000"));
-break;
-default: write_affine(generator); break;
-}
+    switch (below(generator, 9)) {
+    case 0:
+    case 1:
+        write_value(generator, depth);
+        printf(" %% 1024");
+        break;
+    case 2:
+        printf("(%s(", PICK(generator, "(uint8_t)", "300 + (int8_t)", "(uint16_t)", "1023 & "));
+        write_affine(generator);
+        printf(" + %s) %% 4096)", PICK(generator, "240", "65520", "0xfffffff0u"));
+        break;
+    case 3:
+        printf("clamp((int)");
+        write_affine(generator);
+        printf(" - %u, %s)", below(generator, 40), PICK(generator, "20", "t.n * 9", "1000"));
+        break;
+    default: write_affine(generator); break;
+    }
 }
 
 static void write_condition(struct generator *generator, unsigned depth) {
@@ -72,8 +74,8 @@ static void write_condition(struct generator *generator, unsigned depth) {
         write_affine(generator);
         printf(" %s ", PICK(generator, "<", ">=", "!="));
         printf("%uu", below(generator, 70));
-if (!below(generator, 4)) printf(" && t.id %% %s", PICK(generator, "13 == 5", "32 == 0"));
-break;
+        if (!below(generator, 4)) printf(" && t.id %% %s", PICK(generator, "13 == 5", "32 == 0"));
+        break;
     default:
         write_value(generator, depth);
         printf(" %% 8 < %u", 1 + below(generator, 7));
@@ -176,7 +178,8 @@ static void write_statement(struct generator *generator, unsigned depth) {
         printf("%s;\n", PICK(generator, " % 2048", " % 2048", " & 31"));
         return;
     case 3:
-        printf("t.%s += ", PICK(generator, "local[t.a % 4]", "mine[0]", "mine[t.total]", "alias[0]", "alias_bytes()[t.b % 4]"));
+        printf("t.%s += ", PICK(generator, "local[t.a % 4]", "mine[0]", "mine[t.total]", "alias[0]",
+                                "alias_bytes()[t.b % 4]"));
         break;
     case 8:
     case 9:
@@ -189,17 +192,17 @@ static void write_statement(struct generator *generator, unsigned depth) {
         printf("}\n");
         return;
     case 10:
-printf("switch (");
-write_value(generator, 1);
-printf(" %% 6) {\n");
-for (unsigned arm = 0; arm < 4; arm++) {
-printf("case %u: t.%c += ", arm, "abc"[below(generator, 3)]);
-write_value(generator, 1);
-printf(";%s\n", PICK(generator, " break;", " break;", ""));
-}
-printf("}\n");
-return;
-case 11: write_loop(generator, depth); return;
+        printf("switch (");
+        write_value(generator, 1);
+        printf(" %% 6) {\n");
+        for (unsigned arm = 0; arm < 4; arm++) {
+            printf("case %u: t.%c += ", arm, "abc"[below(generator, 3)]);
+            write_value(generator, 1);
+            printf(";%s\n", PICK(generator, " break;", " break;", ""));
+        }
+        printf("}\n");
+        return;
+    case 11: write_loop(generator, depth); return;
     case 12:
     case 13: write_walk(generator); return;
     default:

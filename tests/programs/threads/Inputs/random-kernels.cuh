@@ -11,7 +11,7 @@ enum Exchange { NOTHING, SHUFFLE, BALLOT, COUNT };
 enum { MAX_THREADS = 256, BLOCKS = 5, ROUNDS = 2, WORDS = 16384, OUTPUTS = 4, N = 11 };
 
 __host__ __device__ inline unsigned clamp(int index, int last) {
-return index < 0 ? 0 : index > last ? last : index;
+    return index < 0 ? 0 : index > last ? last : index;
 }
 
 struct Thread {
@@ -33,9 +33,9 @@ struct Thread {
         return (const uint64_t *)words;
     }
     __host__ __device__ uint8_t *alias_bytes() const {
-return (uint8_t *)alias;
-}
-__host__ __device__ unsigned partner() const {
+        return (uint8_t *)alias;
+    }
+    __host__ __device__ unsigned partner() const {
         unsigned lanes = count - rank / 32 * 32;
         return b % (lanes < 32 ? lanes : 32);
     }
