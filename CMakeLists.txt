@@ -15,6 +15,7 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 # Off for users, whose newer compiler may have new warnings. .ci/run turns it on.
 option(HEDDLE_WERROR "Treat warnings as errors" OFF)
+option(HEDDLE_BUNDLE "Install the libraries that Heddle needs beside it" OFF)
 set(HEDDLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 add_compile_definitions(_GNU_SOURCE)
@@ -34,6 +35,9 @@ find_package(Threads REQUIRED)
 include(cmake/Layers.cmake)
 include(cmake/Toolkit.cmake)
 heddle_add_layers()
+if(HEDDLE_BUNDLE)
+    include(cmake/Bundle.cmake)
+endif()
 include(cmake/Install.cmake)
 
 include(CTest)

@@ -28,6 +28,7 @@ const struct host_stack *checker_keep_stack(struct checker *checker,
     struct host_stack plain; // with its padding cleared, since it is a key
     memset(&plain, 0, sizeof plain);
     plain.count = stack->count;
+    plain.script = stack->script;
     memcpy((void *)plain.frames, (const void *)stack->frames, stack->count * sizeof *stack->frames);
     return keep(checker, &checker->stacks, &plain, sizeof plain);
 }

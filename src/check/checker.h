@@ -15,6 +15,7 @@
 // A launch, as findings name it.
 struct launch_name {
     const char *kernel; // as the PTX spells it
+    bool is_python;     // is launched as kernel[grid, block]
     uint32_t grid[3], block[3];
     const struct host_stack *stack;
 };
@@ -107,7 +108,7 @@ struct checker {
     LIST_OF(struct buffer *) doomed; // freed while a launch may still use their shadow
     struct host_guards guards;
     LIST_OF(struct open_capture *) captures;
-    struct map parameter_names;     // by kernel
+    struct map signatures;          // by kernel
     struct findings refusals;       // one for each launch site
     struct finding *unread_refusal; // the latest, until the program asks for the error
 };

@@ -179,6 +179,7 @@ void watch_finish(struct watch *watch, const struct host_launch *launch,
         struct finding *finding = *item;
         if (follows_from_another(watch, finding)) continue;
         bounds_conclude(finding);
+        if (watch->signature) finding_translate(finding, watch->signature->language);
         if (finding->kind != FINDING_UNWRITTEN_OUTPUT)
             finding_locate(finding, (struct location){.stack = watch->name.stack}, "launched here");
         checker_lock(watch->checker);

@@ -96,17 +96,18 @@ static void study_site(struct watch *watch, const struct abi_site *site, struct 
         find_home(watch, site, facts);
 }
 
-static void find_parameter_names(struct watch *watch) {
+static void find_signature(struct watch *watch) {
     struct checker *checker = watch->checker;
     checker_lock(checker);
-    void **known = map_slot(&checker->arena, &checker->parameter_names,
+    void **known = map_slot(&checker->arena, &checker->signatures,
                             (const void *)&watch->name.kernel, sizeof watch->name.kernel);
     if (!*known) {
-        struct words names = parameter_names(&checker->arena, watch->kernel, watch->name.kernel,
-                                             watch->parameter_count);
-        *known = arena_copy(&checker->arena, &names, 1, sizeof names);
+        struct source_signature found = parameters_find(&checker->arena, watch->kernel,
+                                                        watch->name.kernel, watch->parameter_count);
+        *known = arena_copy(&checker->arena, &found, 1, sizeof found);
     }
-    watch->parameter_names = *known;
+    watch->signature = *known;
+    watch->name.is_python = watch->signature->language == LANGUAGE_NUMBA;
     checker_unlock(checker);
 }
 
@@ -132,7 +133,7 @@ static void begin_launch(void *context, const struct launch *launch,
     }
     if (watch->checker->covers)
         watch->runs = ARENA_NEW(&watch->arena, _Atomic uint64_t, kernel->basic_blocks.count);
-    find_parameter_names(watch);
+    find_signature(watch);
 }
 
 static void stopped(void *context, uint64_t block_index) {
@@ -407,13 +408,23 @@ struct usage *watch_usage(struct watch *watch, struct buffer *buffer) {
 struct phrase watch_buffer_name(const struct watch *watch, const struct buffer *buffer) {
     FOR_EACH_ITEM (argument, &watch->arguments) {
         if (argument->buffer != buffer) continue;
-        const struct words *names = watch->parameter_names;
-        bool is_named = names && names->count && *names->items[argument->argument - 1];
-        if (is_named && buffer->allocation && !buffer->allocation->name)
-            return phrase_format("%s", names->items[argument->argument - 1]);
+        const char *name =
+            watch->signature ? watch->signature->parameters[argument->argument - 1].name : NULL;
+        if (name && buffer->allocation && !buffer->allocation->name)
+            return phrase_format("%s", name);
         return phrase_buffer(buffer, argument->argument);
     }
     return phrase_buffer(buffer, 0);
+}
+
+uint32_t watch_element_size(const struct watch *watch, const struct buffer *buffer,
+                            uint32_t accessed) {
+    FOR_EACH_ITEM (argument, &watch->arguments) {
+        if (argument->buffer != buffer || watch->signature->language == LANGUAGE_CUDA) continue;
+        uint32_t size = watch->signature->parameters[argument->argument - 1].element_size;
+        if (size) return size;
+    }
+    return accessed;
 }
 
 uint64_t watch_variable_size(const struct watch *watch, const struct abi_variable *variable) {
@@ -433,7 +444,10 @@ const struct abi_variable *watch_shared_variable_at(const struct watch *watch, u
 struct phrase watch_variable_name(const struct watch *watch, const struct abi_variable *variable) {
     // nvcc puts all of a function's local arrays in one variable.
     if (variable->space == PTX_LOCAL) return phrase_format("the function's local arrays");
-    return phrase_variable(abi_string(watch->kernel, variable->name));
+    const char *name = abi_string(watch->kernel, variable->name);
+    if (strstr(name, "_cudapy_smem") || strcmp(name, "global_smem") == 0)
+        return phrase_format("a shared array");
+    return phrase_variable(name);
 }
 
 struct phrase watch_element(const struct watch *watch, const struct buffer *buffer,
@@ -443,6 +457,7 @@ struct phrase watch_element(const struct watch *watch, const struct buffer *buff
     const struct abi_variable *variable = buffer ? NULL : watch_shared_variable_at(watch, address);
     if (buffer) {
         name = watch_buffer_name(watch, buffer);
+        size = watch_element_size(watch, buffer, size);
         whole = (struct span){buffer->address, buffer->address + buffer->size};
     } else if (variable) {
         name = watch_variable_name(watch, variable);

@@ -7,6 +7,7 @@
 
 #include "check/findings/phrases.h"
 #include "check/races/history.h"
+#include "code/parameters.h"
 #include "engine/observer.h"
 
 // See inputs.h.
@@ -80,8 +81,8 @@ struct watch {
     bool swaps_words, has_clusters, has_dynamic_aliases;
     _Atomic bool has_stopped;
     uint32_t reachable_devices, parameter_count;
-    const struct words *parameter_names; // empty unless the source is at hand
-    _Atomic uint64_t *runs;              // by basic block: see coverage.h
+    const struct source_signature *signature; // null until the launch begins
+    _Atomic uint64_t *runs;                   // by basic block: see coverage.h
     struct map cluster_at;
     LIST_OF(struct watched_cluster *) clusters;
     bool is_library_kernel; // of Thrust or CUB
@@ -216,6 +217,9 @@ void watch_finish(struct watch *watch, const struct host_launch *launch,
 
 struct usage *watch_usage(struct watch *watch, struct buffer *buffer);
 struct phrase watch_buffer_name(const struct watch *watch, const struct buffer *buffer);
+// Python's arrays have a type, whatever the width of an access.
+uint32_t watch_element_size(const struct watch *watch, const struct buffer *buffer,
+                            uint32_t accessed);
 // The variable that holds an address of shared memory, or null.
 const struct abi_variable *watch_shared_variable_at(const struct watch *watch, uint64_t address);
 uint64_t watch_variable_size(const struct watch *watch, const struct abi_variable *variable);

@@ -52,3 +52,9 @@ target_compile_options(heddle_libc PRIVATE -fno-sanitize=all)
 target_link_options(heddle_libc PRIVATE -fno-sanitize=all)
 set_target_properties(heddle_libc PROPERTIES OUTPUT_NAME heddle-libc
                       LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_PRIVATE_DIR})
+
+file(GLOB_RECURSE hooks CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/hooks
+     ${PROJECT_SOURCE_DIR}/python/hooks/*.py)
+foreach(hook IN LISTS hooks)
+    configure_file(${PROJECT_SOURCE_DIR}/python/hooks/${hook} ${HEDDLE_PRIVATE_DIR}/python/${hook} COPYONLY)
+endforeach()

@@ -10,49 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A vector type is one of these with its length after it.
-static const struct {
-    const char *name;
-    enum ptx_type type;
-} element_types[] = {
-    {"float", PTX_F32},          {"double", PTX_F64},        {"__half", PTX_F16},
-    {"__nv_bfloat16", PTX_BF16}, {"int", PTX_S32},           {"unsigned int", PTX_U32},
-    {"uint", PTX_U32},           {"long", PTX_S64},          {"long long", PTX_S64},
-    {"longlong", PTX_S64},       {"unsigned long", PTX_U64}, {"unsigned long long", PTX_U64},
-    {"ulonglong", PTX_U64},      {"short", PTX_S16},         {"unsigned short", PTX_U16},
-    {"ushort", PTX_U16},         {"char", PTX_S8},           {"signed char", PTX_S8},
-    {"unsigned char", PTX_U8},   {"uchar", PTX_U8},          {"bool", PTX_U8},
-};
-
-static void read_type(const char *spelling, struct traced_array *array) {
-    for (size_t i = 0; i < COUNT_OF(element_types); i++) {
-        size_t length = strlen(element_types[i].name);
-        if (strncmp(spelling, element_types[i].name, length) != 0) continue;
-        const char *rest = spelling + length;
-        uint32_t count = *rest >= '1' && *rest <= '4' ? (uint32_t)(*rest++ - '0') : 1;
-        if (strncmp(rest, " const", 6) == 0) rest += 6;
-        if (strncmp(rest, " volatile", 9) == 0) rest += 9;
-        if (*rest != '*' || rest[1] == '*') continue;
-        array->type = element_types[i].type;
-        array->element_size = count * ptx_type_bits(array->type) / 8;
-    }
-}
-
-// The text from each parameter's type on.
-static struct words parameter_types(struct arena *arena, const char *kernel) {
-    struct words backwards = {0};
-    const char *signature = demangle_signature(arena, kernel);
-    int depth = 0;
-    for (const char *at = signature ? strrchr(signature, ')') : NULL; at && at > signature; at--) {
-        depth += !!strchr(")>", *at) - !!strchr("(<", *at);
-        if (!depth || (depth == 1 && *at == ',')) words_add(arena, &backwards, at + 1 + !!depth);
-        if (!depth) break;
-    }
-    struct words types = {0};
-    while (backwards.count) words_add(arena, &types, backwards.items[--backwards.count]);
-    return types;
-}
-
 const char *arrays_variable_name(struct arena *arena, const char *mangled) {
     const char *full = demangle_signature(arena, mangled),
                *scope = full ? strrchr(full, ':') : NULL;
@@ -73,14 +30,13 @@ struct traced_arrays arrays_of_launch(struct arena *arena, struct memory *memory
                                       const struct abi_kernel *kernel) {
     struct traced_arrays arrays = {.memory = memory};
     uint32_t count = (uint32_t)launch->kernel->function->parameters.count;
-    struct words names = parameter_names(arena, kernel, launch->kernel->name, count);
-    struct words types = parameter_types(arena, launch->kernel->name);
+    const struct source_parameter *source =
+        parameters_find(arena, kernel, launch->kernel->name, count).parameters;
     for (uint32_t i = 0; i < count; i++) {
         const struct ptx_variable *parameter = launch->kernel->parameters[i];
-        struct traced_array array = {.parameter = i + 1};
-        array.name = names.count && *names.items[i] ? names.items[i]
-                                                    : arena_format(arena, "argument %u", i + 1);
-        if (types.count == count) read_type(types.items[i], &array);
+        struct traced_array array = {source[i].name, i + 1, .element_size = source[i].element_size,
+                                     .type = source[i].type};
+        if (!array.name) array.name = arena_format(arena, "argument %u", i + 1);
         for (uint64_t at = 0; at + sizeof array.start <= parameter->size;
              at += sizeof array.start) {
             memcpy(&array.start, (const char *)launch->launch->arguments + parameter->offset + at,

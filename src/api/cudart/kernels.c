@@ -1,5 +1,6 @@
 // Kernels, libraries and launches.
 #include "api/cudart/cudart.h"
+#include "code/parameters.h"
 #include "runtime/launch/calls.h"
 #include "runtime/module/calls.h"
 
@@ -104,3 +105,8 @@ ENTRY(cudaLibraryGetManaged,
       (void **address, size_t *size, cudaLibrary_t library, const char *name),
       runtime_library_get_variable(call, address, size, library, name, true));
 EXPORT(__cudaLaunchKernel, entry_cudaLaunchKernel);
+
+cudaError_t heddleDescribeKernel(const char *kernel, const char *language, const char *parameters);
+ENTRY_NEEDING(NEEDS_NOTHING, heddleDescribeKernel,
+              (const char *kernel, const char *language, const char *parameters),
+              (parameters_describe(kernel, language, parameters), cudaSuccess));

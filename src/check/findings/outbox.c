@@ -1,5 +1,6 @@
 #include "check/findings/outbox.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { SENT_AT_ONCE = 16 };
@@ -9,15 +10,15 @@ struct recurrence {
     const char *record; // of an earlier time; null while all are sent at once
 };
 
-static struct recurrence *recurrence_of(struct outbox *outbox, const struct finding *finding) {
+static struct recurrence *recurrence_of(struct outbox *outbox, const struct finding *finding,
+                                        const char *test) {
     struct text identity = {0};
+    if (test) text_add(&identity, test);
     text_format(&identity, "%d %d %u %u %s", finding->kind, finding->severity, finding->weight,
                 finding->ptx_line, finding->kernel ? finding->kernel : "");
     for (uint32_t i = 0; i < finding->location_count && i < 2; i++) {
         const struct host_stack *stack = finding->locations[i].stack;
-        if (stack)
-            text_append(&identity, (const void *)stack->frames,
-                        stack->count * sizeof *stack->frames);
+        if (stack) text_append(&identity, (const void *)stack, sizeof *stack);
     }
     void **slot = map_slot(&outbox->arena, &outbox->by_identity, identity.bytes, identity.length);
     text_release(&identity);
@@ -38,7 +39,9 @@ static void send_gathered(struct outbox *outbox, struct recurrence *recurrence) 
 }
 
 void outbox_send(struct outbox *outbox, const struct finding *finding) {
-    struct recurrence *recurrence = recurrence_of(outbox, finding);
+    // The pytest plugin reads this file as soon as the test ends.
+    const char *errors_file = getenv("HEDDLE_ERRORS_FILE");
+    struct recurrence *recurrence = recurrence_of(outbox, finding, errors_file);
     uint64_t times = ++recurrence->times;
     if (times > SENT_AT_ONCE) {
         recurrence->unsent += finding->count;
@@ -49,7 +52,9 @@ void outbox_send(struct outbox *outbox, const struct finding *finding) {
     finding_write(&line, finding);
     if (times == SENT_AT_ONCE)
         recurrence->record = arena_string(&outbox->arena, line.bytes, line.length);
+    record_add(&line, "errors_file", times == 1 ? errors_file : NULL);
     sink_send(outbox->sink, &line);
+    if (errors_file && times == 1) sink_wait(outbox->sink);
 }
 
 void outbox_amend(struct outbox *outbox, const struct finding *finding) {

@@ -57,6 +57,14 @@ static const char *short_kernel_name(struct checker *checker, const char *kernel
 }
 
 struct phrase phrase_launch(struct checker *checker, const struct launch_name *launch) {
+    if (launch->is_python)
+        return phrase_format("%.150s[%s, %s]", short_kernel_name(checker, launch->kernel),
+                             join_axes(heddle_shape_from(launch->grid),
+                                       heddle_shape_from(launch->grid), "(", ", ", ")")
+                                 .text,
+                             join_axes(heddle_shape_from(launch->block),
+                                       heddle_shape_from(launch->block), "(", ", ", ")")
+                                 .text);
     return phrase_format("%.150s<<<%s, %s>>>", short_kernel_name(checker, launch->kernel),
                          phrase_shape(heddle_shape_from(launch->grid)).text,
                          phrase_shape(heddle_shape_from(launch->block)).text);
@@ -149,4 +157,30 @@ void finding_describe_freed(struct finding *finding, struct phrase name,
                                  "this work depend on that node");
     }
     finding_locate_buffer(finding, buffer);
+}
+
+void finding_translate(struct finding *finding, enum kernel_language language) {
+    static const char *const words[][3] = {
+        {"__syncthreads()", "cuda.syncthreads()", "tl.debug_barrier()"},
+        {"__syncwarp()", "cuda.syncwarp()", "tl.debug_barrier()"},
+        {"__threadfence()", "cuda.threadfence()", "an atomic with sem='release'"},
+        {"atomicAdd", "cuda.atomic.add", "tl.atomic_add"},
+        {"if (i < n)", "if i < n:", "a mask"},
+        {"(n + threads - 1) / threads", "(n + threads - 1) // threads", "triton.cdiv(n, BLOCK)"},
+        {"blockIdx.x * blockDim.x + threadIdx.x", "cuda.grid(1)", "tl.program_id(0)"},
+        {"cudaMemset it", "fill it", "make it with torch.zeros"},
+    };
+    if (language == LANGUAGE_CUDA) return;
+    struct text old = finding->help;
+    finding->help = (struct text){0};
+    for (const char *at = text_string(&old); *at;) {
+        size_t i = 0;
+        while (i < COUNT_OF(words) && strncmp(at, words[i][0], strlen(words[i][0])) != 0) i++;
+        if (i < COUNT_OF(words))
+            text_add(&finding->help, words[i][language]);
+        else
+            text_append(&finding->help, at, 1);
+        at += i < COUNT_OF(words) ? strlen(words[i][0]) : 1;
+    }
+    text_release(&old);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/checker.h"
+#include "code/parameters.h"
 #include "device/extent.h"
 #include "support/units.h"
 
@@ -36,3 +37,5 @@ void finding_locate_buffer(struct finding *finding, const struct buffer *buffer)
 // Ends a message with "NAME after it was freed", and adds the remedy and the places.
 void finding_describe_freed(struct finding *finding, struct phrase name,
                             const struct buffer *buffer);
+// Respells CUDA C++'s names in a remedy.
+void finding_translate(struct finding *finding, enum kernel_language language);

@@ -119,7 +119,7 @@ static void suggest_from_distance(struct finding *finding, int64_t index, uint64
 static struct finding *report_outside(const struct misstep *misstep, struct extent extent,
                                       const struct buffer *buffer) {
     const struct watch *watch = misstep->block->watch;
-    uint32_t size = misstep->access->size;
+    uint32_t size = watch_element_size(watch, buffer, misstep->access->size);
     int64_t offset = (int64_t)(misstep->address - extent.start);
     // A shared address has 32 bits.
     if (!buffer) offset = offset == (uint32_t)offset ? (int32_t)offset : offset;
@@ -273,7 +273,8 @@ void bounds_conclude(struct finding *finding) {
 static void suggest_from_launch(const struct misstep *misstep, const struct buffer *buffer,
                                 struct finding *finding) {
     const struct launch_name *launch = &misstep->block->watch->name;
-    uint64_t size = misstep->access->size, count = buffer->size / size;
+    uint64_t size = watch_element_size(misstep->block->watch, buffer, misstep->access->size),
+             count = buffer->size / size;
     uint64_t index = (misstep->address - buffer->address) / size;
     uint64_t per_block = extent_count(launch->block),
              threads = extent_count(launch->grid) * per_block;
@@ -301,6 +302,8 @@ static void report_outside_buffer(const struct misstep *misstep, struct buffer *
     if (ptx_is_fetch(&misstep->access->site->form))
         text_add(&finding->help, "the texture is larger than its memory: check the size, or the "
                                  "pitch and the height, in its cudaResourceDesc");
+    if (!finding->help.length && misstep->block->watch->signature->language == LANGUAGE_TRITON)
+        text_add(&finding->help, "check the mask of the load or store, such as mask=offsets < n");
     if (!finding->help.length) suggest_from_launch(misstep, buffer, finding);
     finding_locate_buffer(finding, buffer);
 }

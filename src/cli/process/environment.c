@@ -75,6 +75,8 @@ static void add_python_hooks(struct session *session, const char *folder, struct
     words_add(arena, changes,
               extend_variable(arena, "PYTHONPATH", arena_format(arena, "%s/python", folder), true));
     words_add(arena, changes, arena_format(arena, "HEDDLE_CLIENT_CACHE=%s", cache ? cache : ""));
+    words_add(arena, changes,
+              arena_format(arena, "HEDDLE_COMMAND=%s", session->invocation->command->name));
     words_add(arena, changes, session->on_gpu ? "HEDDLE_EMULATES=" : "HEDDLE_EMULATES=1");
 }
 

@@ -41,6 +41,9 @@ foreach(suffix ptds ptsz)
     list(APPEND names ${found})
 endforeach()
 
+# For the hooks in python/hooks.
+list(APPEND names heddleDescribeKernel)
+
 list(REMOVE_DUPLICATES names)
 list(SORT names)
 list(JOIN names "\nentry " lines)

@@ -48,8 +48,32 @@ static void add_program(struct check_report *report, struct check_finding *findi
     LIST_PUSH(&report->arena, &finding->programs, program);
 }
 
+static enum severity severity_of(const struct check_report *report,
+                                 const struct diagnostic *diagnostic) {
+    for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
+        if (report->raised_kinds >> kind & 1 &&
+            strcmp(diagnostic->kind, finding_kinds[kind].name) == 0)
+            return SEVERITY_ERROR;
+    return diagnostic->severity;
+}
+
+static void append_error(struct check_report *report, struct diagnostic diagnostic,
+                         const char *path) {
+    diagnostic.severity = severity_of(report, &diagnostic);
+    if (diagnostic.severity != SEVERITY_ERROR ||
+        suppressions_match(&report->suppressions, &diagnostic))
+        return;
+    FILE *file = fopen(path, "ae");
+    if (!file) return;
+    struct terminal terminal = terminal_open(file);
+    terminal_diagnostic(&terminal, &diagnostic);
+    fclose(file);
+}
+
 void check_report_add(struct check_report *report, const struct diagnostic *diagnostic,
                       const struct record *record) {
+    if (record_get(record, "errors_file"))
+        append_error(report, *diagnostic, record_get(record, "errors_file"));
     struct text identity = {0};
     identify(diagnostic, record, &identity);
     void **slot = map_slot(&report->arena, &report->by_identity, identity.bytes, identity.length);
@@ -84,10 +108,7 @@ void check_report_finish(struct check_report *report) {
         &report->arena, (void *)report->findings.items, count, sizeof *found);
     report->findings.count = 0;
     for (size_t i = 0; i < count; i++)
-        for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
-            if (report->raised_kinds >> kind & 1 &&
-                strcmp(found[i]->diagnostic.kind, finding_kinds[kind].name) == 0)
-                found[i]->diagnostic.severity = SEVERITY_ERROR;
+        found[i]->diagnostic.severity = severity_of(report, &found[i]->diagnostic);
     for (enum severity severity = SEVERITY_ERROR; severity >= SEVERITY_WARNING; severity--) {
         for (size_t i = 0; i < count; i++) {
             if (found[i]->diagnostic.severity != severity) continue;

@@ -115,7 +115,7 @@ static void touch(struct world *world, uint32_t block, uint32_t warp) {
 static void pass_flag(struct world *world, uint32_t block, uint32_t warp) {
     uint32_t lane = random_below(world, 4) * 9, thread = block * THREADS + warp * WARP_SIZE + lane;
     uint64_t addresses[WARP_SIZE] = {0};
-    struct signal_access flag = {warp, 1u << lane, addresses, 4, false, SCOPE_DEVICE};
+    struct signal_access flag = {warp, 1u << lane, addresses, 4, false, SCOPE_DEVICE, 0};
     ordering_release(&world->blocks[block], &flag, true);
     ordering_acquire(&world->blocks[block], &flag);
     join(world->released, world->clocks[thread]);
