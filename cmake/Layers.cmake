@@ -1,7 +1,7 @@
 # The folders under src/, in order. Each may include only those before it; those joined by a plus
 # may not include each other.
 set(HEDDLE_LAYERS support protocol device ptx binary ir analysis passes equivalence abi jit cache code
-                  engine check+profile+trace runtime libraries api rewrite tune preload
+                  engine check+profile+trace runtime api libraries rewrite tune preload
                   report cli)
 
 # heddle_layer(NAME [LIBRARIES ...] [EXCLUDE ...]) makes heddle_NAME from the folder's C files.

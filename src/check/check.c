@@ -10,6 +10,7 @@
 #include "support/python.h"
 
 #define XXH_INLINE_ALL
+#include <inttypes.h>
 #include <xxhash.h>
 
 enum { MEMSET_DIGEST = 1 };
@@ -161,6 +162,59 @@ static void setting(void *context, const struct host_transfer *transfer) {
     transfer_bytes(context, transfer, NULL, MEMSET_DIGEST);
 }
 
+static void report_array(struct checker *checker, const struct host_transfer *used,
+                         struct buffer *buffer, enum finding_kind kind, struct phrase message) {
+    struct finding *finding = finding_create(kind, SEVERITY_ERROR);
+    text_format(&finding->message, "%s %s", used->call->name, message.text);
+    text_add(&finding->help,
+             kind == FINDING_OUT_OF_BOUNDS
+                 ? "check the sizes and leading dimensions; cuBLAS stores a matrix column by column"
+                 : "copy the input to it first; an output is read too, unless beta is zero");
+    finding_locate(finding, place_of(checker, used->call), "%s", "");
+    finding_locate_buffer(finding, buffer);
+    checker_report(checker, finding);
+    buffer->excused = true;
+}
+
+static bool accessing(void *context, const struct host_transfer *used, const char *name,
+                      enum host_use use) {
+    struct checker *checker = context;
+    struct buffer *buffer = buffer_of(checker, used->target.allocation);
+    uint64_t span = (used->rows - 1) * used->target.row_pitch + used->row_bytes,
+             offset = used->target.address - buffer->address;
+    if (!buffer_holds(buffer, used->target.address, span)) {
+        report_array(checker, used, buffer, FINDING_OUT_OF_BOUNDS,
+                     phrase_format("needs %" PRIu64 " bytes for %s, which has %" PRIu64, span, name,
+                                   buffer->size - offset));
+        checker->unwatched_upto = checker->serial;
+        return false;
+    }
+    note_stream(checker, used->order);
+    checker_lock(checker);
+    struct visit_list visits = {0};
+    struct footprint *footprint =
+        visit(checker, used, &used->target, use >= USE_UPDATES ? WEAK_WRITE : WEAK_READ, &visits);
+    struct spans holes = {0};
+    bool needs_all = (use == USE_READS || use == USE_UPDATES) && !buffer->freed &&
+                     buffer->written.bits && !buffer_is_excused(checker, buffer);
+    FOR_EACH_ITEM (run, &footprint->touched[use == USE_UPDATES ? WEAK_WRITE : WEAK_READ])
+        if (needs_all) written_find_holes(&buffer->written, *run, 1, &holes);
+    if (holes.count)
+        report_array(checker, used, buffer, FINDING_UNINITIALIZED_READ,
+                     phrase_format("reads %s of %s, which nothing wrote",
+                                   phrase_elements((struct span){holes.items->start - offset,
+                                                                 holes.items->end - offset},
+                                                   0)
+                                       .text,
+                                   name));
+    spans_release(&holes);
+    if (use >= USE_UPDATES && !buffer->freed) carry_written(used, buffer, NULL);
+    streams_add(checker, used->order, &visits);
+    guards_forget(checker, buffer); // the library's threads are not the device's
+    checker_unlock(checker);
+    return !buffer->freed;
+}
+
 static void forget_refusal(void *context, struct buffer *buffer, uint32_t argument) {
     (void)context, (void)argument;
     buffer->refusal = NULL;
@@ -237,6 +291,7 @@ const struct host_observer *check_start(const struct settings *settings, struct 
         .freeing_in_stream = freeing_in_stream,
         .copying = copying,
         .setting = setting,
+        .accessing = accessing,
         .launching = launching,
         .launched = launched,
         .failed = calls_failed,

@@ -90,6 +90,9 @@ struct host_submission {
     uint64_t capture; // that takes it, or zero
 };
 
+// What a library does with an array. It may leave unread a part, such as half of a triangle.
+enum host_use { USE_READS, USE_READS_PART, USE_UPDATES, USE_WRITES };
+
 struct streams;
 
 struct host_observer {
@@ -131,6 +134,10 @@ struct host_observer {
     void (*copying)(void *context, const struct host_transfer *transfer);
     void (*setting)(void *context, const struct host_transfer *transfer);
 
+    // A library's call uses the transfer's target, which starts in an allocation. False skips the
+    // call.
+    bool (*accessing)(void *context, const struct host_transfer *used, const char *name,
+                      enum host_use use);
     // Around launch_run, on the same thread. `fault` matters unless the outcome is LAUNCH_DONE.
     void (*launching)(void *context, const struct host_launch *launch);
     // Called in place of launch_run.

@@ -32,7 +32,7 @@ endforeach()
 
 add_library(heddle_runtime_library MODULE runtime_library.c signals.c)
 target_link_libraries(heddle_runtime_library
-                      PRIVATE heddle_api heddle_check heddle_profile
+                      PRIVATE heddle_api heddle_libraries heddle_check heddle_profile
                       heddle_trace heddle_tune)
 target_link_options(heddle_runtime_library PRIVATE -Wl,--as-needed,--exclude-libs,ALL,-z,nodelete)
 set_target_properties(heddle_runtime_library PROPERTIES OUTPUT_NAME heddle-runtime
@@ -58,3 +58,23 @@ file(GLOB_RECURSE hooks CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/
 foreach(hook IN LISTS hooks)
     configure_file(${PROJECT_SOURCE_DIR}/python/hooks/${hook} ${HEDDLE_PRIVATE_DIR}/python/${hook} COPYONLY)
 endforeach()
+
+# For programs that were linked with libraries that this machine lacks.
+function(heddle_stand_in name pattern)
+    foreach(version IN LISTS ARGN)
+        set(file lib${name}.so.${version})
+        add_custom_command(OUTPUT ${file}.s VERBATIM DEPENDS heddle_runtime_library StandIns.cmake
+            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DRUNTIME=$<TARGET_FILE:heddle_runtime_library>
+                    -DPATTERN=${pattern} -DOUTPUT=${file}.s -P ${CMAKE_CURRENT_SOURCE_DIR}/StandIns.cmake)
+        file(CONFIGURE OUTPUT ${file}.map CONTENT "${file} { global: *; };\n")
+        add_library(${name}_${version} MODULE ${file}.s)
+        target_link_options(${name}_${version} PRIVATE -nostdlib -fno-sanitize=all -Wl,-soname,${file}
+                            -Wl,--version-script=${CMAKE_CURRENT_BINARY_DIR}/${file}.map)
+        set_target_properties(${name}_${version} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version} LINKER_LANGUAGE C
+                              LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_PRIVATE_DIR}/stand-ins)
+    endforeach()
+endfunction()
+heddle_stand_in(cublas "cublas[A-KM-Z]" 12 13)
+heddle_stand_in(cublasLt cublasLt 12 13)
+heddle_stand_in(cufft cufft 11 12)
+heddle_stand_in(cusparse cusparse 12)

@@ -75,6 +75,12 @@ static entry_function *find(const char *name, unsigned major) {
     return NULL;
 }
 
+static entry_function *find_quietly(const char *name) {
+    start_once();
+    announce();
+    return api_find(name, 0);
+}
+
 static void fail(const struct error *error) {
     start_once();
     struct host_stack stack;
@@ -83,7 +89,7 @@ static void fail(const struct error *error) {
 }
 
 __attribute__((visibility("default")))
-const struct runtime_library heddle_runtime_library = {find, fail};
+const struct runtime_library heddle_runtime_library = {find, find_quietly, fail};
 
 static void finish(int status, void *unused) {
     (void)unused;

@@ -21,6 +21,8 @@ struct runtime_library {
     // Heddle's version of a function of CUDA `major`'s runtime. For one that it lacks, tells the
     // command and returns null.
     entry_function *(*find)(const char *name, unsigned major);
+    // The same for a function of one of NVIDIA's libraries, and it tells nobody.
+    entry_function *(*find_quietly)(const char *name);
     // Tells the command that Heddle cannot run this program.
     void (*fail)(const struct error *error);
 };

@@ -64,11 +64,11 @@ static bool follow_call(struct search *search, const struct ptx_instruction *cal
     struct ptx_program *program = search->program;
     if (call->sources[0].kind == PTX_FUNCTION) {
         const struct ptx_function *callee = program->functions.items[call->sources[0].index];
-        if (starts_with(callee->name, "__cudaCDP") ||
-            starts_with(callee->name, "cudaLaunchDevice") ||
-            starts_with(callee->name, "cudaGetParameterBuffer"))
+        if (starts_with(callee->name, "cudaLaunchDevice") ||
+            starts_with(callee->name, "cudaGetParameterBuffer") ||
+            (starts_with(callee->name, "__cudaCDP") && !callee->defined))
             return error_set(search->error,
-                             "Heddle does not support dynamic parallelism, which `%s` needs",
+                             "Heddle does not support `%s`, of the runtime for dynamic parallelism",
                              callee->name);
         if (callee->defined) add_function(search, call->sources[0].index);
         return true;

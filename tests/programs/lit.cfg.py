@@ -52,6 +52,8 @@ for name, folder in folders.items():
 config.substitutions.append(("%{driver}", shlex.quote(f"-L{cuda}/lib64/stubs") + " -lcuda"))
 
 config.available_features.update(filter(shutil.which, ["chromium", "fish", "zsh"]))
+if (cuda / "include" / "cublas_v2.h").exists():
+    config.available_features.add("cuda-libraries")
 if "avx512bw" in Path("/proc/cpuinfo").read_text().split():
     config.available_features.add("avx512")  # so tests must ask for the AVX2 code by name
 if parameters.get("gpu"):

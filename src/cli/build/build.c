@@ -179,6 +179,22 @@ static bool needs_separate_compilation(const struct build *build, const char *me
             strstr(messages, "requires separate compilation"));
 }
 
+// Links the toolkit's libraries whose functions the linker missed. Returns whether there were any.
+static bool add_libraries(const struct build *build, const char *messages,
+                          struct words *arguments) {
+    static const char *const libraries[][2] = {
+        {"cublas", "-lcublas"}, {"cublasLt", "-lcublasLt"},   {"cufft", "-lcufft"},
+        {"curand", "-lcurand"}, {"cusparse", "-lcusparse"},   {"cusolver", "-lcusolver"},
+        {"nvrtc", "-lnvrtc"},   {"nvJitLink", "-lnvJitLink"}, {"cuInit", "-lcuda"},
+        {"cuCtx", "-lcuda"},    {"cuMem", "-lcuda"},          {"cuTensorMap", "-lcuda"}};
+    size_t before = arguments->count;
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (strstr(messages,
+                   arena_format(build->arena, "undefined reference to `%s", libraries[i][0])))
+            words_add(build->arena, arguments, libraries[i][1]);
+    return arguments->count > before;
+}
+
 static bool explain_failure(const struct build *build, const char *messages, struct error *error) {
     error_set(error, "nvcc could not build %s", build->invocation->options.sources.items[0]);
     for (size_t i = 0; i < COUNT_OF(remedies); i++)
@@ -198,6 +214,8 @@ static bool compile(struct build *build, struct error *error) {
         words_add(build->arena, &arguments, "-rdc=true");
         ran = run_nvcc(build, &arguments, &messages, &status, error);
     }
+    if (ran && add_libraries(build, text_string(&messages), &arguments))
+        ran = run_nvcc(build, &arguments, &messages, &status, error);
     terminal_clear_status(log);
     const char *said =
         staging_restore_names(&build->sources, build->folder, text_string(&messages));

@@ -1,13 +1,17 @@
 #include "cli/process/environment.h"
 
+#include "binary/elf.h"
 #include "device/driver.h"
 #include "preload/runtime_library.h"
 #include "support/cache_folder.h"
 #include "support/file.h"
 #include "support/process.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // A CUDA process cannot ask the driver, so it gets the nearest thing in the table to a GPU that is
@@ -80,6 +84,34 @@ static void add_python_hooks(struct session *session, const char *folder, struct
     words_add(arena, changes, session->on_gpu ? "HEDDLE_EMULATES=" : "HEDDLE_EMULATES=1");
 }
 
+// Only for a program that needs one, since these would shadow the copies that others bring along.
+static const char *library_folders(struct session *session, const char *folder) {
+    static const char *const libraries[] = {"libcublas",   "libcufft", "libcurand",
+                                            "libcusparse", "libnvrtc", "libnvJitLink"};
+    int descriptor =
+        session->program ? open(session->program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (descriptor < 0) return "";
+    size_t size = (size_t)lseek(descriptor, 0, SEEK_END);
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+    if (bytes == MAP_FAILED) return "";
+    struct elf_file program;
+    bool needs_one = false;
+    for (size_t i = 0; i < COUNT_OF(libraries) && elf_open(&program, bytes, size); i++)
+        needs_one |= elf_needed_library(&program, libraries[i]) != NULL;
+    munmap(bytes, size);
+    struct error ignored;
+    const char *nvcc = needs_one ? toolkit_find(&session->arena, "nvcc", &ignored) : NULL;
+    const char *real = nvcc ? realpath(nvcc, ARENA_NEW(&session->arena, char, PATH_MAX)) : NULL;
+    const char *bin = real ? path_folder(&session->arena, real) : NULL;
+    return !needs_one
+               ? ""
+               : arena_format(
+                     &session->arena, "%s:%s/stand-ins",
+                     bin ? arena_format(&session->arena, ":%s/../lib64:%s/../lib", bin, bin) : "",
+                     folder);
+}
+
 static bool add_preload(struct session *session, struct words *changes, struct error *error) {
     struct arena *arena = &session->arena;
     const char *library = command_private_file(arena, SHIM_LIBRARY);
@@ -98,7 +130,10 @@ static bool add_preload(struct session *session, struct words *changes, struct e
     add_python_hooks(session, folder, changes);
     // For CUDA 12's runtime, and for the driver of a process that goes without the preload.
     if (!session->on_gpu)
-        words_add(arena, changes, extend_variable(arena, "LD_LIBRARY_PATH", folder, true));
+        words_add(arena, changes,
+                  arena_format(arena, "%s%s",
+                               extend_variable(arena, "LD_LIBRARY_PATH", folder, true),
+                               library_folders(session, folder)));
     // AddressSanitizer would refuse to start behind any preloaded library.
     words_add(arena, changes,
               extend_variable(arena, "ASAN_OPTIONS", "verify_asan_link_order=0", false));

@@ -67,12 +67,22 @@ dispatch:
     jmp *%rax
     .cfi_endproc
 
-// A function of a library that Heddle lacks is made to begin with a call to this. Dropping that
-// call's return address leaves the stack as the function found it.
-    .globl entry_refuse_library
-    .hidden entry_refuse_library
-entry_refuse_library:
-    pop %rdi
-    jmp shim_refuse_library
+// A function of a library is made to begin with a call to this. Dropping that call's return address
+// leaves the stack as the function found it.
+    .globl entry_patched
+    .hidden entry_patched
+entry_patched:
+    pop %r11
+    .cfi_startproc
+    sub $SAVED_BYTES, %rsp
+    .cfi_adjust_cfa_offset SAVED_BYTES
+    each_argument save
+    mov %r11, %rdi
+    call shim_resolve_patched
+    each_argument restore
+    add $SAVED_BYTES, %rsp
+    .cfi_adjust_cfa_offset -SAVED_BYTES
+    jmp *%rax
+    .cfi_endproc
 
     .section .note.GNU-stack, "", @progbits

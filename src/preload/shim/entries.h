@@ -23,8 +23,8 @@ entry_function *shim_resolve(struct entry *entry, const void *caller);
 
 // For a patched function to call. It goes on to shim_refuse_library, with an address in that
 // function.
-extern const char entry_refuse_library[];
-_Noreturn void shim_refuse_library(const void *inside);
+extern const char entry_patched[];
+entry_function *shim_resolve_patched(const void *inside);
 
 #pragma GCC visibility pop
 #endif

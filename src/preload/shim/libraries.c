@@ -12,7 +12,7 @@ static const struct gpu_library gpu_libraries[] = {
     {"cublas", "cuBLAS", WRITE_A_KERNEL},
     {"cudnn", "cuDNN", WRITE_A_KERNEL},
     {"cufft", "cuFFT", WRITE_A_KERNEL},
-    {"curand", "cuRAND's host library", "its device API, in curand_kernel.h, does run"},
+    {"curand", "cuRAND's host library", "its device API, in curand_kernel.h, runs too"},
     {"cusolver", "cuSOLVER", WRITE_A_KERNEL},
     {"cusparse", "cuSPARSE", WRITE_A_KERNEL},
     {"cutensor", "cuTENSOR", WRITE_A_KERNEL},
@@ -23,13 +23,20 @@ static const struct gpu_library gpu_libraries[] = {
     {"cufile", "cuFile", "read the file into the host's memory, and copy that"},
 };
 
-struct unknown_export {
+// A function that has been patched to call entry_library.
+struct patched {
     const void *inside;
     const char *name;
-    const struct unknown_export *next;
+    const struct gpu_library *library; // null for the runtime's
+    entry_function *_Atomic ours;
+    struct patched *next;
 };
 
-static const struct unknown_export *_Atomic unknown_exports;
+static struct patched *_Atomic patched[1024]; // by address
+
+static struct patched *_Atomic *bucket_of(const void *inside) {
+    return &patched[(uintptr_t)inside / 16 % COUNT_OF(patched)];
+}
 
 const struct gpu_library *shim_find_library(const char *path) {
     const char *name = path_name(path);
@@ -48,25 +55,21 @@ bool shim_permits(const char *name) {
     return false;
 }
 
-void shim_note_unknown_export(const void *inside, const char *name) {
-    struct unknown_export *unknown_export = allocate_zeroed(1, sizeof *unknown_export);
-    *unknown_export = (struct unknown_export){inside, duplicate_string(name), unknown_exports};
-    unknown_exports = unknown_export;
+void shim_note_patched(const void *inside, const char *name, const struct gpu_library *library) {
+    struct patched *function = allocate_zeroed(1, sizeof *function);
+    *function = (struct patched){inside, duplicate_string(name), library, NULL, *bucket_of(inside)};
+    *bucket_of(inside) = function;
 }
 
-void shim_refuse_library(const void *inside) {
+entry_function *shim_resolve_patched(const void *inside) {
+    struct patched *function = *bucket_of(inside);
+    while (function->inside != inside) function = function->next;
+    if (!function->ours && function->library) function->ours = shim_find_quietly(function->name);
+    if (function->ours) return function->ours;
     struct error error;
-    for (const struct unknown_export *unknown_export = unknown_exports; unknown_export;
-         unknown_export = unknown_export->next) {
-        if (unknown_export->inside != inside) continue;
-        error_set(&error, "the program calls %s, which Heddle does not have", unknown_export->name);
-        shim_refuse(&error);
-    }
-    Dl_info function = {.dli_fname = ""};
-    dladdr((const char *)inside - PATCH_BYTES, &function);
-    const struct gpu_library *library = shim_find_library(function.dli_fname);
-    error_set(&error, "the program calls %s, and Heddle cannot run %s", function.dli_sname,
-              library->title);
-    error_help(&error, "%s", library->remedy);
+    error_set(&error, "the program calls %s, which Heddle does not have", function->name);
+    if (function->library)
+        error_help(&error, "docs/libraries.md lists what it has of %s; %s",
+                   function->library->title, function->library->remedy);
     shim_refuse(&error);
 }

@@ -47,6 +47,10 @@ static const struct runtime_library *load_runtime_library(void) {
     return loaded;
 }
 
+entry_function *shim_find_quietly(const char *name) {
+    return load_runtime_library()->find_quietly(name);
+}
+
 void shim_refuse(const struct error *error) {
     fflush(NULL);
     load_runtime_library()->fail(error);

@@ -16,7 +16,9 @@ bool shim_depends_on_caller(const char *name);
 entry_function *shim_answer_for_caller(const char *name, const void *caller);
 
 // Remembers the name of a runtime function whose patch will pass `inside` to shim_refuse_library.
-void shim_note_unknown_export(const void *inside, const char *name);
+struct gpu_library;
+void shim_note_patched(const void *inside, const char *name, const struct gpu_library *library);
+entry_function *shim_find_quietly(const char *name);
 
 // NVIDIA's libraries that run only on a GPU.
 struct gpu_library {

@@ -1,6 +1,6 @@
 // Keeps a program out of NVIDIA's code. A runtime that is linked into an executable or a library
-// has the start of each of its functions overwritten with a jump to ours; so has a library that
-// Heddle lacks, with a call to a refusal.
+// has the start of each of its functions overwritten with a jump to ours; so has each of NVIDIA's
+// libraries, with a call that finds Heddle's version or refuses.
 //
 // That must happen before the object's constructors register its kernels. The C library's start-up
 // code calls __gmon_start__, if anyone defines it, just before the constructors of every object,
@@ -75,14 +75,21 @@ static bool is_function_named(const struct elf_symbols *table, const Elf64_Sym *
            strncasecmp(name + strspn(name, "_"), prefix, strlen(prefix)) == 0;
 }
 
-static void refuse_library(const struct object *object, const struct gpu_library *library) {
+static void divert(const struct object *object, const struct elf_symbols *table,
+                   const Elf64_Sym *symbol, const struct gpu_library *library) {
+    shim_note_patched((char *)object->loaded.dlpi_addr + symbol->st_value + PATCH_BYTES,
+                      elf_symbol_name(table, symbol), library);
+    patch(object, symbol, entry_patched, CALL_RAX);
+}
+
+static void divert_library(const struct object *object, const struct gpu_library *library) {
     struct elf_symbols exports = elf_symbols(&object->image, SHT_DYNSYM);
     protect_code(object, PROT_WRITE);
     for (size_t i = 0; i < exports.count; i++) {
         const Elf64_Sym entry = elf_symbol(&exports, i), *symbol = &entry;
         if (is_function_named(&exports, symbol, library->prefix) &&
             !shim_permits(elf_symbol_name(&exports, symbol)))
-            patch(object, symbol, entry_refuse_library, CALL_RAX);
+            divert(object, &exports, symbol, library);
     }
     protect_code(object, 0);
 }
@@ -97,9 +104,7 @@ static void refuse_unknown_exports(const struct object *object, const struct elf
             !is_function_named(table, symbol, "cuda") ||
             our_function(elf_symbol_name(table, symbol)))
             continue;
-        shim_note_unknown_export((char *)object->loaded.dlpi_addr + symbol->st_value + PATCH_BYTES,
-                                 elf_symbol_name(table, symbol));
-        patch(object, symbol, entry_refuse_library, CALL_RAX);
+        divert(object, table, symbol, NULL);
     }
 }
 
@@ -135,7 +140,7 @@ static void examine(const struct object *object) {
     const char *version = elf_needed_library(&object->image, "libcudart.so.");
     struct elf_symbols all = elf_symbols(&object->image, SHT_SYMTAB);
     if (library) {
-        refuse_library(object, library);
+        divert_library(object, library);
     } else if (defines_runtime(&all)) {
         redirect_runtime(object, &all);
     } else if (version) {

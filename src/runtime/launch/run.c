@@ -2,6 +2,7 @@
 #include "runtime/launch/launch.h"
 
 #include "engine/instructions/services.h"
+#include "runtime/launch/device_runtime.h"
 #include "runtime/runtime.h"
 #include "support/hash.h"
 
@@ -86,7 +87,7 @@ static enum work_pace launch_pace(struct stream_operation *base) {
     // Observers' reports must not depend on which of two streams happens to be quicker.
     bool may_wait = nature == KERNEL_UNKNOWN ? kernel->might_poll : nature == KERNEL_POLLS;
     if (context->runtime->observed) return may_wait ? WORK_SLOW : WORK_QUICK;
-    if (nature == KERNEL_UNKNOWN || may_wait) return WORK_SLOW;
+    if (nature == KERNEL_UNKNOWN || may_wait || kernel->uses_device_runtime) return WORK_SLOW;
     if (nature == KERNEL_STRAIGHT && threads_of(&operation->launch) <= QUICK_STRAIGHT_THREADS)
         return WORK_QUICK;
     operation->fingerprint = fingerprint_of(operation);
@@ -135,9 +136,8 @@ static void end_launch(const struct launch_operation *operation, enum launch_out
     if (signal && (outcome != LAUNCH_DONE || signal != SIGKILL)) die_of(signal);
 }
 
-static void run_launch(struct stream_operation *base, const struct work_order *order) {
-    struct context *context = base->context;
-    struct launch_operation *operation = (struct launch_operation *)base;
+static void run_grid(struct launch_operation *operation, const struct work_order *order) {
+    struct context *context = operation->operation.context;
     const struct host_observer *observer = &context->runtime->observer;
     struct host_launch described = launch_describe(operation, order);
     struct launch *launch = &operation->launch;
@@ -173,6 +173,14 @@ static void run_launch(struct stream_operation *base, const struct work_order *o
         observer->launched(observer->context, &described, outcome, &fault, elapsed);
     if (workspace) memory_free(context->runtime->memory, workspace);
     end_launch(operation, outcome, &fault);
+}
+
+static void run_launch(struct stream_operation *base, const struct work_order *order) {
+    struct launch_operation *operation = (struct launch_operation *)base;
+    if (operation->kernel->uses_device_runtime)
+        device_runtime_run(operation, order, run_grid);
+    else
+        run_grid(operation, order);
 }
 
 static void announce(struct stream_operation *operation, struct host_submission submission) {

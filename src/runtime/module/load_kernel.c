@@ -3,7 +3,9 @@
 
 #include "ir/effects.h"
 #include "ptx/reach.h"
+#include "runtime/launch/device_runtime.h"
 #include "runtime/module/registers.h"
+#include <string.h>
 
 // Only kernels count: -rdc=true also links the device runtime, whose PTX is for the newest GPU.
 static void note_newer_ptx(struct context *context, unsigned architecture) {
@@ -49,6 +51,8 @@ static void survey_code(struct module_kernel *kernel, struct ptx_function *funct
     if (!reach) return;
     FOR_EACH_ITEM (index, &reach->functions) {
         const struct ptx_body *body = program->functions.items[*index]->body;
+        kernel->uses_device_runtime |=
+            strstr(program->functions.items[*index]->name, DEVICE_RUNTIME_PREFIX) != NULL;
         FOR_EACH_ITEM (instruction, &body->instructions) {
             enum ptx_opcode opcode = instruction->form.opcode;
             kernel->instruction_count += compile_weight(instruction);

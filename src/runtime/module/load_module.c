@@ -1,6 +1,7 @@
 // Unpacks a module's code, and gives its variables their memory.
 #include "runtime/module/loading.h"
 
+#include "runtime/launch/device_runtime.h"
 #include "runtime/memory/memory.h"
 
 #include <string.h>
@@ -14,6 +15,7 @@ cuda_status module_read_program(struct call *call, struct arena *arena, struct m
         code_read(arena, image, size, heddle_device_architecture(&runtime->model), code, &error);
     if (outcome == CODE_READ) {
         code_restore_lines(arena, code);
+        device_runtime_link(arena, code);
         module->program = ptx_program_read(code->texts.items, code->texts.count, &error);
     }
     if (module->program) {

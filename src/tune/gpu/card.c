@@ -130,8 +130,8 @@ bool card_find_device(const struct driver_api *api, struct heddle_device *device
     enum { MAX_DEVICES = 64 };
     CUdevice ordinal = 0;
     struct heddle_device *devices = allocate_zeroed(MAX_DEVICES, sizeof *devices);
-    bool found = api->cuCtxGetDevice(&ordinal) == CUDA_SUCCESS &&
-                 (size_t)ordinal < driver_devices(devices, MAX_DEVICES);
+    if (api->cuCtxGetDevice(&ordinal) != CUDA_SUCCESS) ordinal = 0; // a library needs no context
+    bool found = (size_t)ordinal < driver_devices(devices, MAX_DEVICES);
     if (found) *device = devices[ordinal];
     free(devices);
     return found;

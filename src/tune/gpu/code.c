@@ -1,27 +1,31 @@
 // Follows the code that the program loads, and finds the PTX of the kernels that it launches.
+#include "code/code.h"
 #include "binary/fatbin.h"
+#include "support/file.h"
 #include "tune/gpu/injection.h"
 
 #include <dlfcn.h>
 #include <elf.h>
 #include <string.h>
 
-static uint32_t magic_of(const void *code) {
-    uint32_t magic = 0;
-    memcpy(&magic, code, strnlen(code, sizeof magic));
-    return magic;
+static void read_code(struct injection *injection, struct loaded_code *loaded) {
+    struct code code = {0};
+    struct heddle_device device;
+    struct error ignored;
+    loaded->read = true;
+    if (!card_find_device(&injection->api, &device) ||
+        code_read(&injection->arena, loaded->code, CODE_SIZE_UNKNOWN,
+                  heddle_device_architecture(&device), &code, &ignored) != CODE_READ)
+        return;
+    code_restore_lines(&injection->arena, &code);
+    loaded->program = ptx_program_read(code.texts.items, code.texts.count, &ignored);
 }
 
 // What lies in a loaded object stays; the program may free anything else at once.
-static const void *keep_code(struct injection *injection, const void *code) {
+static void add_code(struct injection *injection, struct loaded_code loaded) {
     Dl_info object;
-    struct fatbin fatbin;
-    struct error ignored;
-    if (strncmp(code, ELFMAG, SELFMAG) == 0) return NULL;
-    if (dladdr(code, &object) || magic_of(code) == FATBIN_WRAPPER_MAGIC) return code;
-    if (magic_of(code) != FATBIN_MAGIC) return arena_string(&injection->arena, code, strlen(code));
-    if (!fatbin_read(&injection->arena, code, SIZE_MAX / 2, &fatbin, &ignored)) return NULL;
-    return arena_copy(&injection->arena, code, fatbin.size, 1);
+    if (!dladdr(loaded.code, &object)) read_code(injection, &loaded);
+    LIST_PUSH(NULL, &injection->loaded, loaded);
 }
 
 void code_follow(struct injection *injection, const struct driver_call *call) {
@@ -29,9 +33,14 @@ void code_follow(struct injection *injection, const struct driver_call *call) {
     if (is_library || strncmp(call->name, "cuModuleLoadData", strlen("cuModuleLoadData")) == 0 ||
         strcmp(call->name, "cuModuleLoadFatBinary") == 0) {
         const cuModuleLoadData_params *given = call->parameters; // all begin alike
-        LIST_PUSH(NULL, &injection->loaded,
-                  (struct loaded_code){*given->module, is_library,
-                                       .code = keep_code(injection, given->image)});
+        add_code(injection, (struct loaded_code){*given->module, is_library, .code = given->image});
+    } else if (strcmp(call->name, "cuModuleLoad") == 0) {
+        const cuModuleLoad_params *given = call->parameters;
+        struct text file = {0};
+        struct error ignored;
+        if (file_read(given->fname, SIZE_MAX, &file, &ignored))
+            add_code(injection, (struct loaded_code){*given->module, .code = file.bytes});
+        text_release(&file);
     } else if (strcmp(call->name, "cuLibraryUnload") == 0 ||
                strcmp(call->name, "cuModuleUnload") == 0) {
         const cuModuleUnload_params *unloaded = call->parameters;
@@ -39,37 +48,6 @@ void code_follow(struct injection *injection, const struct driver_call *call) {
             if (loaded->handle == unloaded->hmod) loaded->handle = NULL;
         injection->kernels = (struct map){0}; // the driver may reuse their handles
     }
-}
-
-static bool read_units(struct arena *arena, const void *code, struct fatbin_set *set) {
-    struct error ignored;
-    struct fatbin unit;
-    if (magic_of(code) == FATBIN_WRAPPER_MAGIC)
-        return fatbin_read_wrapper(arena, code, set, &ignored);
-    if (!fatbin_read(arena, code, SIZE_MAX / 2, &unit, &ignored)) return false;
-    LIST_PUSH(arena, &set->units, unit);
-    return true;
-}
-
-static void read_code(struct injection *injection, struct loaded_code *loaded,
-                      unsigned architecture) {
-    LIST_OF(struct ptx_text) texts = {0};
-    struct fatbin_set set = {0};
-    struct error ignored;
-    loaded->read = true;
-    if (!loaded->code) return;
-    uint32_t magic = magic_of(loaded->code);
-    if (magic != FATBIN_WRAPPER_MAGIC && magic != FATBIN_MAGIC)
-        LIST_PUSH(&injection->arena, &texts, (struct ptx_text){loaded->code, strlen(loaded->code)});
-    else if (!read_units(&injection->arena, loaded->code, &set))
-        return;
-    FOR_EACH_ITEM (unit, &set.units) {
-        const struct fatbin_entry *entry = fatbin_choose_ptx(unit, architecture);
-        struct ptx_text text = {0};
-        if (entry) text.bytes = fatbin_extract(entry, &text.length, &ignored);
-        if (text.bytes) LIST_PUSH(&injection->arena, &texts, text);
-    }
-    if (texts.count > 0) loaded->program = ptx_program_read(texts.items, texts.count, &ignored);
 }
 
 // Two files may each have a static kernel of one name, so ask the driver which is meant.
@@ -85,12 +63,12 @@ static bool holds(const struct injection *injection, const struct loaded_code *l
            function == kernel->function;
 }
 
-static void analyse(struct injection *injection, struct gpu_kernel *kernel, unsigned architecture) {
+static void analyse(struct injection *injection, struct gpu_kernel *kernel) {
     struct error error;
     kernel->problem = "has no PTX in the program to tell which shapes mean the same";
     FOR_EACH_ITEM (loaded, &injection->loaded) {
         if (!holds(injection, loaded, kernel)) continue;
-        if (!loaded->read) read_code(injection, loaded, architecture);
+        if (!loaded->read) read_code(injection, loaded);
         struct ptx_function *function =
             loaded->program ? ptx_find_kernel(loaded->program, kernel->name) : NULL;
         if (!function) return;
@@ -135,6 +113,6 @@ const struct gpu_kernel *code_find_kernel(struct injection *injection, CUfunctio
         .has_dynamic_shared_limit = true,
         .dynamic_shared_limit = device->limits.shared_per_block_opt_in,
     };
-    analyse(injection, kernel, heddle_device_architecture(device));
+    analyse(injection, kernel);
     return kernel;
 }
