@@ -355,7 +355,9 @@ struct shape shape_of_results(const struct kernel *kernel, const struct warp_lay
     if (!layout->block[0]) return VARYING_SHAPE;
     switch (instruction->form.opcode) {
     case PTX_OP_LD:
+        // The engine gives a guarded load only to the lanes that pass.
         if (instruction->form.space == PTX_LOCAL || sources[0].stride ||
+            ptx_has(&instruction->form, PTX_MOD_GUARDED) ||
             !shape_allows_inline_access(kernel, layout, instruction, sources[0]))
             return VARYING_SHAPE;
         return (struct shape){.kind = sources[0].kind};

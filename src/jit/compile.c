@@ -8,6 +8,7 @@
 
 // Longer kernels get a general tier that is quicker to compile and slower to run.
 enum { LONGEST_INLINE_KERNEL = 300 };
+enum { LOOP_WEIGHT = 8, NARROWEST_CUT_ROW = 8 };
 
 static size_t count_instructions(const struct kernel *kernel) {
     size_t count = 0;
@@ -26,6 +27,30 @@ static bool merges_blocks(struct kernel *kernel, const struct abi_variant *varia
         if (has_rows && (*block)->loop_end != NO_BLOCK) return false;
     if (has_rows && kernel_walks_columns(kernel)) return false;
     return kernel_can_merge_blocks(kernel, variant->block[0]);
+}
+
+static uint64_t count_scattered(struct kernel *kernel, const struct warp_layout *layout) {
+    struct divergence divergence = divergence_analyse(kernel, layout);
+    uint64_t count = 0;
+    for (size_t b = 0; b < kernel->blocks.count; b++)
+        count += divergence.work[b].scattered_accesses *
+                 (kernel->blocks.items[b]->loop == NO_BLOCK ? 1 : LOOP_WEIGHT);
+    return count;
+}
+
+// A kernel may cut its own rows, as tid % 16 and tid / 16 do.
+static struct warp_layout choose_layout(struct kernel *kernel, const struct abi_variant *variant) {
+    struct warp_layout best = warp_layout_of(variant->block, merges_blocks(kernel, variant));
+    if (!abi_tier_is_fast(variant->tier) || best.merged || best.block[0] % best.row_lanes)
+        return best;
+    uint64_t fewest = count_scattered(kernel, &best);
+    for (struct warp_layout narrower = best; fewest && narrower.row_lanes > NARROWEST_CUT_ROW;) {
+        narrower.row_lanes /= 2;
+        narrower.rows *= 2;
+        uint64_t count = count_scattered(kernel, &narrower);
+        if (2 * count <= fewest) best = narrower, fewest = count;
+    }
+    return best;
 }
 
 static void open_emitter(struct emitter *emitter, const struct jit_target *target) {
@@ -58,8 +83,7 @@ static bool generate(const struct jit_target *target, struct kernel *kernel,
                      struct error *error) {
     struct emitter emitter = {.kernel = kernel,
                               .tier = variant->tier,
-                              .layout =
-                                  warp_layout_of(variant->block, merges_blocks(kernel, variant)),
+                              .layout = choose_layout(kernel, variant),
                               .instruction_count = count_instructions(kernel),
                               .origins = origins_find(kernel),
                               .error = error};

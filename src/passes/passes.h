@@ -21,6 +21,9 @@ void kernel_rotate_loops(struct kernel *kernel);
 // Marks a loop as polling if only a change in memory can end it.
 void kernel_find_spins(struct kernel *kernel);
 
+void kernel_linearise(struct kernel *kernel);
+void kernel_renumber_barriers(struct kernel *kernel);
+
 enum kernel_purpose { FOR_RUNNING, FOR_TRACING, FOR_CHECKING };
 
 // Every pass between flattening and code, in order. The fast and general tiers get the same graph,

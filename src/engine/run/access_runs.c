@@ -123,6 +123,7 @@ AVX2 void access_runs_first(struct abi_warp *state, const struct abi_site *site,
     }
     uint32_t allowed = warp->block->watch ? show_runs(runs, warp, site, mask, operands) : mask;
     bool loads = site->form.opcode == PTX_OP_LD;
-    move_runs(runs, loads, allowed, operands[1].narrow);
-    FOR_EACH_LANE (lane, loads ? mask & ~allowed : 0) operands[1].narrow[lane] = 0;
+    uint32_t *values = operands[loads ? site->source_count : 1].narrow;
+    move_runs(runs, loads, allowed, values);
+    FOR_EACH_LANE (lane, loads ? mask & ~allowed : 0) values[lane] = 0;
 }

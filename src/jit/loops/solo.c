@@ -199,6 +199,8 @@ static bool emit_blocks(struct copy *copy) {
         LLVMBasicBlockRef careful = ir_new_block(emitter);
         emitter->block = b;
         ir_continue_in(emitter, copy->heads[b - copy->header]);
+        if (b != copy->header && emitter_block(emitter, b)->loop_end != NO_BLOCK)
+            edge_test_for_interrupt(emitter);
         if (!emit_block(copy, b, careful)) return false;
         ir_continue_in(emitter, careful);
         if (!emit_block(copy, b, NULL)) return false;

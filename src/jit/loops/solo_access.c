@@ -7,7 +7,8 @@
 enum { BYTES_AHEAD = 2048 };
 
 bool solo_can_access(const struct kernel *kernel, const struct ptx_form *form) {
-    if ((form->opcode != PTX_OP_LD && form->opcode != PTX_OP_ST) || form_is_strong(form))
+    if ((form->opcode != PTX_OP_LD && form->opcode != PTX_OP_ST) || form_is_strong(form) ||
+        ptx_has(form, PTX_MOD_GUARDED))
         return false;
     if (form->space == PTX_LOCAL) return ptx_type_bits(form->types[0]) <= 32;
     return form->space == PTX_GENERIC ? !kernel->has_windows : form->space != PTX_PARAM;

@@ -93,8 +93,20 @@ bool emit_access(struct emitter *emitter, const struct operation *operation) {
     unsigned bits = site.element_bytes * 8U;
     for (unsigned i = 1; i < site.source_count; i++)
         site_store_operand(emitter, i, operation->sources[i], bits);
-    CALL_HELPER(emitter, NULL, access, site_add(emitter, &site), emitter->mask, emitter->operands,
+    // The code above tests every address before it loads, so it may ignore a guard. The engine may
+    // not.
+    LLVMValueRef mask = emitter->mask;
+    if (ptx_has(&access->form, PTX_MOD_GUARDED))
+        mask = LLVMBuildAnd(emitter->builder, mask, value_mask(emitter, operation->sources[1]), "");
+    LLVMBasicBlockRef after =
+        mask == emitter->mask ? NULL
+                              : ir_if(emitter, ir_compare(emitter, LLVMIntNE, mask, 0), USUALLY);
+    CALL_HELPER(emitter, NULL, access, site_add(emitter, &site), mask, emitter->operands,
                 terms.start, ir_constant(emitter, 64, (uint64_t)terms.scale));
+    if (after) {
+        LLVMBuildBr(emitter->builder, after);
+        ir_continue_in(emitter, after);
+    }
     for (unsigned i = 0; i < site.result_count; i++)
         access_write_result(
             emitter, access, i,

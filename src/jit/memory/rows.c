@@ -97,13 +97,13 @@ static void give_result(const struct access *access, unsigned index, const struc
 
 static void load_bases(const struct access *access) {
     struct emitter *emitter = access->emitter;
+    struct shape shape = {.kind = access->operation->sources[0]->shape.kind};
     for (unsigned i = 0; i < access->count; i++) {
-        struct value *value =
-            value_create(emitter, access->operation->shape, access->element_bytes * 8);
+        struct value *value = value_create(emitter, shape, access->element_bytes * 8);
         for (unsigned row = 0; row < shape_base_count(emitter, value->shape); row++)
             value->bases[row] = load(access, access->element,
                                      host_of_lane(access, row * emitter->layout.row_lanes, i));
-        give_result(access, i, value);
+        give_result(access, i, value_widened(emitter, value, access->operation->shape));
     }
 }
 
