@@ -44,8 +44,11 @@ target_compile_definitions(heddle-bench PRIVATE
     BENCH_COMPILER="${HEDDLE_PRIVATE_DIR}/heddle-compile"
     BENCH_INTEL_ICD="${intel}/etc/OpenCL/vendors/intel-ocl-cpu.icd")
 
+add_executable(heddle-fit model/fit.c)
+target_link_libraries(heddle-fit heddle_device jansson)
+
 add_custom_target(bench_programs DEPENDS ${built_by_nvcc})
-add_dependencies(bench_programs heddle-bench bench-plain)
+add_dependencies(bench_programs heddle-bench bench-plain heddle-fit)
 
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)

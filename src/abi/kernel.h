@@ -78,6 +78,8 @@ struct abi_table {
 
 struct abi_kernel {
     struct abi_table sites, basic_blocks, work, variables, transfers, strings;
+    struct abi_table steps, step_operands, schedules; // traced tier: see abi/machine.h
+    uint32_t step_registers;
     uint32_t instruction_count;
     uint32_t register_bytes; // of one warp
     uint32_t local_bytes;    // of one thread, without the frames of recursive calls

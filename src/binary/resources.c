@@ -73,12 +73,15 @@ const char *resources_last_refusal(void) {
 }
 
 static bool run_ptxas(struct arena *arena, const char *folder, struct ptx_text text,
-                      const char *kernel, uint32_t architecture, struct text *cubin) {
+                      const char *kernel, uint32_t architecture, const char *const *options,
+                      struct text *cubin) {
     const char *input = arena_format(arena, "%s/kernel.ptx", folder);
     const char *output = arena_format(arena, "%s/kernel.cubin", folder);
     const char *target = target_option(arena, text, architecture);
-    const char *entry = kernel ? arena_format(arena, "--entry=%s", kernel) : NULL;
-    const char *arguments[] = {find_ptxas(arena), target, "-o", output, input, entry, NULL};
+    const char *arguments[16] = {find_ptxas(arena), target, "-o", output, input};
+    size_t count = 5;
+    if (kernel) arguments[count++] = arena_format(arena, "--entry=%s", kernel);
+    while (options && *options) arguments[count++] = *options++;
     struct text messages = {0};
     struct process ptxas = {.arguments = arguments, .output = &messages, .errors = &messages};
     struct error ignored;
@@ -93,15 +96,35 @@ static bool run_ptxas(struct arena *arena, const char *folder, struct ptx_text t
     return done;
 }
 
-bool resources_assemble(struct ptx_text text, const char *kernel, uint32_t architecture,
-                        struct text *cubin) {
+static bool assemble(struct ptx_text text, const char *kernel, uint32_t architecture,
+                     const char *const *options, struct text *cubin) {
     struct arena arena = {0};
     struct error ignored;
     const char *folder = folder_temporary(&arena, &ignored);
-    bool done = folder && run_ptxas(&arena, folder, text, kernel, architecture, cubin);
+    bool done = folder && run_ptxas(&arena, folder, text, kernel, architecture, options, cubin);
     if (folder) path_remove(folder);
     arena_release(&arena);
     return done;
+}
+
+bool resources_assemble(struct ptx_text text, const char *kernel, uint32_t architecture,
+                        struct text *cubin) {
+    return assemble(text, kernel, architecture, NULL, cubin);
+}
+
+bool resources_under_bounds(struct ptx_text text, const char *kernel, uint32_t architecture,
+                            uint32_t threads, uint32_t blocks, struct kernel_resources *resources) {
+    struct arena arena = {0};
+    struct text cubin = {0};
+    const char *options[] = {arena_format(&arena, "--maxntid=%u", threads),
+                             arena_format(&arena, "--minnctapersm=%u", blocks),
+                             "--override-directive-values", NULL};
+    *resources = (struct kernel_resources){.origin = RESOURCES_PTXAS};
+    bool found = assemble(text, kernel, architecture, options, &cubin) &&
+                 from_cubin((struct cubin){cubin.bytes, cubin.length}, kernel, resources);
+    text_release(&cubin);
+    arena_release(&arena);
+    return found;
 }
 
 static bool from_ptxas(const struct resources_query *query, const struct ptx_function *kernel,

@@ -36,6 +36,9 @@ bool resources_find(const struct resources_query *query, struct kernel_resources
 // Has ptxas make a cubin of one kernel, or of all if `kernel` is null. False if it cannot.
 bool resources_assemble(struct ptx_text text, const char *kernel, uint32_t architecture,
                         struct text *cubin);
+// What ptxas makes of the kernel under __launch_bounds__(threads, blocks). False if it cannot.
+bool resources_under_bounds(struct ptx_text text, const char *kernel, uint32_t architecture,
+                            uint32_t threads, uint32_t blocks, struct kernel_resources *resources);
 // "machine-code", "ptxas" or "estimate".
 const char *resources_origin_name(enum resources_origin origin);
 // The first line that ptxas printed when it last refused this thread a text, or null.

@@ -2,6 +2,7 @@
 #include "jit/emitter.h"
 
 #include "ir/effects.h"
+#include "jit/machine/machine.h"
 
 static uint32_t add_string(struct emitter *emitter, const char *string) {
     size_t size = strlen(string) + 1;
@@ -100,6 +101,25 @@ static void describe_work(struct emitter *emitter, struct text *bytes, struct ab
     }
 }
 
+static void add_table(struct text *bytes, struct abi_table *table, const void *rows, size_t count,
+                      size_t size) {
+    begin_table(bytes, table);
+    if (count) text_append(bytes, rows, count * size);
+    table->count = (uint32_t)count;
+}
+
+static void describe_machine_code(struct emitter *emitter, struct text *bytes,
+                                  struct abi_kernel *summary) {
+    struct machine_code code = machine_code_of(&emitter->arena, emitter->kernel,
+                                               emitter->sites.items, emitter->sites.count);
+    add_table(bytes, &summary->steps, code.steps.items, code.steps.count, sizeof(struct abi_step));
+    add_table(bytes, &summary->step_operands, code.operands.items, code.operands.count,
+              sizeof(uint32_t));
+    add_table(bytes, &summary->schedules, code.schedules, emitter->kernel->blocks.count,
+              sizeof *code.schedules);
+    summary->step_registers = code.register_count;
+}
+
 static void describe_variables(struct emitter *emitter, struct text *bytes,
                                struct abi_table *table) {
     begin_table(bytes, table);
@@ -182,6 +202,7 @@ void emit_description(struct emitter *emitter) {
     FOR_EACH_ITEM (site, &emitter->sites) add_row(&bytes, &summary.sites, site, sizeof *site);
     describe_blocks(emitter, &bytes, &summary.basic_blocks);
     describe_work(emitter, &bytes, &summary.work);
+    if (emitter->tier == ABI_TIER_TRACED) describe_machine_code(emitter, &bytes, &summary);
     describe_variables(emitter, &bytes, &summary.variables);
     describe_transfers(emitter, &bytes, &summary.transfers);
     summary.strings = (struct abi_table){(uint32_t)bytes.length, (uint32_t)emitter->strings.length};

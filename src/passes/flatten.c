@@ -223,7 +223,9 @@ static uint32_t *make_labelled_blocks(struct kernel *kernel, const struct ptx_bo
 
 static struct ptx_position charged_position(const struct instance *instance,
                                             struct ptx_position own) {
-    bool caller_is_better = instance->caller.file && (own.in_toolkit || !own.file);
+    // A body that several calls share knows only the first, which is still better than no line.
+    bool is_inlined = instance->return_point.kind == PTX_SINK;
+    bool caller_is_better = instance->caller.file && ((own.in_toolkit && is_inlined) || !own.file);
     return caller_is_better ? instance->caller : own;
 }
 

@@ -121,6 +121,7 @@ static bool call_shared(struct flattener *flattener, const struct ptx_instructio
     if (!callee) {
         callee = flattener->shared_bodies[function] = flatten_declare(flattener, function);
         callee->return_point = kernel_add_register(kernel, 32);
+        callee->caller = call->position;
         LIST_PUSH(&kernel->arena, &flattener->shared_order, callee);
     }
     const struct call_node *caller = &flattener->nodes[flattener->instance->function];

@@ -11,6 +11,7 @@ struct advice_list advise(struct arena *arena, const struct assessment *assessme
     if (assessment->cost <= 0) return list;
     advise_on_lines(arena, assessment, &list);
     advise_on_shape(arena, assessment, &list);
+    advise_on_reuse(arena, assessment, &list);
     // An insertion sort keeps equal gains in the order of their lines.
     for (size_t i = 1; i < list.count; i++) {
         struct advice moved = list.items[i];

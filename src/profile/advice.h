@@ -1,12 +1,12 @@
 // What to change in a kernel or its launch, in the program's own terms.
 #pragma once
 
-#include "profile/assessment.h"
+#include "profile/gain.h"
 
 struct advice {
     const char *kind;                // such as "uncoalesced"
     const struct line_profile *line; // null for advice on the launch as a whole
-    double gain;                     // how many times faster it might become: a rule of thumb
+    double gain;                     // how many times faster the model says it would become
     const char *message, *help;
 };
 
@@ -21,7 +21,12 @@ struct advice_list advise(struct arena *arena, const struct assessment *assessme
 const char *advice_place(struct arena *arena, const struct launch_profile *profile,
                          const struct line_profile *line);
 
-// The two halves of `advise`. Each adds to the list.
+// How many blocks an SM should take, if it takes too few; otherwise zero.
+uint32_t advice_fuller_blocks(const struct heddle_occupancy *occupancy);
+
+// The parts of `advise`. Each adds to the list.
+void advise_on_reuse(struct arena *arena, const struct assessment *assessment,
+                     struct advice_list *list);
 void advise_on_lines(struct arena *arena, const struct assessment *assessment,
                      struct advice_list *list);
 void advise_on_shape(struct arena *arena, const struct assessment *assessment,

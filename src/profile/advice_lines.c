@@ -17,7 +17,9 @@ enum { LARGEST_STRUCT = 120 };
 
 struct proposal {
     struct advice advice;
-    double saving, least_gain;
+    struct cost_work saved;
+    double least_gain;
+    double worth; // its own gain, less one
 };
 
 struct adviser {
@@ -35,16 +37,47 @@ struct accesses {
     struct traffic_counts counts;
     const struct request_example *example;
     struct layout layout;
-    double waste;
+    struct cost_work waste;
 };
 
 #define SAY(...) arena_format(adviser->arena, __VA_ARGS__)
 
-static void propose(struct adviser *adviser, const char *kind, double saving, double least_gain,
-                    const char *predicate, const char *help) {
+static void propose(struct adviser *adviser, const char *kind, struct cost_work saved,
+                    double least_gain, const char *predicate, const char *help) {
     const char *place = advice_place(adviser->arena, adviser->profile, adviser->line);
     struct advice advice = {kind, adviser->line, 0, SAY("%s %s", place, predicate), help};
-    LIST_PUSH(adviser->arena, &adviser->proposals, (struct proposal){advice, saving, least_gain});
+    struct gain gain = gain_from_saving(adviser->assessment, &saved);
+    double worth = fmax(gain.now, gain.in_work) - 1;
+    LIST_PUSH(adviser->arena, &adviser->proposals,
+              (struct proposal){advice, saved, least_gain, worth});
+}
+
+// A pass through the L1 cache or shared memory holds up its warp for two cycles.
+static double cycles_of_passes(const struct adviser *adviser, double passes) {
+    return 2 * passes / (double)divide_up(adviser->assessment->block_threads, WARP_SIZE);
+}
+
+// What a perfect pattern would save.
+static struct cost_work waste_of(const struct adviser *adviser, enum traffic traffic,
+                                 const struct traffic_counts *counts) {
+    enum { LINE_SECTORS = CACHE_LINE_BYTES / SECTOR_BYTES };
+    const struct cost_work *work = &adviser->profile->work;
+    double ideal = (double)counts->ideal, excess = (double)counts->units - ideal;
+    double ideal_lines = fmax(ideal / LINE_SECTORS, (double)counts->requests);
+    double lines = fmax((double)counts->lines - ideal_lines, 0);
+    if (traffic_is_shared(traffic))
+        return (struct cost_work){.shared_wavefronts = excess,
+                                  .chain_cycles = cycles_of_passes(adviser, excess)};
+    if (traffic == GLOBAL_STORE)
+        return (struct cost_work){.store_lines = lines, .store_sectors = excess};
+    struct cost_work saved = {.load_lines = lines,
+                              .load_sectors = excess,
+                              .fetched_sectors = fmax((double)counts->l2_sectors - ideal, 0),
+                              .fetched_lines = fmax((double)counts->l2_lines - ideal_lines, 0),
+                              .chain_cycles = cycles_of_passes(adviser, lines)};
+    for (size_t i = 0; i < COST_DISTANCES; i++)
+        saved.rereads[i] = work->rereads[i] * lines / fmax(work->load_lines, 1);
+    return saved;
 }
 
 static bool is_wasteful(const struct traffic_counts *counts) {
@@ -152,7 +185,7 @@ static bool find_waste(const struct adviser *adviser, enum traffic traffic, cons
                                   *counts,
                                   example,
                                   layout_of(example, adviser->profile->block),
-                                  assessment_waste(adviser->assessment, traffic, counts)};
+                                  waste_of(adviser, traffic, counts)};
     return true;
 }
 
@@ -164,7 +197,7 @@ static void check_accesses(struct adviser *adviser, enum traffic load, enum traf
     if (bad_loads && bad_stores && loads.layout.kind == stores.layout.kind &&
         loads.layout.stride == stores.layout.stride) {
         loads.verb = global ? "loads and stores" : "reads and writes";
-        loads.waste += stores.waste;
+        cost_work_add(&loads.waste, &stores.waste, 1);
         traffic_counts_add(&loads.counts, &stores.counts);
         bad_stores = false;
     }
@@ -175,8 +208,23 @@ static void check_accesses(struct adviser *adviser, enum traffic load, enum traf
 static void check_atomics(struct adviser *adviser, enum traffic traffic) {
     const struct traffic_counts *counts = &adviser->line->counters.traffic[traffic];
     if (2 * counts->collisions <= counts->lanes) return;
-    propose(adviser, "atomic-collision", assessment_waste(adviser->assessment, traffic, counts),
-            WORTHWHILE_GAIN,
+    const struct cost_work *work = &adviser->profile->work;
+    const struct traffic_counts *all = &adviser->profile->total.traffic[traffic];
+    double share = (double)counts->collisions / (double)all->lanes;
+    double shuffles = 5 * (double)counts->requests;
+    struct cost_work saved = {.shuffles = -shuffles, .issues = -2 * shuffles};
+    if (traffic == SHARED_ATOMIC) {
+        saved.shared_retries = share * work->shared_retries;
+        saved.chain_cycles = cycles_of_passes(adviser, 30 * saved.shared_retries);
+    } else if (work->atomic_lines > (double)all->requests) { // else ptxas has combined them
+        saved.atomic_lines = share * work->atomic_lines;
+        saved.atomic_sectors = share * work->atomic_sectors;
+        saved.crowded_atomics = share * work->crowded_atomics;
+        saved.crowded_passes = share * work->crowded_passes;
+        saved.atomic_queue = share * work->atomic_queue;
+        saved.float_queue = share * work->float_queue;
+    }
+    propose(adviser, "atomic-collision", saved, WORTHWHILE_GAIN,
             SAY("has atomics that collide: in each request, %s of %s lanes queue behind another "
                 "for one address",
                 units_average(counts->collisions, counts->requests).text,
@@ -190,11 +238,17 @@ static void check_atomics(struct adviser *adviser, enum traffic traffic) {
 static void check_constants(struct adviser *adviser) {
     const struct traffic_counts *counts = &adviser->line->counters.traffic[CONSTANT_LOAD];
     if (counts->units <= 4 * counts->requests) return;
-    propose(adviser, "constant-conflict",
-            assessment_waste(adviser->assessment, CONSTANT_LOAD, counts), WORTHWHILE_GAIN,
-            SAY("reads %s addresses of constant memory a request, which serves one at a time",
-                units_average(counts->units, counts->requests).text),
-            "keep a table that threads index differently in shared or global memory");
+    propose(
+        adviser, "constant-conflict",
+        (struct cost_work){
+            .constant_addresses = (double)(counts->units - counts->requests),
+            .constant_misses = adviser->profile->work.constant_misses,
+            .shared_wavefronts = -3 * (double)counts->requests, // as random banks take
+            .chain_cycles = cycles_of_passes(adviser, (double)(counts->units - counts->requests))},
+        WORTHWHILE_GAIN,
+        SAY("reads %s addresses of constant memory a request, which serves one at a time",
+            units_average(counts->units, counts->requests).text),
+        "keep a table that threads index differently in shared or global memory");
 }
 
 static void check_barriers(struct adviser *adviser) {
@@ -203,11 +257,10 @@ static void check_barriers(struct adviser *adviser) {
     if (2 * work->barrier_wait <= work->barrier_span ||
         work->barrier_wait < LONG_WAIT * work->barriers)
         return;
-    // Other blocks fill much of the time for which one waits.
-    double exposed = 1.0 / fmin(fmax(adviser->assessment->occupancy.blocks_per_sm, 1), 4);
-    propose(adviser, "uneven-barrier",
-            exposed * assessment_instruction_cost(adviser->assessment, work->barrier_wait),
-            LARGE_GAIN,
+    const struct cost_work *all = &adviser->profile->work;
+    double idle = (double)work->barrier_wait / fmax(all->path_instructions, 1) /
+                  (double)divide_up(adviser->assessment->block_threads, WARP_SIZE);
+    propose(adviser, "uneven-barrier", work_paths(all, fmin(idle, 1)), LARGE_GAIN,
             SAY("has a barrier that warps reach unevenly: they wait %.0f%% of the time, %s "
                 "instructions each, for the last",
                 100.0 * work->barrier_wait / work->barrier_span,
@@ -217,11 +270,24 @@ static void check_barriers(struct adviser *adviser) {
 
 static void check_local_memory(struct adviser *adviser) {
     const struct traffic_counts *traffic = adviser->line->counters.traffic;
-    double cost = assessment_traffic_cost(adviser->assessment, LOCAL_LOAD, &traffic[LOCAL_LOAD]) +
-                  assessment_traffic_cost(adviser->assessment, LOCAL_STORE, &traffic[LOCAL_STORE]);
+    const struct traffic_counts *all = adviser->profile->total.traffic;
+    const struct cost_work *work = &adviser->profile->work;
+    double loads = (double)traffic[LOCAL_LOAD].requests,
+           stores = (double)traffic[LOCAL_STORE].requests;
     // What is only ever stored there is the arguments of printf.
-    if (cost <= 0 || !adviser->profile->total.traffic[LOCAL_LOAD].requests) return;
-    propose(adviser, "local-memory", cost, LARGE_GAIN,
+    if (loads + stores <= 0 || !adviser->profile->resources.local_bytes ||
+        !all[LOCAL_LOAD].requests)
+        return;
+    double share = loads / fmax(work->load_requests, 1);
+    struct cost_work saved = {
+        .issues = 2 * (loads + stores),
+        .load_requests = loads,
+        .load_lines = share * work->load_lines,
+        .load_sectors = share * work->load_sectors,
+        .local_stores = work->local_stores * stores / fmax((double)all[LOCAL_STORE].requests, 1),
+        .chain_hits = share * work->chain_hits,
+        .chain_cycles = share * fmin(35 * work->chain_hits, 0.9 * work->chain_cycles)};
+    propose(adviser, "local-memory", saved, LARGE_GAIN,
             SAY("moves %s through local memory, which is as slow as global memory",
                 units_bytes((double)(traffic[LOCAL_LOAD].bytes + traffic[LOCAL_STORE].bytes)).text),
             "index a thread's own arrays with constants, unrolling loops, so that they fit in "
@@ -242,8 +308,10 @@ static void check_precision(struct adviser *adviser) {
     const struct work_counts *work = &adviser->line->counters.work;
     unsigned slowdown = limits->fp32_lanes / limits->fp64_lanes;
     if (!work->double_operations || slowdown < 8 || moves_doubles(adviser->profile)) return;
-    propose(adviser, "double-precision", assessment_double_cost(adviser->assessment, work),
-            LARGE_GAIN,
+    double share =
+        (double)work->double_operations / (double)adviser->profile->total.work.double_operations;
+    propose(adviser, "double-precision",
+            (struct cost_work){.doubles = share * adviser->profile->work.doubles}, LARGE_GAIN,
             SAY("computes in double precision, at 1/%u of this GPU's speed, though the kernel's "
                 "data are not doubles",
                 slowdown),
@@ -267,10 +335,12 @@ static void check_divergence(struct adviser *adviser) {
     if (!culprit || use > 0.75 || assessment->block_threads * assessment->grid_blocks <= WARP_SIZE)
         return;
     adviser->line = culprit;
+    struct cost_work saved = work_instructions(&adviser->profile->work, 1 - use);
+    struct cost_work paths = work_paths(&adviser->profile->work, 1 - use);
+    // With a barrier to wait at, the block's longest warp stays as long.
+    if (!total->work.barriers) cost_work_add(&saved, &paths, 1);
     propose(
-        adviser, "divergence",
-        (1 - use) * assessment_instruction_cost(assessment, total->work.instructions),
-        WORTHWHILE_GAIN,
+        adviser, "divergence", saved, WORTHWHILE_GAIN,
         SAY("splits the warp in %.0f%% of its branches: on average %.0f of 32 lanes are active",
             fmax(1, 100.0 * most / culprit->counters.work.branches),
             WARP_SIZE * counters_lane_use(total)),
@@ -278,22 +348,23 @@ static void check_divergence(struct adviser *adviser) {
         "of a loop");
 }
 
-static double gain_from(const struct assessment *assessment, double saving) {
-    return assessment->cost / fmax(assessment->cost - saving, assessment->cost / WARP_SIZE);
-}
-
 static void accept_proposals(const struct adviser *adviser, struct advice_list *list) {
     FOR_EACH_ITEM (proposal, &adviser->proposals) {
-        double together = 0, greatest = 0;
+        struct cost_work together = {0};
+        double greatest = 0;
         FOR_EACH_ITEM (other, &adviser->proposals) {
             if (strcmp(other->advice.kind, proposal->advice.kind) != 0) continue;
-            together += other->saving;
-            greatest = fmax(greatest, other->saving);
+            cost_work_add(&together, &other->saved, 1);
+            greatest = fmax(greatest, other->worth);
         }
-        if (gain_from(adviser->assessment, together) < proposal->least_gain ||
-            proposal->saving < greatest / 20)
+        struct gain all = gain_from_saving(adviser->assessment, &together);
+        if (fmax(all.now, all.in_work) < proposal->least_gain || proposal->worth < greatest / 20)
             continue;
-        proposal->advice.gain = gain_from(adviser->assessment, proposal->saving);
+        proposal->advice.gain =
+            fmax(gain_from_saving(adviser->assessment, &proposal->saved).now, 1);
+        if (all.now < proposal->least_gain)
+            proposal->advice.help = SAY("%s; in this launch, other limits hide most of the gain",
+                                        proposal->advice.help);
         LIST_PUSH(adviser->arena, list, proposal->advice);
     }
 }

@@ -15,9 +15,6 @@ static const struct {
     [TEXTURE_FETCH] = {0.5, 0}, [SURFACE_LOAD] = {0.5, 0}, [SURFACE_STORE] = {2, 0},
 };
 
-// Between two atomics on one address, as measured with floats on an H200.
-#define ATOMIC_TURN_CYCLES 3.5
-
 // Copies that take this many times as long as the kernels leave little for a GPU to gain.
 enum { DOMINANT_COPY_FACTOR = 5 };
 
@@ -51,6 +48,9 @@ static struct roofline roofline_of(const struct heddle_device *device,
          .operations = work->double_operations,
          .peak = lane_peak * device->limits.fp64_lanes},
         {.precision = "half", .operations = work->half_operations, .peak = 2 * single_peak},
+        {.precision = "tensor",
+         .operations = work->tensor_operations,
+         .peak = sm_cycles_a_second(device) * fmax(cost_tensor_rate(&device->limits), 1)},
     };
     struct roofline roofline = choices[0];
     for (size_t i = 1; i < COUNT_OF(choices); i++)
@@ -68,66 +68,24 @@ static struct roofline roofline_of(const struct heddle_device *device,
     return roofline;
 }
 
-// Reuse within a block is not counted, so the first cache is taken to serve three loads in four of
-// those that read a sector again.
-static struct cost_work work_of(const struct assessment *assessment) {
-    const struct counters *total = &assessment->profile->total;
-    struct traffic_counts loads = total->traffic[GLOBAL_LOAD],
-                          stores = total->traffic[GLOBAL_STORE];
-    traffic_counts_add(&stores, &total->traffic[GLOBAL_ATOMIC]);
-    add_texels(&loads, total->traffic[TEXTURE_FETCH]);
-    add_texels(&loads, total->traffic[SURFACE_LOAD]);
-    add_texels(&stores, total->traffic[SURFACE_STORE]);
-    double first_reads = fmin(loads.units, (double)assessment->profile->footprint / SECTOR_BYTES);
-    double fetched = (first_reads + (loads.units - first_reads) / 4) / fmax(loads.units, 1);
-    double warps = divide_up(assessment->block_threads, WARP_SIZE);
-    // Compilers issue several loads before waiting, but a block that loads waits at least once.
-    double loads_a_path = loads.requests / warps;
-    double waits = fmax(loads_a_path / 4, fmin(loads_a_path, (double)assessment->profile->blocks));
-    return (struct cost_work){
-        .instructions = total->work.instructions,
-        .lane_instructions = total->work.lanes,
-        .double_operations = total->work.double_operations / (2.0 * WARP_SIZE),
-        .load_lines = loads.lines,
-        .fetched_lines = fetched * loads.lines,
-        .fetched_sectors = fetched * loads.units,
-        .store_lines = stores.lines,
-        .store_sectors = stores.units,
-        .written_sectors = stores.ideal,
-        .atomic_operations = total->traffic[GLOBAL_ATOMIC].lanes,
-        .shared_wavefronts = counters_shared(total).units + total->traffic[SHARED_ATOMIC].units,
-        .barriers = total->work.barriers / warps,
-        .path_instructions = total->work.instructions / warps,
-        .path_loads = waits,
-    };
-}
-
 static void estimate_time(struct assessment *assessment) {
     const struct launch_profile *profile = assessment->profile;
-    struct cost_launch launch = {
-        .kernel = &profile->resources.kernel, .blocks = 1, .block_threads = 1};
-    assessment->fixed_seconds = cost_launch_us(assessment->device, &launch) / 1e6;
-
-    struct cost_work work = work_of(assessment);
-    cost_work_add(&launch.work, &work, 1.0 / profile->count);
-    launch.blocks = assessment->grid_blocks;
-    launch.block_threads = assessment->block_threads;
-    launch.footprint_bytes = (double)profile->footprint / profile->count;
-    assessment->queue_seconds = ATOMIC_TURN_CYCLES * profile->atomic_queue / profile->count /
-                                (1e3 * assessment->device->clock_khz);
-    assessment->seconds = fmax(cost_launch_us(assessment->device, &launch) / 1e6,
-                               assessment->fixed_seconds + assessment->queue_seconds);
+    assessment->launch = (struct cost_launch){.kernel = profile->resources.kernel,
+                                              .local_bytes = profile->resources.local_bytes,
+                                              .blocks = assessment->grid_blocks,
+                                              .block_threads = assessment->block_threads};
+    cost_work_add(&assessment->launch.work, &profile->work, 1.0 / profile->count);
+    assessment->estimate = cost_estimate_of(assessment->device, &assessment->launch);
+    assessment->seconds = assessment->estimate.us / 1e6;
+    assessment->roofline.achieved =
+        assessment->roofline.operations / profile->count / assessment->seconds;
 }
 
 static void price_memory(struct assessment *assessment) {
     const struct launch_profile *profile = assessment->profile;
     double byte_price = sm_cycles_a_second(assessment->device) / assessment->device->bandwidth;
     struct traffic_counts global = all_global(&profile->total);
-    if (!global.units) return;
-    assessment->memory_price = byte_price * profile->footprint / global.units;
-    double unused = (double)profile->footprint - (double)global.ideal * SECTOR_BYTES;
-    if (unused > 0 && global.units > global.ideal)
-        assessment->waste_memory_price = byte_price * unused / (global.units - global.ideal);
+    if (global.units) assessment->memory_price = byte_price * profile->footprint / global.units;
 }
 
 struct assessment assess_launch(const struct heddle_device *device,
@@ -147,16 +105,8 @@ struct assessment assess_launch(const struct heddle_device *device,
     return assessment;
 }
 
-double assessment_instruction_cost(const struct assessment *assessment, double instructions) {
-    return instructions / assessment->device->limits.schedulers;
-}
-
-double assessment_double_cost(const struct assessment *assessment, const struct work_counts *work) {
-    return work->double_operations / 2.0 / assessment->device->limits.fp64_lanes;
-}
-
-double assessment_traffic_cost(const struct assessment *assessment, enum traffic traffic,
-                               const struct traffic_counts *counts) {
+static double traffic_cost(const struct assessment *assessment, enum traffic traffic,
+                           const struct traffic_counts *counts) {
     if (traffic_is_local(traffic)) {
         // Without a stack frame, ptxas has found registers for what the PTX keeps in local memory.
         bool kept = assessment->profile->resources.local_bytes != 0;
@@ -169,18 +119,13 @@ double assessment_traffic_cost(const struct assessment *assessment, enum traffic
     return unit * counts->units + prices[traffic].collision * counts->collisions;
 }
 
-double assessment_waste(const struct assessment *assessment, enum traffic traffic,
-                        const struct traffic_counts *counts) {
-    double unit =
-        prices[traffic].unit + (traffic_is_global(traffic) ? assessment->waste_memory_price : 0);
-    return unit * (counts->units - counts->ideal) + prices[traffic].collision * counts->collisions;
-}
-
 double assessment_cost(const struct assessment *assessment, const struct counters *counters) {
-    double cost = assessment_instruction_cost(assessment, counters->work.instructions) +
-                  assessment_double_cost(assessment, &counters->work);
+    const struct heddle_limits *limits = &assessment->device->limits;
+    double cost = (double)counters->work.instructions / limits->schedulers +
+                  counters->work.double_operations / 2.0 / limits->fp64_lanes +
+                  counters->work.tensor_operations / fmax(cost_tensor_rate(limits), 1);
     for (enum traffic traffic = 0; traffic < TRAFFIC_COUNT; traffic++)
-        cost += assessment_traffic_cost(assessment, traffic, &counters->traffic[traffic]);
+        cost += traffic_cost(assessment, traffic, &counters->traffic[traffic]);
     return cost;
 }
 

@@ -6,7 +6,7 @@
 
 // In the precision that keeps the device busy longest.
 struct roofline {
-    const char *precision; // "half", "single" or "double"
+    const char *precision; // "half", "single", "double" or "tensor"
     double operations;     // of all the launches
     double peak;           // operations a second
     double ridge;          // the intensity at which memory stops being the limit
@@ -14,6 +14,7 @@ struct roofline {
     // the sectors requested, which is what no caches would. Zero without operations or bytes.
     double intensity, uncached_intensity;
     double attainable; // operations a second, at `intensity`
+    double achieved;   // the same, by the estimated time
     bool memory_bound;
 };
 
@@ -24,13 +25,12 @@ struct assessment {
     struct heddle_occupancy occupancy;
     struct heddle_waves waves;
     struct roofline roofline;
-    // Estimates for one launch: all of it, what an empty kernel would take too, and what its
-    // atomics take however many SMs issue them.
-    double seconds, fixed_seconds, queue_seconds;
+    struct cost_launch launch; // the mean of its repeats
+    struct cost_estimate estimate;
+    double seconds; // the same, for one launch
     // Costs are cycles of one SM, summed as though nothing overlapped. They serve to rank.
     double cost;
-    double memory_price;       // device memory's cost, spread over the sectors requested
-    double waste_memory_price; // the same for bytes fetched in vain, over the excess sectors
+    double memory_price; // device memory's cost, spread over the sectors requested
 };
 
 struct assessment assess_launch(const struct heddle_device *device,
@@ -38,13 +38,6 @@ struct assessment assess_launch(const struct heddle_device *device,
 
 // The cost of a line, or of any other part of the launch.
 double assessment_cost(const struct assessment *assessment, const struct counters *counters);
-double assessment_traffic_cost(const struct assessment *assessment, enum traffic traffic,
-                               const struct traffic_counts *counts);
-// The part of that which a perfect pattern would save.
-double assessment_waste(const struct assessment *assessment, enum traffic traffic,
-                        const struct traffic_counts *counts);
-double assessment_instruction_cost(const struct assessment *assessment, double instructions);
-double assessment_double_cost(const struct assessment *assessment, const struct work_counts *work);
 
 // A program's copies beside its work. Times are estimates.
 struct balance {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/resources.h"
+#include "device/cost.h"
 #include "device/extent.h"
 #include "profile/pattern.h"
 
@@ -45,10 +46,11 @@ static inline bool traffic_is_atomic(enum traffic traffic) {
 // "global_load" and so on.
 const char *traffic_name(enum traffic traffic);
 
-// Sums over requests. The last four are those of struct request_cost.
+// Sums over requests.
 struct traffic_counts {
     uint64_t requests, lanes, bytes;
-    uint64_t units, ideal, lines, collisions;
+    uint64_t units, ideal, lines, collisions, passes; // see struct request_cost
+    uint64_t l2_sectors, l2_lines; // sent by atomics, or (estimated) fetched by loads
 };
 
 // An instruction, branch or barrier counts once for each warp that runs it.
@@ -135,7 +137,11 @@ struct launch_profile {
     // Bytes of global memory that the launch spans in reading, plus those in writing: an upper
     // bound on what perfect caches would move.
     uint64_t footprint;
-    uint64_t atomic_queue; // at least so many global atomics take turns at one address
+    struct cost_work work; // for the cost model
+    // The kernel as ptxas makes it with fewer registers; it has none if that was not tried.
+    struct kernel_resources leaner;
+    double leaner_spills;
+
     struct counters total;
     LIST_OF(struct line_profile) lines; // by file and line
     struct work_map map;

@@ -101,3 +101,13 @@ struct request_cost pattern_shared(const uint64_t *addresses, uint32_t mask, uin
 struct request_cost pattern_constant(const uint64_t *addresses, uint32_t mask) {
     return (struct request_cost){.units = leaders_of(addresses, mask, 1).count, .ideal = 1};
 }
+
+void pattern_atomic_passes(const uint64_t *addresses, uint32_t mask, struct request_cost *cost) {
+    for (; mask; cost->passes++) {
+        uint32_t pass = leaders_of(addresses, mask, 1).mask;
+        struct leaders sectors = leaders_of(addresses, pass, SECTOR_BYTES);
+        cost->sent_sectors += sectors.count;
+        cost->sent_lines += leaders_of(addresses, sectors.mask, CACHE_LINE_BYTES).count;
+        mask &= ~pass;
+    }
+}

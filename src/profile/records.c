@@ -9,17 +9,18 @@
 
 enum { EXAMPLE_HEAD = 11 };
 
-static void write_resources(struct text *line, const struct kernel_resources *resources) {
+static void write_resources(struct text *line, const char *key,
+                            const struct kernel_resources *resources) {
     const struct heddle_kernel *kernel = &resources->kernel;
-    NUMBERS(line, "resources", kernel->registers, kernel->static_shared, kernel->dynamic_shared,
+    NUMBERS(line, key, kernel->registers, kernel->static_shared, kernel->dynamic_shared,
             kernel->barriers, kernel->max_threads, kernel->has_dynamic_shared_limit,
             kernel->dynamic_shared_limit, kernel->has_carveout, kernel->carveout_percent,
             resources->local_bytes, resources->origin, resources->architecture);
 }
 
-static struct kernel_resources read_resources(const struct record *record) {
+static struct kernel_resources read_resources(const struct record *record, const char *key) {
     uint64_t words[12];
-    record_numbers(record, "resources", words, COUNT_OF(words));
+    record_numbers(record, key, words, COUNT_OF(words));
     return (struct kernel_resources){
         .kernel = {.registers = words[0],
                    .static_shared = words[1],
@@ -49,13 +50,14 @@ static void write_example(struct text *line, enum traffic traffic,
 static void read_example(struct arena *arena, struct line_profile *line, const char *value) {
     uint64_t words[EXAMPLE_HEAD + WARP_SIZE];
     record_split_numbers(value, words, COUNT_OF(words));
-    struct request_example example = {.block = words[1],
-                                      .warp = words[2],
-                                      .mask = words[3],
-                                      .size = words[4],
-                                      .type = words[9],
-                                      .fragment = words[10],
-                                      .cost = {words[5], words[6], words[7], words[8]}};
+    struct request_example example = {
+        .block = words[1],
+        .warp = words[2],
+        .mask = words[3],
+        .size = words[4],
+        .type = words[9],
+        .fragment = words[10],
+        .cost = {.units = words[5], .ideal = words[6], .lines = words[7], .collisions = words[8]}};
     memcpy(example.addresses, words + EXAMPLE_HEAD, sizeof example.addresses);
     if (words[0] < TRAFFIC_COUNT && example.mask && example.size)
         line_profile_offer(arena, line, words[0], &example);
@@ -103,12 +105,16 @@ void records_write_launch(struct text *line, const struct launch_profile *profil
     record_add(line, "kernel", profile->kernel);
     record_add_shape(line, "grid", profile->grid);
     record_add_shape(line, "block", profile->block);
-    write_resources(line, &profile->resources);
+    write_resources(line, "resources", &profile->resources);
+    write_resources(line, "leaner", &profile->leaner);
+    record_add_number(line, "leaner_spills", (uint64_t)profile->leaner_spills);
     record_add_number(line, "failed", profile->failed);
     record_add_number(line, "sampled", profile->sampled);
     record_add_number(line, "watched", profile->watched_blocks);
     record_add_number(line, "footprint", profile->footprint);
-    record_add_number(line, "atomic_queue", profile->atomic_queue);
+    uint64_t work[COST_WORK_FIELDS]; // the doubles' bits
+    memcpy(work, &profile->work, sizeof work);
+    record_add_numbers(line, "model", work, COST_WORK_FIELDS);
     size_t cells = profile->map.columns * profile->map.rows;
     record_add_numbers(line, "cell_blocks", profile->map.blocks, cells);
     record_add_numbers(line, "cell_instructions", profile->map.instructions, cells);
@@ -123,7 +129,8 @@ void records_write_launch(struct text *line, const struct launch_profile *profil
 static struct launch_profile *group_for(struct program_profile *program,
                                         const struct record *record) {
     static const char *const identity[] = {"kernel", "grid", "block", "resources"};
-    struct launch_profile group = {.resources = read_resources(record)};
+    struct launch_profile group = {.resources = read_resources(record, "resources"),
+                                   .leaner = read_resources(record, "leaner")};
     record_shape(record, "grid", group.grid);
     record_shape(record, "block", group.block);
     for (size_t i = 0; i < COUNT_OF(identity); i++)
@@ -163,7 +170,12 @@ static void add_launch(struct program_profile *program, const struct record *rec
     group->blocks += extent_count(group->grid);
     group->watched_blocks += record_number(record, "watched");
     group->footprint += record_number(record, "footprint");
-    group->atomic_queue += record_number(record, "atomic_queue");
+    group->leaner_spills += (double)record_number(record, "leaner_spills");
+    uint64_t words[COST_WORK_FIELDS];
+    struct cost_work work;
+    record_numbers(record, "model", words, COST_WORK_FIELDS);
+    memcpy(&work, words, sizeof work);
+    cost_work_add(&group->work, &work, 1);
     size_t cells = group->map.columns * group->map.rows;
     add_cells(record, "cell_blocks", group->map.blocks, cells);
     add_cells(record, "cell_instructions", group->map.instructions, cells);

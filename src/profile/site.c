@@ -101,11 +101,15 @@ static void settle(struct site_tally *site, struct arrangement *known) {
             .ideal = requests * alignment->cost.ideal,
             .lines = requests * alignment->cost.lines,
             .collisions = requests * alignment->cost.collisions,
+            .passes = requests * alignment->cost.passes,
+            .l2_sectors = requests * alignment->cost.sent_sectors,
+            .l2_lines = requests * alignment->cost.sent_lines,
         };
         traffic_counts_add(&site->counts, &more);
         alignment->requests = 0;
     }
-    if (traffic_is_global(site->traffic)) settle_extent(site, known);
+    if (traffic_is_global(site->traffic) || site->traffic == CONSTANT_LOAD)
+        settle_extent(site, known);
 }
 
 void site_settle(struct site_tally *site) {
@@ -182,6 +186,10 @@ static void keep_example(struct site_tally *site, const struct warp_access *acce
 static __attribute__((noinline)) struct request_cost
 appraise(struct site_tally *site, const struct warp_access *access, uint64_t block) {
     struct request_cost cost = cost_of(site->traffic, access);
+    if (traffic_is_atomic(site->traffic) && cost.collisions)
+        pattern_atomic_passes(access->addresses, access->mask, &cost);
+    else if (traffic_is_atomic(site->traffic))
+        cost.passes = 1, cost.sent_sectors = cost.units, cost.sent_lines = cost.lines;
     if (request_is_worse(site->traffic, cost, block, site->example->mask ? site->example : NULL))
         keep_example(site, access, cost, block);
     return cost;

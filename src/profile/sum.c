@@ -1,20 +1,22 @@
 // Turns the workers' counts, by instruction and basic block, into a profile by source line.
+#include "abi/machine.h"
 #include "profile/worker.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-// The global memory that one instruction ranged over, and the bytes of the sectors that it touched.
+// The global memory that one instruction ranged over, and the sectors and lines that it touched.
 struct span {
     uint64_t low, high;
-    double bytes;
+    double bytes, lines;
 };
 
 struct sum {
     const struct tally *tally;
     struct arena *arena;
     struct launch_profile *profile;
-    LIST_OF(struct span) read, written;
+    LIST_OF(struct span) read, written, touched;
 };
 
 static struct line_profile *line_at(struct sum *sum, struct abi_location location) {
@@ -64,40 +66,6 @@ static void add_barrier(struct sum *sum, uint32_t index, struct abi_location loc
     }
 }
 
-// An instruction's atomics share the elements that it ranges over. A warp's colliding atomics on
-// integers count once, as the GPU combines them.
-static void add_atomic_queue(struct sum *sum, uint32_t index) {
-    uint64_t turns = 0, low = UINT64_MAX, high = 0, size = 0;
-    FOR_EACH_WORKER(sum) {
-        for (const struct site_tally *site = worker->sites[index]; site; site = site->next) {
-            if (site->traffic != GLOBAL_ATOMIC) continue;
-            turns += site->counts.lanes -
-                     (ptx_type_is_float(site->example->type) ? 0 : site->counts.collisions);
-            low = min_u64(low, site->low);
-            high = max_u64(high, site->high);
-            size = site->size;
-        }
-    }
-    if (low < high)
-        sum->profile->atomic_queue =
-            max_u64(sum->profile->atomic_queue, turns * size / (high - low));
-}
-
-// Twice the product of the three numbers in a shape such as .m16n8k16; zero for any other
-// instruction.
-static uint64_t tensor_operations_of(const struct ptx_form *form) {
-    if (form->opcode != PTX_OP_MMA && !(form->opcode == PTX_OP_WMMA && ptx_has(form, PTX_MOD_MMA)))
-        return 0;
-    for (size_t i = 0; i < COUNT_OF(form->modifiers) && form->modifiers[i]; i++) {
-        char *rest = (char *)ptx_modifier_name(form->modifiers[i]);
-        uint64_t operations = 2;
-        for (const char *axis = "mnk"; *axis && operations; axis++)
-            operations = *rest == *axis ? operations * strtoul(rest + 1, &rest, 10) : 0;
-        if (operations) return operations;
-    }
-    return 0;
-}
-
 static void add_tensor_work(struct sum *sum, const struct abi_site *site) {
     uint64_t operations = tensor_operations_of(&site->form);
     FOR_EACH_WORKER(sum) {
@@ -107,30 +75,74 @@ static void add_tensor_work(struct sum *sum, const struct abi_site *site) {
     }
 }
 
-static void add_accesses(struct sum *sum, uint32_t index, struct abi_location location) {
-    struct span span = {.low = UINT64_MAX};
-    bool reads = false, writes = false;
-    FOR_EACH_WORKER(sum) {
-        for (struct site_tally *site = worker->sites[index]; site; site = site->next) {
-            site_settle(site);
-            struct line_profile *line = line_at(sum, location);
-            traffic_counts_add(&line->counters.traffic[site->traffic], &site->counts);
-            bool of_texels = traffic_is_of_texels(site->traffic);
-            if (!of_texels) line_profile_offer(sum->arena, line, site->traffic, site->example);
-            if (!of_texels && !traffic_is_global(site->traffic)) continue;
-            span.low = min_u64(span.low, site->low - site->low % SECTOR_BYTES);
-            span.high = max_u64(span.high, round_up(site->high, SECTOR_BYTES));
-            bool loads = site->traffic == GLOBAL_LOAD || site->traffic == TEXTURE_FETCH ||
-                         site->traffic == SURFACE_LOAD;
-            reads |= loads || site->traffic == GLOBAL_ATOMIC;
-            writes |= !loads;
-            span.bytes +=
-                (double)(of_texels ? site->counts.bytes : site->counts.units * SECTOR_BYTES);
-        }
+// A table that fits the L1 cache is fetched once for each SM, however many blocks read it.
+static void estimate_fetches(const struct tally *tally, uint32_t index, struct site_tally *sum) {
+    enum { SMALL_TABLE_BYTES = 160 << 10, MOST_SMS = 132 };
+    struct fetch seen = {0};
+    for (const struct followed_block *block = tally->followed;
+         block < tally->followed + MOST_FOLLOWED; block++)
+        if (block->fetches) fetch_add(&seen, block->fetches[index]);
+    double sectors = (double)sum->counts.units, lines = (double)sum->counts.lines;
+    if (traffic_is_of_texels(sum->traffic)) {
+        sectors = (double)sum->counts.bytes / SECTOR_BYTES;
+        lines = (double)sum->counts.bytes / CACHE_LINE_BYTES;
     }
-    if (span.low >= span.high) return;
-    if (reads) LIST_PUSH(sum->arena, &sum->read, span);
-    if (writes) LIST_PUSH(sum->arena, &sum->written, span);
+    if (seen.lines && traffic_is_of_texels(sum->traffic)) {
+        sectors = lines = (double)sum->counts.requests * (double)seen.lines / (double)seen.requests;
+        sectors *= (double)seen.sectors / (double)seen.lines;
+    }
+    if (seen.lines) {
+        sectors *= (double)seen.new_sectors / (double)seen.sectors;
+        lines *= (double)seen.new_lines / (double)seen.lines;
+    }
+    double span = (double)(sum->high - sum->low), share = 1;
+    if (span <= SMALL_TABLE_BYTES && sectors > 0)
+        share = fmin(1, MOST_SMS * ceil(span / SECTOR_BYTES) / tally_scale(tally) / sectors);
+    sum->counts.l2_sectors = (uint64_t)(share * sectors);
+    sum->counts.l2_lines = (uint64_t)(share * lines);
+}
+
+static bool loads_global(enum traffic traffic) {
+    return traffic == GLOBAL_LOAD || traffic == TEXTURE_FETCH || traffic == SURFACE_LOAD;
+}
+
+const struct site_tally *tally_site(const struct tally *tally, uint32_t index, enum traffic traffic,
+                                    struct site_tally *sum) {
+    *sum = (struct site_tally){.traffic = traffic, .low = UINT64_MAX};
+    for (const struct tally_worker *worker = tally->workers; worker; worker = worker->next)
+        for (struct site_tally *site = worker->sites[index]; site; site = site->next) {
+            if (site->traffic != traffic) continue;
+            site_settle(site);
+            traffic_counts_add(&sum->counts, &site->counts);
+            sum->size = site->size;
+            sum->low = min_u64(sum->low, site->low);
+            sum->high = max_u64(sum->high, site->high);
+            const struct request_example *example = site->example;
+            if (example && request_is_worse(traffic, example->cost, example->block, sum->example))
+                sum->example = site->example;
+        }
+    if (loads_global(traffic) && sum->low < sum->high) estimate_fetches(tally, index, sum);
+    return sum->counts.requests ? sum : NULL;
+}
+
+static void add_accesses(struct sum *sum, uint32_t index, struct abi_location location) {
+    for (enum traffic traffic = 0; traffic < TRAFFIC_COUNT; traffic++) {
+        struct site_tally site;
+        if (!tally_site(sum->tally, index, traffic, &site)) continue;
+        struct line_profile *line = line_at(sum, location);
+        traffic_counts_add(&line->counters.traffic[traffic], &site.counts);
+        if (site.example) line_profile_offer(sum->arena, line, traffic, site.example);
+        if (site.low >= site.high || traffic == CONSTANT_LOAD) continue;
+        struct span span = {site.low - site.low % SECTOR_BYTES, round_up(site.high, SECTOR_BYTES),
+                            (double)(traffic_is_of_texels(traffic)
+                                         ? site.counts.bytes
+                                         : site.counts.units * SECTOR_BYTES),
+                            (double)site.counts.lines};
+        if (loads_global(traffic) || traffic == GLOBAL_ATOMIC)
+            LIST_PUSH(sum->arena, &sum->read, span);
+        if (!loads_global(traffic)) LIST_PUSH(sum->arena, &sum->written, span);
+        LIST_PUSH(sum->arena, &sum->touched, span);
+    }
 }
 
 static int compare_spans(const void *left, const void *right) {
@@ -138,8 +150,9 @@ static int compare_spans(const void *left, const void *right) {
     return (a->low > b->low) - (a->low < b->low);
 }
 
-// Spans that overlap are joined, and none counts for more than the sectors touched within it.
-static uint64_t footprint_of(struct span *spans, size_t count, double scale) {
+// Spans that overlap are joined, and none counts for more than the sectors touched within it, or
+// `line_bytes` for each line.
+static uint64_t footprint_of(struct span *spans, size_t count, double scale, double line_bytes) {
     if (count) qsort(spans, count, sizeof *spans, compare_spans);
     uint64_t footprint = 0;
     for (size_t i = 0; i < count;) {
@@ -147,8 +160,10 @@ static uint64_t footprint_of(struct span *spans, size_t count, double scale) {
         for (i++; i < count && spans[i].low < joined.high; i++) {
             joined.high = max_u64(joined.high, spans[i].high);
             joined.bytes += spans[i].bytes;
+            joined.lines += spans[i].lines;
         }
-        footprint += min_u64(joined.high - joined.low, (uint64_t)(joined.bytes * scale));
+        footprint += min_u64(joined.high - joined.low,
+                             (uint64_t)(fmax(joined.bytes, line_bytes * joined.lines) * scale));
     }
     return footprint;
 }
@@ -162,7 +177,7 @@ static void add_kernel(struct sum *sum, const struct abi_kernel *kernel) {
         struct abi_location location = ABI_TABLE(kernel, struct abi_site, sites)[i].location;
         add_barrier(sum, i, location);
         add_accesses(sum, i, location);
-        add_atomic_queue(sum, i);
+
         add_tensor_work(sum, &ABI_TABLE(kernel, struct abi_site, sites)[i]);
     }
 }
@@ -178,10 +193,18 @@ static void add_blocks(struct sum *sum) {
     }
 }
 
+// By the size of the sample that was planned, so that a launch that ends early is not made up.
+double tally_scale(const struct tally *tally) {
+    uint64_t blocks = extent_count(tally->grid);
+    return (double)blocks /
+           (double)(tally->stride ? divide_up(blocks, tally->stride) : tally->begun);
+}
+
 void tally_sum(const struct tally *tally, struct arena *arena, struct launch_profile *profile) {
     *profile = (struct launch_profile){.kernel = tally->name,
                                        .count = 1,
-                                       .sampled = tally->stride > 1,
+                                       .resources = tally->resources,
+                                       .sampled = tally->stride != 1,
                                        .blocks = extent_count(tally->grid),
                                        .map = work_map_create(arena, tally->grid)};
     memcpy(profile->grid, tally->grid, sizeof profile->grid);
@@ -191,13 +214,18 @@ void tally_sum(const struct tally *tally, struct arena *arena, struct launch_pro
     struct sum sum = {.tally = tally, .arena = arena, .profile = profile};
     add_blocks(&sum);
     add_kernel(&sum, tally->kernel);
-    // By the size of the sample that was planned, so that a launch that ends early is not made up.
-    double scale = (double)profile->blocks / divide_up(profile->blocks, tally->stride);
-    profile->footprint = footprint_of(sum.read.items, sum.read.count, scale) +
-                         footprint_of(sum.written.items, sum.written.count, scale);
-    profile->atomic_queue = (uint64_t)(profile->atomic_queue * scale);
+    double scale = tally_scale(tally);
+    enum { BURST_BYTES = 64 };
+    profile->footprint = footprint_of(sum.read.items, sum.read.count, scale, 0) +
+                         footprint_of(sum.written.items, sum.written.count, scale, 0);
+    profile->work = (struct cost_work){
+        .read_bytes = (double)footprint_of(sum.read.items, sum.read.count, scale, BURST_BYTES),
+        .written_bytes =
+            (double)footprint_of(sum.written.items, sum.written.count, scale, BURST_BYTES),
+        .distinct_bytes =
+            (double)footprint_of(sum.touched.items, sum.touched.count, scale, CACHE_LINE_BYTES)};
     FOR_EACH_ITEM (line, &profile->lines) {
-        if (tally->stride > 1) counters_scale(&line->counters, scale);
+        if (profile->sampled) counters_scale(&line->counters, scale);
         counters_add(&profile->total, &line->counters);
     }
 }

@@ -53,3 +53,10 @@ char *demangle_kernel(struct arena *arena, const char *name) {
     if (strncmp(full, "__main__::", 10) == 0) return full + 10;
     return strncmp(full, "void ", 5) == 0 ? full + 5 : full;
 }
+
+const char *demangle_brief(struct arena *arena, const char *name) {
+    enum { LONGEST = 60 };
+    if (strlen(name) <= LONGEST) return name;
+    const char *bare = arena_string(arena, name, strcspn(name, "<")), *scope = strrchr(bare, ':');
+    return strlen(bare) > LONGEST && scope ? scope + 1 : bare;
+}

@@ -7,3 +7,6 @@
 char *demangle_kernel(struct arena *arena, const char *name);
 // With the return type and the parameters. Null for a name that is not mangled.
 char *demangle_signature(struct arena *arena, const char *name);
+// A demangled name that is too long to read, as CUB's are, without its template arguments and
+// scopes.
+const char *demangle_brief(struct arena *arena, const char *name);

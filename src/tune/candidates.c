@@ -162,13 +162,12 @@ void candidates_order(struct candidates *candidates, const struct heddle_device 
     FOR_EACH_ITEM (candidate, candidates) {
         const struct launch_shape *shape = &candidate->shape;
         struct cost_launch launch = {
-            .kernel = kernel,
+            .kernel = *kernel,
             .blocks = shape_blocks(shape),
             .block_threads = shape_threads(shape),
             .work = cost_work_of_copying(size, heddle_shape_from(shape->block)),
-            .footprint_bytes = 2.0 * sizeof(float) * (double)heddle_shape_count(size),
         };
-        candidate->time_us = cost_launch_us(device, &launch);
+        candidate->time_us = cost_estimate_of(device, &launch).us;
     }
     qsort(candidates->items + 1, candidates->count - 1, sizeof *candidates->items, compare_times);
     FOR_EACH_ITEM (candidate, candidates) candidate->time_us = 0;

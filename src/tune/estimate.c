@@ -79,15 +79,13 @@ static double bytes_moved(const struct subject *subject, const struct ptx_progra
 }
 
 static void send_estimate(const struct subject *subject, size_t index, struct candidate *candidate,
-                          const struct sample *sample, double scale) {
-    struct cost_launch launch = {
-        .kernel = &subject->launch->resources->kernel,
-        .blocks = shape_blocks(&candidate->shape),
-        .block_threads = shape_threads(&candidate->shape),
-        .footprint_bytes = subject->group->summary.bytes,
-    };
-    cost_work_add(&launch.work, &sample->work, scale);
-    candidate->time_us = cost_launch_us(subject->estimator->device, &launch);
+                          const struct cost_work *work) {
+    struct cost_launch launch = {.kernel = subject->launch->resources->kernel,
+                                 .local_bytes = subject->launch->resources->local_bytes,
+                                 .blocks = shape_blocks(&candidate->shape),
+                                 .block_threads = shape_threads(&candidate->shape),
+                                 .work = *work};
+    candidate->time_us = cost_estimate_of(subject->estimator->device, &launch).us;
     candidate->state = CANDIDATE_TIMED;
     results_send_candidate(subject->estimator->tuner.sink, subject->group->summary.group, index,
                            candidate);
@@ -97,23 +95,28 @@ static void send_estimate(const struct subject *subject, size_t index, struct ca
 static enum tune_status estimate_by_replay(const struct subject *subject,
                                            struct candidates *candidates) {
     uint64_t deadline_ns = now_ns() + tuner_allowance_ns(&subject->estimator->tuner);
-    double lane_instructions = 0;
+    struct cost_work original = {0};
     for (size_t i = 0; i < candidates->count; i++) {
         if (i > 0 && now_ns() > deadline_ns) return TUNE_OUT_OF_TIME;
         struct candidate *candidate = &candidates->items[i];
         struct launch launch = *subject->launch->launch;
         memcpy(launch.grid, candidate->shape.grid, sizeof launch.grid);
         memcpy(launch.block, candidate->shape.block, sizeof launch.block);
-        struct sample sample;
-        if (!sample_by_replay(subject->workers, &launch, &sample)) return TUNE_UNFINISHED;
+        struct cost_work counted, work = {0};
+        if (!sample_by_replay(subject->workers, &launch, subject->launch->resources, &counted))
+            return TUNE_UNFINISHED;
+        if (i == 0) original = counted;
 
         // Every shape has the same threads do the same, so scaling each sample to one total takes
         // out the luck of which blocks it holds. A grid-stride loop's start is not the same.
-        double scale = (double)shape_blocks(&candidate->shape) / (double)sample.blocks;
-        if (i == 0) lane_instructions = scale * sample.work.lane_instructions;
-        if (!axes_stride(subject->equivalence.axes) && sample.work.lane_instructions > 0)
-            scale = lane_instructions / sample.work.lane_instructions;
-        send_estimate(subject, i, candidate, &sample, scale);
+        bool alike = !axes_stride(subject->equivalence.axes) && counted.lane_instructions > 0;
+        cost_work_add(&work, &counted,
+                      alike ? original.lane_instructions / counted.lane_instructions : 1);
+        work.read_bytes = original.read_bytes;
+        work.written_bytes = original.written_bytes;
+        work.distinct_bytes = original.distinct_bytes;
+        work.longest_path = counted.longest_path;
+        send_estimate(subject, i, candidate, &work);
     }
     return TUNE_SEARCHED;
 }
@@ -150,13 +153,11 @@ static bool look_into(struct subject *subject) {
 }
 
 static enum launch_outcome watch(const struct subject *subject, struct launch_fault *fault) {
-    struct sample sample;
-    enum launch_outcome outcome =
-        sample_by_watching(subject->workers, subject->launch->launch, fault, &sample);
+    struct cost_work work;
+    enum launch_outcome outcome = sample_by_watching(subject->workers, subject->launch->launch,
+                                                     subject->launch->resources, fault, &work);
     struct candidate original = {.shape = subject->group->shape};
-    if (outcome == LAUNCH_DONE && sample.blocks > 0)
-        send_estimate(subject, 0, &original, &sample,
-                      (double)shape_blocks(&original.shape) / (double)sample.blocks);
+    if (outcome == LAUNCH_DONE) send_estimate(subject, 0, &original, &work);
     return outcome;
 }
 

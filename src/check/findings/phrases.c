@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_KERNEL_NAME = 60 };
-
 struct phrase phrase_format(const char *format, ...) {
     struct phrase phrase;
     va_list arguments;
@@ -45,12 +43,8 @@ struct phrase phrase_extent(const uint32_t extent[3]) {
 static const char *short_kernel_name(struct checker *checker, const char *kernel) {
     checker_lock(checker);
     void **slot = map_slot(&checker->arena, &checker->kernel_names, kernel, strlen(kernel));
-    if (!*slot) {
-        char *name = demangle_kernel(&checker->arena, kernel);
-        if (strlen(name) > LONGEST_KERNEL_NAME) name[strcspn(name, "<")] = '\0';
-        const char *scope = strrchr(name, ':');
-        *slot = strlen(name) > LONGEST_KERNEL_NAME && scope ? (char *)scope + 1 : name;
-    }
+    if (!*slot)
+        *slot = (void *)demangle_brief(&checker->arena, demangle_kernel(&checker->arena, kernel));
     const char *name = *slot;
     checker_unlock(checker);
     return name;

@@ -2,6 +2,7 @@
 #include "profile/profile.h"
 #include "cli/process/session.h"
 #include "report/document.h"
+#include "report/profile/baseline.h"
 #include "report/profile/report.h"
 #include "support/file.h"
 
@@ -11,6 +12,14 @@
 struct profile_options {
     struct words fail_under;
     uint64_t sample;
+    const char *baseline, *tolerance;
+};
+
+// What the launches are held to.
+struct standards {
+    double thresholds[METRIC_COUNT];
+    json_t *baseline; // or null
+    double tolerance; // percent
 };
 
 // Reads "80", "80%" or "0.8".
@@ -76,14 +85,9 @@ static void fail_for_lack_of_launches(struct session *session,
     session_fail(session, &error);
 }
 
-static bool save_reports(struct invocation *invocation, struct profile_report *report, int status) {
-    bool saved = true;
-    if (invocation->options.json) {
-        json_t *document = profile_report_document(report);
-        json_object_set_new(document, "status", json_integer(status));
-        saved = command_save_json(invocation, document);
-        json_decref(document);
-    }
+static bool save_reports(struct invocation *invocation, struct profile_report *report,
+                         json_t *document) {
+    bool saved = !invocation->options.json || command_save_json(invocation, document);
     if (!invocation->options.html) return saved;
     struct page page;
     struct error error;
@@ -94,7 +98,7 @@ static bool save_reports(struct invocation *invocation, struct profile_report *r
 }
 
 static int conclude(struct session *session, const struct program_profile *program,
-                    const double thresholds[METRIC_COUNT]) {
+                    const struct standards *standards) {
     struct invocation *invocation = session->invocation;
     struct profile_report report = {.device = invocation->device,
                                     .program = program,
@@ -104,9 +108,17 @@ static int conclude(struct session *session, const struct program_profile *progr
     profile_report_print(&report, &invocation->log);
     if (session->started && !session->failed && !session->stopped && !program->profiled)
         fail_for_lack_of_launches(session, program);
-    bool met = meets_thresholds(&report, thresholds, &invocation->log);
+    bool met = meets_thresholds(&report, standards->thresholds, &invocation->log);
+    json_t *document = invocation->options.json || standards->baseline
+                           ? profile_report_document(&report)
+                           : json_object();
+    if (standards->baseline && program->profiled)
+        met &=
+            baseline_compare(standards->baseline, document, standards->tolerance, &invocation->log);
     int status = met || session->failed ? session_status(session) : STATUS_FOUND_ERRORS;
-    bool saved = save_reports(invocation, &report, status);
+    json_object_set_new(document, "status", json_integer(status));
+    bool saved = save_reports(invocation, &report, document);
+    json_decref(document);
     if (session->started)
         terminal_print(&invocation->log, "heddle: profiled %s%s in %s\n",
                        program->passed_over ? arena_format(&report.arena, "%s of ",
@@ -120,13 +132,28 @@ static int conclude(struct session *session, const struct program_profile *progr
 
 static int profile(struct invocation *invocation) {
     const struct profile_options *own = invocation->own;
-    double thresholds[METRIC_COUNT] = {0};
-    const char *wrong = parse_thresholds(&invocation->arena, &own->fail_under, thresholds);
+    struct standards standards = {.tolerance = 5};
+
+    const char *wrong =
+        parse_thresholds(&invocation->arena, &own->fail_under, standards.thresholds);
     if (wrong)
         return command_misused(invocation,
                                "--fail-under takes coalescing, occupancy, banks or lanes and a "
                                "percentage, such as coalescing=80, not '%s'",
                                wrong);
+
+    char *end = NULL;
+    if (own->tolerance) standards.tolerance = strtod(own->tolerance, &end);
+    if (end && (end == own->tolerance || end[*end == '%'] || !(standards.tolerance >= 0)))
+        return command_misused(invocation, "--tolerance takes a percentage, such as 5, not '%s'",
+                               own->tolerance);
+    if (own->tolerance && !own->baseline)
+        return command_misused(invocation, "--tolerance needs --baseline");
+    struct error error;
+    if (own->baseline && !(standards.baseline = baseline_read(own->baseline, &error))) {
+        terminal_error(&invocation->log, &error);
+        return STATUS_USAGE;
+    }
 
     struct program_profile program = {0};
     struct session session = {.invocation = invocation,
@@ -135,7 +162,8 @@ static int profile(struct invocation *invocation) {
                               .context = &program};
     record_add_number(&session.settings_fields, PROFILE_SAMPLE_FIELD, own->sample);
     session_run(&session);
-    int status = conclude(&session, &program, thresholds);
+    int status = conclude(&session, &program, &standards);
+    json_decref(standards.baseline);
     session_release(&session);
     arena_release(&program.arena);
     return status;
@@ -145,6 +173,10 @@ static const struct command_option profile_options[] = {
     {"--fail-under", "NAME=PERCENT",
      "exit 1 if a launch's coalescing, occupancy, banks or lanes is lower; may be repeated",
      OPTION_LIST, offsetof(struct profile_options, fail_under), 0, 0},
+    {"--baseline", "FILE", "exit 1 if a kernel's counters are worse than in this earlier --json",
+     OPTION_TEXT, offsetof(struct profile_options, baseline), 0, 0},
+    {"--tolerance", "PERCENT", "by how much they may grow; default 5", OPTION_TEXT,
+     offsetof(struct profile_options, tolerance), 0, 0},
     {"--sample", "BLOCKS", "count at most this many blocks of each launch, and scale up",
      OPTION_NUMBER, offsetof(struct profile_options, sample), 1, 0},
     {0},

@@ -3,6 +3,8 @@
 #include "binary/fatbin.h"
 #include "binary/resources.h"
 #include "cli/build/build.h"
+#include "equivalence/equivalence.h"
+#include "ir/kernel.h"
 #include "ptx/bounds.h"
 #include "support/demangle.h"
 #include "support/file.h"
@@ -18,6 +20,8 @@ struct sighting {
     const char *name;
     struct kernel_resources resources;
     bool linked;
+    bool analysed;
+    const char *ties[3];
 };
 
 struct search {
@@ -91,7 +95,7 @@ static bool search_program(struct search *search, struct ptx_program *program, s
     return true;
 }
 
-static bool search_unit(struct search *search, struct unit unit) {
+static bool find_resources(struct search *search, struct unit unit) {
     uint32_t device = heddle_device_architecture(search->invocation->device);
     if (!unit.ptx.bytes || cubin_runs_on(unit.cubin, device))
         return search_cubin(search, unit.cubin, false);
@@ -107,6 +111,46 @@ static bool search_unit(struct search *search, struct unit unit) {
     }
     text_release(&assembled);
     return done;
+}
+
+// By the proofs of `heddle tune`.
+static void find_ties(struct search *search, struct ptx_text ptx) {
+    struct arena *arena = &search->invocation->arena;
+    struct error ignored;
+    struct ptx_program *program = ptx_program_read(&ptx, 1, &ignored);
+    if (!program) return;
+    FOR_EACH_ITEM (function, &program->functions) {
+        const char *symbol = (*function)->name;
+        struct sighting *sighting = map_get(&search->by_symbol, symbol, strlen(symbol));
+        struct shape_facts facts;
+        if (!sighting || !shape_facts_of(arena, program, *function, &facts, &ignored)) continue;
+        sighting->analysed = true;
+        for (unsigned axis = 0; axis < 3; axis++) {
+            const char *tie = facts.tie.text ? facts.tie.text : facts.axis_ties[axis].text;
+            sighting->ties[axis] = tie ? arena_format(arena, "%s", tie) : NULL;
+        }
+        kernel_free(facts.kernel);
+    }
+    ptx_program_free(program);
+}
+
+static bool search_unit(struct search *search, struct unit unit) {
+    if (!find_resources(search, unit)) return false;
+    if (unit.ptx.bytes) find_ties(search, unit.ptx);
+    return true;
+}
+
+static struct plan_kernel describe(const struct sighting *sighting) {
+    const struct kernel_resources *resources = &sighting->resources;
+    struct plan_kernel kernel = {.name = sighting->name,
+                                 .needs = resources->kernel,
+                                 .local_bytes = resources->local_bytes,
+                                 .origin = resources_origin_name(resources->origin),
+                                 .architecture = resources->architecture};
+    memcpy(kernel.ties, sighting->ties, sizeof kernel.ties);
+    if (!sighting->analysed && (kernel.needs.static_shared || kernel.needs.barriers))
+        kernel.ties[0] = kernel.needs.static_shared ? "uses shared memory" : "has a barrier";
+    return kernel;
 }
 
 static const struct fatbin_entry *nearest_cubin(const struct fatbin *fatbin, int device) {
@@ -184,13 +228,8 @@ bool kernels_find(struct invocation *invocation, const char *path, const struct 
         terminal_note(&invocation->log,
                       "registers are estimated, because ptxas refuses the code: %s",
                       resources_last_refusal());
-    FOR_EACH_ITEM (sighting, &search.sightings) {
-        const struct kernel_resources *resources = &(*sighting)->resources;
-        LIST_PUSH(&invocation->arena, &found->list,
-                  (struct plan_kernel){(*sighting)->name, resources->kernel, resources->local_bytes,
-                                       resources_origin_name(resources->origin),
-                                       resources->architecture, 0});
-    }
+    FOR_EACH_ITEM (sighting, &search.sightings)
+        LIST_PUSH(&invocation->arena, &found->list, describe(*sighting));
     if (found->list.count)
         qsort(found->list.items, found->list.count, sizeof *found->list.items, compare_names);
     if (found->list.count || found->passed_over.count) return true;

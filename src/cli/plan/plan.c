@@ -162,6 +162,8 @@ static int run(struct invocation *invocation) {
         reports[i].kernel = apply_options(invocation, found.list.items[i]);
         if (!question_answer(&question, &reports[i], &error))
             return command_refused(invocation, &error);
+        if (own->code && reports[i].tie)
+            return command_misused(invocation, "%s", plan_tie_text(&reports[i]));
     }
     return present(invocation, reports, count);
 }

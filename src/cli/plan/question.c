@@ -143,11 +143,24 @@ static bool count_clusters(const struct question *question, struct plan_report *
     return true;
 }
 
+static const char *tie_of(const struct plan_kernel *kernel, struct heddle_shape size) {
+    if (is_given(kernel->needs.required_block)) return NULL; // which is then the one proposed
+    if (kernel->ties[0]) return kernel->ties[0];
+    return size.y > 1 && kernel->ties[1] ? kernel->ties[1] : size.z > 1 ? kernel->ties[2] : NULL;
+}
+
 bool question_answer(const struct question *question, struct plan_report *report,
                      struct error *error) {
     report->sized = is_given(question->size) || is_given(question->grid);
     report->chosen = !is_given(question->block) && !is_given(question->grid);
-    if (is_given(question->size) || report->chosen)
+    const char *tie = tie_of(&report->kernel, question->size);
+    if (tie && report->chosen) {
+        report->tie = tie;
+        report->plan = (struct heddle_plan){.valid = true};
+        return question->locate == LOCATE_NOTHING || error_set(error, "%s", plan_tie_text(report));
+    }
+    if (!tie && (is_given(question->size) || report->chosen))
+
         rank(report, report->sized ? question->size : LARGE_SIZE);
     struct heddle_shape block = block_for(question, report);
     report->plan = judge(report, question->size, grid_for(question, report, block), block);

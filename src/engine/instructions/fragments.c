@@ -123,25 +123,30 @@ INLINED struct lines lines_of(const struct warp_call *call, const struct fragmen
     return lines;
 }
 
-// Moves the matrix between memory and `dense`, which has memory's order but no padding.
+// Moves the matrix between memory and `dense`, which has memory's order but no padding. A GPU loads
+// eight rows of 16 bytes at a time, which decides what conflicts.
 static void transfer(const struct warp_call *call, struct lines lines, uint8_t *dense,
                      bool stores) {
-    unsigned piece_log = __builtin_ctzll(lines.base | lines.stride | lines.bytes | ROW_BYTES);
-    unsigned line_log = __builtin_ctzll(lines.bytes),
-             pieces = lines.count * lines.bytes >> piece_log;
+    unsigned size = 1U << __builtin_ctzll(lines.base | lines.stride | lines.bytes | ROW_BYTES);
+    unsigned across = (unsigned)lines.bytes / size, pieces = (unsigned)lines.count * across;
+    unsigned down = stores || lines.count % TILE_ROWS ? 1 : TILE_ROWS;
     for (unsigned first = 0; first < pieces; first += WARP_SIZE) {
-        uint64_t addresses[WARP_SIZE];
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
-            unsigned offset = (first + lane) << piece_log;
-            addresses[lane] =
-                lines.base + (offset >> line_log) * lines.stride + (offset & (lines.bytes - 1));
-        }
+        uint64_t addresses[WARP_SIZE] = {0};
+        uint8_t *places[WARP_SIZE], data[WARP_SIZE * ROW_BYTES];
         uint32_t mask = low_bits(ALL_LANES, pieces - first);
-        uint8_t *data = dense + (first << piece_log);
-        if (stores)
-            call_write(call, call->site->form.space, addresses, mask, 1U << piece_log, data);
-        else
-            call_read(call, call->site->form.space, addresses, mask, 1U << piece_log, data);
+        FOR_EACH_LANE (lane, mask) {
+            unsigned piece = first + lane, offset = piece / down % across * size;
+            unsigned row = piece / (down * across) * down + piece % down;
+            addresses[lane] = lines.base + row * lines.stride + offset;
+            places[lane] = dense + row * lines.bytes + offset;
+            if (stores) memcpy(data + lane * size, places[lane], size);
+        }
+        if (stores) {
+            call_write(call, call->site->form.space, addresses, mask, size, data);
+            continue;
+        }
+        call_read(call, call->site->form.space, addresses, mask, size, data);
+        FOR_EACH_LANE (lane, mask) memcpy(places[lane], data + lane * size, size);
     }
 }
 

@@ -241,6 +241,14 @@ static void advise_shape(struct plan_rows *rows, const struct plan_report *repor
                                                plan_reason_text(report, plan))});
 }
 
+const char *plan_tie_text(const struct plan_report *report) {
+    return arena_format(
+        report->arena,
+        "no block is proposed for %s, which may be right for one shape only: it %s. "
+        "Give that shape as --block to have it judged",
+        report->kernel.name, report->tie);
+}
+
 struct plan_rows plan_advice(const struct plan_report *report) {
     struct arena *arena = report->arena;
     const struct heddle_kernel *needs = &report->kernel.needs;
@@ -255,10 +263,6 @@ struct plan_rows plan_advice(const struct plan_report *report) {
                                        "first call cudaFuncSetAttribute(kernel, "
                                        "cudaFuncAttributeMaxDynamicSharedMemorySize, %" PRIu64 ")",
                                        needs->dynamic_shared)});
-    if (report->chosen && report->kernel.name && may_depend_on_shape(needs))
-        ADD_ROW(arena, &rows,
-                .cells = {"note", "a kernel with shared memory or barriers is often right for "
-                                  "one block shape only; if so, give that as --block"});
     advise_saving(&rows, report, CURVE_REGISTERS, "registers a thread");
     advise_saving(&rows, report, CURVE_SHARED, "bytes of shared memory");
     ADD_ROW(arena, &rows,

@@ -119,14 +119,33 @@ static json_t *report_of(const struct plan_report *report) {
     return result;
 }
 
+// The same fields, with null for all that describes a launch.
+static json_t *unshaped_report_of(const struct plan_report *report) {
+    struct plan_report judged = *report;
+    struct heddle_shape one = heddle_shape_make(1, 1, 1);
+    judged.plan = heddle_judge(report->device, &report->kernel.needs, one, one, one);
+    json_t *result = report_of(&judged), *value;
+    const char *key;
+    json_object_foreach(result, key, value) json_object_set_new(result, key, json_null());
+    json_object_update_new(result, kernel_of(&report->kernel));
+    json_object_update_new(result, json_pack("{s:b, s:[], s:[], s:[o]}", "valid", true,
+                                             "violations", "candidates", "advice",
+                                             document_string(plan_tie_text(report))));
+    return result;
+}
+
+static json_t *entry_of(const struct plan_report *report) {
+    return report->tie ? unshaped_report_of(report) : report_of(report);
+}
+
 json_t *plan_document(const struct plan_report *reports, size_t count) {
     size_t shown = 0;
     while (shown < count && reports[shown].plan.valid) shown++;
     json_t *document = document_create("plan", reports->device->name);
-    json_object_update_new(document, report_of(&reports[shown < count ? shown : 0]));
+    json_object_update_new(document, entry_of(&reports[shown < count ? shown : 0]));
     json_t *kernels = json_array();
     for (size_t i = 0; i < count && reports[i].kernel.name; i++)
-        json_array_append_new(kernels, report_of(&reports[i]));
+        json_array_append_new(kernels, entry_of(&reports[i]));
     json_object_set_new(document, "kernels", kernels);
     return document;
 }

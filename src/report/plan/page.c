@@ -231,6 +231,11 @@ static void write_report(struct page *page, const struct plan_report *report, bo
     static const char *const resources[] = {"Resource", ">A block takes", ">An SM has",
                                             ">Blocks that fit", NULL};
     const struct heddle_plan *plan = &report->plan;
+    if (report->tie) {
+        page_section(page, report->kernel.name, plan_kernel_text(report));
+        page_callout(page, TONE_ACCENT, "note", plan_tie_text(report), NULL);
+        return;
+    }
     page_section(page,
                  arena_format(report->arena, "%s%s", report->kernel.name ? report->kernel.name : "",
                               plan_launch_text(report, plan)),

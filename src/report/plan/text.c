@@ -106,6 +106,10 @@ static void print_report(struct terminal *terminal, const struct plan_report *re
         terminal_print(terminal, "%s: %s\n", report->kernel.name ? report->kernel.name : "Kernel",
                        plan_kernel_text(report));
     terminal_print(terminal, "\n");
+    if (report->tie) {
+        print_labelled(terminal, "note", plan_tie_text(report));
+        return;
+    }
     print_verdict(terminal, report);
     if (report->located) {
         print_facts(terminal, plan_place_facts(report));
@@ -130,6 +134,12 @@ static void print_report(struct terminal *terminal, const struct plan_report *re
 static void print_summary(struct terminal *terminal, const struct plan_report *report) {
     const struct heddle_plan *plan = &report->plan;
     terminal_print(terminal, "\n");
+    if (report->tie) {
+        terminal_styled(terminal, STYLE_BOLD, "%s\n", report->kernel.name);
+        terminal_print(terminal, "  %s\n", plan_kernel_text(report));
+        print_labelled(terminal, "note", plan_tie_text(report));
+        return;
+    }
     print_verdict(terminal, report);
     terminal_print(terminal, "  %s\n", plan_kernel_text(report));
     if (!plan->valid) return;
@@ -153,7 +163,6 @@ void plan_print(struct terminal *terminal, const struct plan_report *reports, si
     for (size_t i = 0; i < count; i++) print_summary(terminal, &reports[i]);
     terminal_print(terminal, "\n");
     print_labelled(terminal, "note",
-                   "--kernel NAME shows one kernel's reasons, pictures and code. A kernel with "
-                   "shared memory is often right for one block shape only; if so, give that as "
-                   "--block. Full occupancy is not top speed: `heddle tune` measures.");
+                   "--kernel NAME shows one kernel's reasons, pictures and code. Full occupancy is "
+                   "not top speed: `heddle tune` measures.");
 }

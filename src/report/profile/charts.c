@@ -136,17 +136,20 @@ void draw_roofline(struct page *page, struct arena *arena, const struct reviewed
     struct plot plot = {.page = page,
                         .description = "The device's roofline, and the launch's place on it",
                         .x = {"operations a byte", low, high, AXIS_LOG10, 0},
-                        .y = {"GFLOP/s at best", low * bandwidth, 3 * peak, AXIS_LOG10, 0}};
+                        .y = {"GFLOP/s",
+                              roofline->achieved > 0
+                                  ? fmin(low * bandwidth, roofline->achieved / 3e9)
+                                  : low * bandwidth,
+                              3 * peak, AXIS_LOG10, 0}};
     plot_begin(&plot);
     struct plot_point roof[] = {{low, low * bandwidth}, {roofline->ridge, peak}, {high, peak}};
     plot_line(&plot, roof, COUNT_OF(roof), TONE_ACCENT, false);
     if (roofline->intensity > 0) {
         double uncached = roofline->uncached_intensity;
-        plot_dot(&plot, (struct plot_point){uncached, fmin(peak, uncached * bandwidth)},
-                 TONE_WARNING, NULL, arena_format(arena, "%.3g operations a byte", uncached));
-        plot_dot(&plot, (struct plot_point){roofline->intensity, roofline->attainable / 1e9},
-                 TONE_OTHER,
-                 arena_format(arena, "%sFLOP/s", units_brief(roofline->attainable).text),
+        plot_dot(&plot, (struct plot_point){uncached, roofline->achieved / 1e9}, TONE_WARNING, NULL,
+                 arena_format(arena, "%.3g operations a byte", uncached));
+        plot_dot(&plot, (struct plot_point){roofline->intensity, roofline->achieved / 1e9},
+                 TONE_OTHER, arena_format(arena, "%sFLOP/s", units_brief(roofline->achieved).text),
                  arena_format(arena, "%.3g operations a byte", roofline->intensity));
     }
     plot_end(&plot);

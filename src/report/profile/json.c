@@ -1,7 +1,10 @@
-// The profile as a JSON document. docs/profile.md lists its fields.
+// The profile as a JSON document. docs/json.md lists its fields.
 #include "report/document.h"
 #include "report/limiters.h"
 #include "report/profile/report.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 static void set_count(json_t *object, const char *key, uint64_t value) {
     json_object_set_new(object, key, document_count(value));
@@ -100,7 +103,26 @@ static void set_roofline(json_t *parent, const struct roofline *roofline, uint64
     set_real(object, "uncached_intensity", roofline->uncached_intensity);
     set_real(object, "ridge", roofline->ridge);
     set_real(object, "attainable_flops_per_second", roofline->attainable);
+    set_real(object, "flops_per_second", roofline->achieved);
     set_string(object, "bound", roofline->memory_bound ? "memory" : "compute");
+}
+
+static void set_limits(json_t *parent, const struct reviewed_launch *launch) {
+    set_string(parent, "limited_by", limit_name(launch->assessment.estimate.binding));
+    json_t *shares = add_member(parent, "limits", json_object());
+    for (enum cost_limit limit = 0; limit < LIMIT_COUNT; limit++)
+        set_real(shares, limit_name(limit), limit_share(&launch->assessment, limit));
+    set_real(parent, "bytes_per_second", bytes_a_second(launch));
+}
+
+// For bench/model/refit alone. The numbers change with the model.
+static void set_model_counts(json_t *parent, const struct reviewed_launch *launch) {
+    double fields[COST_WORK_FIELDS];
+    memcpy(fields, &launch->assessment.launch.work, sizeof fields);
+    json_t *counts = add_member(parent, "model_counts", json_array());
+    for (size_t i = 0; i < COST_WORK_FIELDS; i++)
+        json_array_append_new(counts, document_real(fields[i]));
+    set_string(parent, "symbol", launch->profile->kernel);
 }
 
 static void set_launch(json_t *object, const struct reviewed_launch *launch) {
@@ -116,6 +138,8 @@ static void set_launch(json_t *object, const struct reviewed_launch *launch) {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         set_real(object, metric_name(metric), launch->metrics[metric]);
     set_real(object, "estimated_us", 1e6 * launch->assessment.seconds);
+    set_limits(object, launch);
+    if (getenv("HEDDLE_MODEL_COUNTS")) set_model_counts(object, launch);
     set_counters(object, &profile->total);
     set_roofline(object, &launch->assessment.roofline, profile->footprint);
 

@@ -94,6 +94,27 @@ static void draw_counters(struct page *page, struct arena *arena,
     page_table_end(page);
 }
 
+static void draw_limits(struct page *page, struct arena *arena,
+                        const struct reviewed_launch *launch) {
+    enum cost_limit limits[LIMIT_COUNT];
+    limits_by_share(&launch->assessment, limits);
+    page_card(
+        page, CARD_FULL, "What limits it",
+        arena_format(
+            arena,
+            "The part of the estimated time that each would take alone. The launch moves %sB/s.",
+            units_brief(bytes_a_second(launch)).text));
+    page_table(page, (const char *const[]){"Limit", "Share", NULL});
+    for (size_t i = 0; i < LIMIT_COUNT && limit_share(&launch->assessment, limits[i]) >= 0.02;
+         i++) {
+        double share = limit_share(&launch->assessment, limits[i]);
+        page_row(page, TONE_PLAIN);
+        page_cell(page, "%s", limit_title(limits[i]));
+        page_bar_cell(page, share, i ? TONE_ACCENT : TONE_WARNING, "%.0f%%", 100 * share);
+    }
+    page_table_end(page);
+}
+
 static void draw_launch(struct page *page, struct arena *arena,
                         const struct reviewed_launch *launch) {
     const struct launch_profile *profile = launch->profile;
@@ -108,6 +129,7 @@ static void draw_launch(struct page *page, struct arena *arena,
         page_callout(page, advice->gain >= 1.5 ? TONE_BAD : TONE_WARNING,
                      arena_format(arena, "about %s×", units_gain(advice->gain).text),
                      advice->message, advice->help);
+    draw_limits(page, arena, launch);
     draw_source(page, arena, launch);
     draw_grid(page, arena, profile);
     draw_waves(page, arena, &launch->assessment);

@@ -128,16 +128,57 @@ const char *describe_branches(struct arena *arena, const struct work_counts *wor
 const char *describe_roofline(struct arena *arena, const struct reviewed_launch *launch) {
     const struct roofline *roofline = &launch->assessment.roofline;
     struct quantity bytes = units_bytes((double)launch->profile->footprint);
-    uint64_t tensor = launch->profile->total.work.tensor_operations;
-    if (tensor)
-        return arena_format(arena,
-                            "%s operations on %s by tensor cores, which the roofline leaves out",
-                            units_brief((double)tensor).text, bytes.text);
     if (!roofline->operations)
         return arena_format(arena, "no floating-point work on %s", bytes.text);
-    return arena_format(arena, "%s %s-precision operations on %s: bound by %s",
-                        units_brief(roofline->operations).text, roofline->precision, bytes.text,
-                        roofline->memory_bound ? "memory" : "arithmetic");
+    return arena_format(arena, "%s %s%s operations on %s: %sFLOP/s, under a roof of %sFLOP/s",
+                        units_brief(roofline->operations).text, roofline->precision,
+                        strcmp(roofline->precision, "tensor") == 0 ? "-core" : "-precision",
+                        bytes.text, units_brief(roofline->achieved).text,
+                        units_brief(roofline->attainable).text);
+}
+
+static const struct {
+    const char *name, *title;
+} limits[LIMIT_COUNT] = {
+    [LIMIT_ISSUE] = {"issue", "issuing instructions"},
+    [LIMIT_INTEGER] = {"integer", "integer arithmetic"},
+    [LIMIT_DOUBLE] = {"double", "double precision"},
+    [LIMIT_SPECIAL] = {"special", "special functions"},
+    [LIMIT_TENSOR] = {"tensor", "tensor cores"},
+    [LIMIT_L1] = {"l1", "L1 and shared memory"},
+    [LIMIT_CONSTANT] = {"constant", "the constant cache"},
+    [LIMIT_L2] = {"l2", "the L2 cache"},
+    [LIMIT_MEMORY] = {"memory", "device memory"},
+    [LIMIT_ATOMICS] = {"atomics", "atomics"},
+    [LIMIT_LATENCY] = {"latency", "latency"},
+    [LIMIT_DISPATCH] = {"dispatch", "starting blocks"},
+    [LIMIT_LAUNCH] = {"launch", "the launch itself"},
+};
+
+const char *limit_name(enum cost_limit limit) {
+    return limits[limit].name;
+}
+
+const char *limit_title(enum cost_limit limit) {
+    return limits[limit].title;
+}
+
+double limit_share(const struct assessment *assessment, enum cost_limit limit) {
+    return assessment->estimate.floors_us[limit] / assessment->estimate.us;
+}
+
+void limits_by_share(const struct assessment *assessment, enum cost_limit sorted[LIMIT_COUNT]) {
+    for (enum cost_limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        size_t place = limit;
+        for (; place && limit_share(assessment, sorted[place - 1]) < limit_share(assessment, limit);
+             place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = limit;
+    }
+}
+
+double bytes_a_second(const struct reviewed_launch *launch) {
+    return (double)launch->profile->footprint / launch->seconds;
 }
 
 const char *describe_caveat(struct arena *arena, const struct launch_profile *profile) {

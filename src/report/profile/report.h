@@ -57,6 +57,14 @@ const char *copy_direction_title(enum copy_direction direction);
 const char *describe_resources(struct arena *arena, const struct kernel_resources *resources);
 const char *describe_branches(struct arena *arena, const struct work_counts *work);
 const char *describe_roofline(struct arena *arena, const struct reviewed_launch *launch);
+// "l1", and "L1 and shared memory".
+const char *limit_name(enum cost_limit limit);
+const char *limit_title(enum cost_limit limit);
+// The part of the estimated time that this limit alone would take.
+double limit_share(const struct assessment *assessment, enum cost_limit limit);
+void limits_by_share(const struct assessment *assessment, enum cost_limit sorted[LIMIT_COUNT]);
+// Of its footprint, by the estimated time.
+double bytes_a_second(const struct reviewed_launch *launch);
 // Why the counts are not exact and whole, or null.
 const char *describe_caveat(struct arena *arena, const struct launch_profile *profile);
 

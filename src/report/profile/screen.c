@@ -2,6 +2,7 @@
 #include "report/limiters.h"
 #include "report/profile/report.h"
 #include "report/source.h"
+#include "support/demangle.h"
 #include "support/file.h"
 #include "support/utf8.h"
 
@@ -53,6 +54,21 @@ static void print_traffic(struct screen *screen, enum traffic traffic,
                          counts->units > counts->ideal
                              ? SAY("; %s would do", units_count(counts->ideal).text)
                              : ""));
+}
+
+static void print_limits(struct screen *screen, const struct reviewed_launch *launch) {
+    const struct assessment *assessment = &launch->assessment;
+    enum cost_limit limits[LIMIT_COUNT];
+    limits_by_share(assessment, limits);
+    const char *detail = limit_title(limits[0]);
+    for (size_t i = 1; i < 3 && limit_share(assessment, limits[i]) >= 0.2; i++)
+        detail = SAY("%s%s %s %.0f%%", detail, i == 1 ? "; then" : ",", limit_title(limits[i]),
+                     100 * limit_share(assessment, limits[i]));
+    print_row(screen, "limited by", STYLE_PLAIN,
+              SAY("%.0f%%", 100 * limit_share(assessment, limits[0])),
+              launch->profile->footprint
+                  ? SAY("%s; moves %sB/s", detail, units_brief(bytes_a_second(launch)).text)
+                  : detail);
 }
 
 static void print_counts(struct screen *screen, const struct reviewed_launch *launch) {
@@ -150,7 +166,8 @@ static void print_advice(struct screen *screen, const struct advice *advice) {
 
 static void print_launch(struct screen *screen, const struct reviewed_launch *launch) {
     const struct launch_profile *profile = launch->profile;
-    terminal_styled(screen->terminal, STYLE_BOLD, "\n%s%s\n", launch->name, launch->shape);
+    terminal_styled(screen->terminal, STYLE_BOLD, "\n%s%s\n",
+                    demangle_brief(&screen->arena, launch->name), launch->shape);
     terminal_styled(
         screen->terminal, STYLE_DIM, "  %s, estimated at %s%s; %s\n",
         units_of(profile->count, "launch").text, units_duration(launch->assessment.seconds).text,
@@ -158,6 +175,7 @@ static void print_launch(struct screen *screen, const struct reviewed_launch *la
     const char *caveat = describe_caveat(&screen->arena, profile);
     if (caveat)
         print_row(screen, profile->sampled ? "sampled" : "incomplete", STYLE_PLAIN, "", caveat);
+    print_limits(screen, launch);
     print_counts(screen, launch);
     print_lines(screen, launch);
     if (launch->advice.count) terminal_print(screen->terminal, "\n");

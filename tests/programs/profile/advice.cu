@@ -88,7 +88,7 @@ KERNEL grid_stride(float *a, int n) {
 // CHECK:      shapes:
 // CHECK-NEXT: end
 KERNEL shapes(float *a) {
-    a[X] = 1;
+    a[X] = a[X + (int)a[X + (int)a[X]]];
 }
 
 // CHECK:      long_blocks:
@@ -140,10 +140,11 @@ int main() {
     every_other<<<256, 256>>>(a);
     grid_stride<<<1, 256>>>(a, n);
     grid_stride<<<768, 256>>>(a, n);
+    cudaMemset(a, 0, n * sizeof *a);
     shapes<<<1024, 16>>>(a);
     shapes<<<1024, 32>>>(a);
-    shapes<<<1024, 128, 40 << 10>>>(a);
-    shapes<<<1024, 128>>>(a);
+    shapes<<<4096, 128, 40 << 10>>>(a);
+    shapes<<<4096, 128>>>(a);
     long_blocks<<<129, 1024>>>(a, 1000);
     long_blocks<<<128, 1024>>>(a, 1000);
     tensor_tile<<<64, 128>>>((half *)a, a + 4096);

@@ -1,5 +1,6 @@
 // The observer, driven as the engine drives it, and its counts on their way to the command.
 #include "profile/tally.h"
+#include "abi/machine.h"
 #include "engine/observer.h"
 #include "profile/records.h"
 #include "unit.h"
@@ -14,13 +15,14 @@ struct description {
     struct abi_site sites[2];
     struct abi_basic_block basic_blocks[2];
     struct abi_work work[2];
+    struct abi_schedule schedules[2];
     char strings[8];
 };
 
 #define TABLE(name) .name = {offsetof(struct description, name), COUNT_OF(description.name)}
 
 static const struct description description = {
-    .kernel = {TABLE(sites), TABLE(basic_blocks), TABLE(work), TABLE(strings)},
+    .kernel = {TABLE(sites), TABLE(basic_blocks), TABLE(work), TABLE(schedules), TABLE(strings)},
     .sites = {{.location = {1, 10, 0}}, {.location = {1, 13, 0}}},
     .basic_blocks = {{.branch = {1, 11, 0}, .conditional = true}},
     .work = {{.location = {1, 10, 0}, .instructions = 5, .float_operations = 2},
@@ -37,12 +39,12 @@ struct run {
 
 static void begin(struct run *run, uint32_t blocks, uint64_t sample) {
     *run = (struct run){.launch = {.kernel = "k", .grid = {blocks, 1, 1}, .block = {64, 1, 1}}};
-    run->tally = tally_attach(&run->launch, sample);
+    run->tally = tally_attach(&run->launch, &(struct kernel_resources){0}, sample);
     run->launch.observer->begin_launch(run->tally, &run->launch, &description.kernel);
 }
 
 static const struct counters *finish(struct run *run) {
-    tally_finish(run->tally, &run->arena, &run->profile);
+    tally_finish(run->tally, NULL, &run->arena, &run->profile);
     return &run->profile.total;
 }
 
