@@ -32,6 +32,7 @@ set(HEDDLE_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(HEDDLE_PRIVATE_DIR ${PROJECT_BINARY_DIR}/lib/heddle)
 
 find_package(Threads REQUIRED)
+include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Toolkit.cmake)
 heddle_add_layers()

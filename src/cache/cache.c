@@ -68,7 +68,7 @@ void cache_destroy(struct cache *cache) {
     free(cache);
 }
 
-struct cache_source *cache_source_create(struct cache *cache, const struct ptx_text *texts,
+struct cache_source *cache_source_create(const struct cache *cache, const struct ptx_text *texts,
                                          size_t count) {
     struct cache_source *source = allocate_zeroed(1, sizeof *source);
     source->cache = cache;
@@ -78,6 +78,11 @@ struct cache_source *cache_source_create(struct cache *cache, const struct ptx_t
     pthread_mutex_init(&source->lock, NULL);
     pthread_cond_init(&source->changed, NULL);
     return source;
+}
+
+struct cache_source *cache_source_beside(const struct cache_source *source,
+                                         const struct ptx_text *texts, size_t count) {
+    return cache_source_create(source->cache, texts, count);
 }
 
 void cache_source_destroy(struct cache_source *source) {

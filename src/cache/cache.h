@@ -23,8 +23,12 @@ struct cache *cache_create(const char *compiler_path);
 void cache_destroy(struct cache *cache);
 
 // The texts must outlive the source. Its kernels are unloaded with it.
-struct cache_source *cache_source_create(struct cache *cache, const struct ptx_text *texts,
+struct cache_source *cache_source_create(const struct cache *cache, const struct ptx_text *texts,
                                          size_t count);
+// Another, in the same cache.
+struct cache_source *cache_source_beside(const struct cache_source *source,
+                                         const struct ptx_text *texts, size_t count);
+
 void cache_source_destroy(struct cache_source *source);
 
 // Thread-safe. Both remember their answers, so that asking again is cheap.

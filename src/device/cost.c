@@ -20,6 +20,12 @@ void cost_work_add(struct cost_work *sum, const struct cost_work *work, double w
     memcpy(sum, sums, sizeof sums);
 }
 
+void cost_work_keep_bytes(struct cost_work *work, const struct cost_work *original) {
+    work->read_bytes = original->read_bytes;
+    work->written_bytes = original->written_bytes;
+    work->distinct_bytes = original->distinct_bytes;
+}
+
 struct cost_work cost_work_of_copying(struct heddle_shape size, struct heddle_shape block) {
     const double instructions = 16, chain_cycles = 80;
     struct heddle_warp_layout layout = heddle_warp_layout_of(size, block, sizeof(float));

@@ -44,6 +44,8 @@ struct cost_work {
 enum { COST_WORK_FIELDS = sizeof(struct cost_work) / sizeof(double) };
 
 void cost_work_add(struct cost_work *sum, const struct cost_work *work, double weight);
+// For another way of doing the same, whose sample would only show them less well.
+void cost_work_keep_bytes(struct cost_work *work, const struct cost_work *original);
 // Stands in where nothing was counted: each thread copies a 4-byte element of a row-major array.
 struct cost_work cost_work_of_copying(struct heddle_shape size, struct heddle_shape block);
 

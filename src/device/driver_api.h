@@ -42,6 +42,7 @@
     FUNCTION(cuModuleGetFunction)                                                                  \
     FUNCTION(cuModuleGetGlobal)                                                                    \
     FUNCTION(cuModuleLoadData)                                                                     \
+    FUNCTION(cuModuleUnload)                                                                       \
     FUNCTION(cuPointerGetAttributes)                                                               \
     FUNCTION(cuStreamCreate)                                                                       \
     FUNCTION(cuStreamSynchronize)

@@ -115,5 +115,24 @@ void find_arrays(struct arena *arena, struct shape_facts *facts) {
     FOR_EACH_ITEM (block, &kernel->blocks)
         FOR_EACH_ITEM (instruction, &(*block)->instructions)
             count_access(&tracer, instruction, (*block)->loop != NO_BLOCK);
+    uint64_t *arrays = ARENA_NEW(arena, uint64_t, kernel->registers.count + 1);
+    for (size_t i = 0; i < kernel->registers.count; i++)
+        arrays[i] = tracer.origins[i] < FROM_THE_BLOCK ? (uint64_t)tracer.origins[i] : 0;
+    facts->register_arrays = arrays;
     arena_release(&scratch);
+}
+
+uint64_t shape_facts_arrays(const struct shape_facts *facts, const struct ptx_operand *address) {
+    if (address->kind == PTX_REGISTER) return facts->register_arrays[address->index];
+    const struct ptx_variable *variable =
+        address->kind == PTX_VARIABLE ? facts->kernel->variables.items[address->index].declaration
+                                      : NULL;
+    for (size_t i = 0; i < facts->arrays.count; i++) {
+        const struct array_use *array = &facts->arrays.items[i];
+        if (variable ? array->variable == variable
+                     : address->kind == PTX_ARGUMENT && !array->variable &&
+                           array->argument_offset == address->index)
+            return UINT64_C(1) << i;
+    }
+    return 0;
 }

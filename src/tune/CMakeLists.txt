@@ -1,4 +1,4 @@
-heddle_layer(tune LIBRARIES heddle_equivalence heddle_code heddle_device heddle_engine heddle_profile EXCLUDE gpu/)
+heddle_layer(tune LIBRARIES heddle_rewrite heddle_code heddle_device heddle_engine heddle_profile EXCLUDE gpu/)
 
 # What enters a program on a real GPU. It opens the driver and CUPTI when it runs.
 find_path(HEDDLE_CUPTI_HEADERS cupti.h

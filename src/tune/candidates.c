@@ -184,17 +184,37 @@ bool candidate_is_faster(const struct candidate *candidate, const struct candida
     return other->time_us - candidate->time_us > noise_us(candidate) + noise_us(other);
 }
 
+bool candidates_show_race(const struct candidates *candidates) {
+    FOR_EACH_ITEM (candidate, candidates)
+        if ((candidate->state == CANDIDATE_DIFFERS || candidate->state == CANDIDATE_FAULTED) &&
+            !candidate_is_rewritten(candidate))
+            return true;
+    return false;
+}
+
+static bool is_eligible(const struct candidates *candidates, const struct candidate *candidate) {
+    const struct rewrites *rewrites = &candidate->rewrites;
+    unsigned assumed = ASSUMES_SHAPE * candidate_is_rewritten(candidate) |
+                       ASSUMES_CONSTANTS * rewrites->constants |
+                       ASSUMES_DISTINCT * rewrites->distinct | ASSUMES_ALIGNMENT * rewrites->wide;
+    return candidate->state == CANDIDATE_TIMED && !(assumed & candidates->broken) &&
+           candidate_is_faster(candidate, candidates->items);
+}
+
 const struct candidate *candidates_best(const struct candidates *candidates) {
-    const struct candidate *original = candidates->items, *best = original;
-    if (original->state != CANDIDATE_TIMED) return original;
-    // Its threads race, so a shape that matched may only have been lucky.
+    const struct candidate *original = candidates->items, *fastest = original;
+    // If its threads race, a shape that matched may only have been lucky.
+    if (original->state != CANDIDATE_TIMED || candidates_show_race(candidates)) return original;
     FOR_EACH_ITEM (candidate, candidates)
-        if (candidate->state == CANDIDATE_DIFFERS || candidate->state == CANDIDATE_FAULTED)
-            return original;
-    FOR_EACH_ITEM (candidate, candidates)
-        if (candidate->state == CANDIDATE_TIMED && candidate->time_us < best->time_us &&
-            candidate_is_faster(candidate, original))
+        if (is_eligible(candidates, candidate) && candidate->time_us < fastest->time_us)
+            fastest = candidate;
+    const struct candidate *best = fastest;
+    FOR_EACH_ITEM (candidate, candidates) {
+        int more = (int)rewrites_count(&candidate->rewrites) - (int)rewrites_count(&best->rewrites);
+        if (is_eligible(candidates, candidate) && !candidate_is_faster(fastest, candidate) &&
+            (more < 0 || (more == 0 && candidate->time_us < best->time_us)))
             best = candidate;
+    }
     return best;
 }
 

@@ -4,6 +4,7 @@
 #include "tune/ranges.h"
 #include "tune/rehearsal.h"
 #include "tune/sample.h"
+#include "tune/simulation.h"
 #include "tune/tuner.h"
 
 #include <pthread.h>
@@ -21,7 +22,8 @@ struct estimator {
 };
 
 struct analysed_kernel {
-    const struct ptx_program *program;
+    struct ptx_program *program;
+    struct ptx_function *function;
     struct shape_facts facts;
     bool known; // otherwise the engine cannot run it either, and will say why
 };
@@ -33,6 +35,9 @@ struct subject {
     const struct host_launch *launch;
     struct tune_group *group;
     struct shape_equivalence equivalence;
+    struct launch_memory memory;
+    struct cost_work work; // of the original
+    struct arena arena;
 };
 
 static const struct analysed_kernel *analyse(struct estimator *estimator,
@@ -49,16 +54,17 @@ static const struct analysed_kernel *analyse(struct estimator *estimator,
     struct ptx_program *program = *slot;
     struct ptx_function *function = program ? ptx_find_kernel(program, kernel->name) : NULL;
     analysed->program = program;
+    analysed->function = function;
     analysed->known =
         function && shape_facts_of(arena, program, function, &analysed->facts, &ignored);
     return analysed;
 }
 
-static double bytes_moved(const struct subject *subject, const struct ptx_program *program) {
+static struct launch_memory find_memory(struct subject *subject,
+                                        const struct ptx_program *program) {
     const struct shape_facts *facts = subject->equivalence.facts;
     const struct launch *launch = subject->launch->launch;
-    struct arena scratch = {0};
-    uint64_t *addresses = ARENA_NEW(&scratch, uint64_t, facts->arrays.count);
+    uint64_t *addresses = ARENA_NEW(&subject->arena, uint64_t, facts->arrays.count);
     for (size_t i = 0; i < facts->arrays.count; i++) {
         const struct array_use *array = &facts->arrays.items[i];
         addresses[i] =
@@ -70,12 +76,10 @@ static double bytes_moved(const struct subject *subject, const struct ptx_progra
     for (size_t i = 0; i < facts->arrays.count; i++) {
         const struct allocation *found = memory_find(subject->estimator->memory, addresses[i]);
         if (found && !ranges_find(&memory.ranges, found->address))
-            LIST_PUSH(&scratch, &memory.ranges,
+            LIST_PUSH(&subject->arena, &memory.ranges,
                       (struct memory_range){.address = found->address, .size = found->size});
     }
-    double bytes = launch_memory_bytes(&memory);
-    arena_release(&scratch);
-    return bytes;
+    return memory;
 }
 
 static void send_estimate(const struct subject *subject, size_t index, struct candidate *candidate,
@@ -92,10 +96,9 @@ static void send_estimate(const struct subject *subject, size_t index, struct ca
 }
 
 // Stops unfinished at a block that faults or is interrupted.
-static enum tune_status estimate_by_replay(const struct subject *subject,
-                                           struct candidates *candidates) {
+static enum tune_status estimate_by_replay(struct subject *subject, struct candidates *candidates) {
     uint64_t deadline_ns = now_ns() + tuner_allowance_ns(&subject->estimator->tuner);
-    struct cost_work original = {0};
+
     for (size_t i = 0; i < candidates->count; i++) {
         if (i > 0 && now_ns() > deadline_ns) return TUNE_OUT_OF_TIME;
         struct candidate *candidate = &candidates->items[i];
@@ -105,16 +108,14 @@ static enum tune_status estimate_by_replay(const struct subject *subject,
         struct cost_work counted, work = {0};
         if (!sample_by_replay(subject->workers, &launch, subject->launch->resources, &counted))
             return TUNE_UNFINISHED;
-        if (i == 0) original = counted;
+        if (i == 0) subject->work = counted;
 
         // Every shape has the same threads do the same, so scaling each sample to one total takes
         // out the luck of which blocks it holds. A grid-stride loop's start is not the same.
         bool alike = !axes_stride(subject->equivalence.axes) && counted.lane_instructions > 0;
         cost_work_add(&work, &counted,
-                      alike ? original.lane_instructions / counted.lane_instructions : 1);
-        work.read_bytes = original.read_bytes;
-        work.written_bytes = original.written_bytes;
-        work.distinct_bytes = original.distinct_bytes;
+                      alike ? subject->work.lane_instructions / counted.lane_instructions : 1);
+        cost_work_keep_bytes(&work, &subject->work);
         work.longest_path = counted.longest_path;
         send_estimate(subject, i, candidate, &work);
     }
@@ -134,7 +135,8 @@ static bool look_into(struct subject *subject) {
     if (kernel->known) {
         subject->equivalence =
             shape_equivalence_of(facts, &group->shape, launch->launch->arguments);
-        group->summary.bytes = bytes_moved(subject, kernel->program);
+        subject->memory = find_memory(subject, kernel->program);
+        group->summary.bytes = launch_memory_bytes(&subject->memory);
     }
     if (obstacle.text) {
         tuner_leave_alone(tuner, group, TUNE_LEFT_ALONE, obstacle, &launch->call->stack);
@@ -145,7 +147,16 @@ static bool look_into(struct subject *subject) {
         tuner_plan(tuner, group, subject->estimator->device, &launch->resources->kernel,
                    &subject->equivalence, &launch->call->stack);
     enum tune_status status = estimate_by_replay(subject, &candidates);
+    struct climb climb = {tuner,
+                          group,
+                          subject->estimator->device,
+                          {kernel->program, kernel->function, &subject->equivalence,
+                           launch->launch->dynamic_shared_bytes, NULL},
+                          .candidates = &candidates};
+    if (status == TUNE_SEARCHED)
+        simulation_climb(climb, subject->workers, launch, &subject->memory, &subject->work);
     if (candidates.items[0].state != CANDIDATE_TIMED)
+
         tuner_leave_alone(tuner, group, TUNE_LEFT_ALONE,
                           (struct shape_reason){.text = "does not run to its end"}, NULL);
     tuner_conclude(tuner, group, status, now_ns() - start_ns);
@@ -181,6 +192,11 @@ static enum launch_outcome time_engine(const struct subject *subject, struct lau
     return outcome;
 }
 
+static uint64_t allocation_of(void *memory, uint64_t address) {
+    const struct allocation *allocation = memory_find(memory, address);
+    return allocation ? allocation->address : 0;
+}
+
 static enum launch_outcome run_launch(void *context, struct workers *workers,
                                       const struct host_launch *launch,
                                       struct launch_fault *fault) {
@@ -194,9 +210,13 @@ static enum launch_outcome run_launch(void *context, struct workers *workers,
     subject.group = tuner_count(&estimator->tuner, launch->kernel, launch->kernel->name, &shape);
     bool first = subject.group && subject.group->count == 1;
     bool times_engine = subject.group && estimator->tuner.task == TASK_TIME_CPU;
+    if (subject.group && subject.group->climbed)
+        climb_follow(&estimator->tuner, subject.group, &shape, launch->launch->dynamic_shared_bytes,
+                     launch->launch->arguments, allocation_of, estimator->memory);
     if (first && times_engine) rehearse(&subject);
     bool must_watch = first && !times_engine && !look_into(&subject);
     pthread_mutex_unlock(&estimator->lock);
+    arena_release(&subject.arena);
 
     enum launch_outcome outcome = times_engine ? time_engine(&subject, fault)
                                   : must_watch ? watch(&subject, fault)
@@ -217,6 +237,9 @@ static void copying(void *context, const struct host_transfer *transfer) {
         return;
     bool pinned = (to_device ? transfer->source : transfer->target).allocation != NULL;
     uint64_t bytes = transfer->row_bytes * transfer->rows * transfer->slices;
+    if (!to_device && bytes == transfer->row_bytes)
+        tuner_digest(&estimator->tuner,
+                     memory_translate(estimator->memory, transfer->source.address, bytes), bytes);
     results_send_total(estimator->tuner.sink, to_device ? TOTAL_COPY_IN_US : TOTAL_COPY_OUT_US,
                        cost_copy_us(estimator->device, bytes, to_device, pinned));
 }

@@ -48,6 +48,23 @@ static bool add_stand_in(struct rehearsal *rehearsal, uint64_t address) {
     return copy != NULL;
 }
 
+static uint64_t redirected(const struct rehearsal *rehearsal, uint64_t address) {
+    const struct stand_in *stand_in = stand_in_at(rehearsal, address);
+    return stand_in ? address + stand_in->copy->address - stand_in->original->address : address;
+}
+
+static const void *redirect_arguments(struct rehearsal *rehearsal, const struct launch *launch,
+                                      const struct shape_facts *facts) {
+    uint8_t *arguments = ARENA_NEW(&rehearsal->arena, uint8_t, launch->argument_bytes + 1);
+    if (launch->argument_bytes > 0) memcpy(arguments, launch->arguments, launch->argument_bytes);
+    FOR_EACH_ITEM (array, &facts->arrays) {
+        if (array->variable) continue;
+        uint64_t address = redirected(rehearsal, array_argument(array, launch->arguments));
+        memcpy(arguments + array->argument_offset, &address, sizeof address);
+    }
+    return arguments;
+}
+
 // Null if something that the kernel writes has no stand-in.
 static const void *redirect(struct rehearsal *rehearsal, const struct launch *launch,
                             const struct shape_facts *facts) {
@@ -55,16 +72,12 @@ static const void *redirect(struct rehearsal *rehearsal, const struct launch *la
         if (array->written_bytes > 0 &&
             (array->variable || !add_stand_in(rehearsal, array_argument(array, launch->arguments))))
             return NULL;
-    uint8_t *arguments = ARENA_NEW(&rehearsal->arena, uint8_t, launch->argument_bytes + 1);
-    if (launch->argument_bytes > 0) memcpy(arguments, launch->arguments, launch->argument_bytes);
-    FOR_EACH_ITEM (array, &facts->arrays) {
-        uint64_t address = array->variable ? 0 : array_argument(array, launch->arguments);
-        const struct stand_in *stand_in = stand_in_at(rehearsal, address);
-        if (!stand_in) continue;
-        address += stand_in->copy->address - stand_in->original->address;
-        memcpy(arguments + array->argument_offset, &address, sizeof address);
-    }
-    return arguments;
+    return redirect_arguments(rehearsal, launch, facts);
+}
+
+static void release(struct rehearsal *rehearsal) {
+    FOR_EACH_ITEM (stand_in, &rehearsal->stand_ins) memory_free(rehearsal->memory, stand_in->copy);
+    arena_release(&rehearsal->arena);
 }
 
 static void refresh(const struct rehearsal *rehearsal) {
@@ -81,21 +94,57 @@ bool rehearsal_time(struct workers *workers, const struct launch *launch,
         facts->writes_elsewhere)
         return false;
     struct rehearsal rehearsal = {.memory = launch->memory};
-    struct launch redirected = *launch;
-    redirected.arguments = redirect(&rehearsal, launch, facts);
+    struct launch moved = *launch;
+    moved.arguments = redirect(&rehearsal, launch, facts);
     struct run_times times = {0};
     struct candidate median = {0};
-    bool done = redirected.arguments != NULL;
+    bool done = moved.arguments != NULL;
     for (double spent_us = 0; done && spent_us < ENOUGH_US && times.count < MAX_RUNS;) {
         struct launch_fault fault;
         refresh(&rehearsal);
-        done = rehearsal_time_once(workers, &redirected, &fault, time_us) == LAUNCH_DONE;
+        done = rehearsal_time_once(workers, &moved, &fault, time_us) == LAUNCH_DONE;
         // The first run warms up, unless it is long enough to need none.
         if (spent_us > 0 || *time_us >= ENOUGH_US) run_times_add(&times, *time_us, &median);
         spent_us += *time_us + 1;
     }
-    FOR_EACH_ITEM (stand_in, &rehearsal.stand_ins) memory_free(rehearsal.memory, stand_in->copy);
-    arena_release(&rehearsal.arena);
+    release(&rehearsal);
     *time_us = median.time_us;
     return done && times.count > 0;
+}
+
+static bool run_redirected(struct workers *workers, struct rehearsal *rehearsal,
+                           struct rehearsed_launch rehearsed, const struct shape_facts *facts) {
+    struct launch moved = *rehearsed.launch;
+    struct launch_fault fault;
+    uint64_t *variables = ARENA_NEW(&rehearsal->arena, uint64_t, rehearsed.variable_count + 1);
+    for (size_t i = 0; i < rehearsed.variable_count; i++)
+        variables[i] = redirected(rehearsal, moved.variable_addresses[i]);
+    moved.variable_addresses = variables;
+    moved.arguments = redirect_arguments(rehearsal, &moved, facts);
+    moved.progress = NULL;
+    return launch_run(workers, &moved, &fault) == LAUNCH_DONE;
+}
+
+bool rehearsal_compare(struct workers *workers, const struct rehearsed_launch launches[2],
+                       const struct launch_memory *memory) {
+    const struct shape_facts *facts = memory->equivalence->facts;
+    struct memory *device = launches->launch->memory;
+    struct rehearsal rehearsals[2] = {{.memory = device}, {.memory = device}};
+    bool same = true;
+    for (size_t i = 0; i < 2 * facts->arrays.count; i++)
+        if (facts->arrays.items[i / 2].written_bytes > 0)
+            same = same && add_stand_in(&rehearsals[i % 2], memory->addresses[i / 2]);
+    for (unsigned i = 0; same && i < 2; i++) refresh(&rehearsals[i]);
+    for (unsigned i = 0; same && i < 2; i++)
+        same = run_redirected(workers, &rehearsals[i], launches[i], facts);
+    for (size_t i = 0; same && i < rehearsals->stand_ins.count; i++) {
+        size_t size = rehearsals->stand_ins.items[i].original->size;
+        same = snapshot_is_near(
+            memory_translate(device, rehearsals[1].stand_ins.items[i].copy->address, size),
+            memory_translate(device, rehearsals[0].stand_ins.items[i].copy->address, size), size,
+            facts->float_atomics);
+    }
+    release(&rehearsals[0]);
+    release(&rehearsals[1]);
+    return same;
 }

@@ -14,6 +14,7 @@ void results_send_summary(struct sink *sink, const struct tune_summary *summary,
     record_add(&line, "kernel", summary->kernel);
     record_add_number(&line, "status", summary->status);
     record_add(&line, "reason", summary->reason.text);
+    record_add(&line, "not-rewritten", summary->not_rewritten);
     record_add(&line, "file", summary->reason.file);
     record_add_number(&line, "line", summary->reason.line);
     record_add_numbers(&line, "axes",
@@ -43,6 +44,7 @@ static void receive_summary(struct tune_results *results, struct tune_result *re
     summary->reason =
         (struct shape_reason){keep(results, record, "reason"), keep(results, record, "file"),
                               (uint32_t)record_number(record, "line")};
+    summary->not_rewritten = keep(results, record, "not-rewritten");
     record_numbers(record, "axes", axes, 3);
     for (unsigned axis = 0; axis < 3; axis++)
         summary->axes[axis] = (enum axis_equivalence)min_u64(axes[axis], AXIS_STRIDED);
@@ -63,6 +65,10 @@ void results_send_candidate(struct sink *sink, uint64_t group, size_t index,
     record_add_number(&line, "index", index);
     record_add_shape(&line, "grid", candidate->shape.grid);
     record_add_shape(&line, "block", candidate->shape.block);
+    uint64_t rewrites[2] = {0};
+    _Static_assert(sizeof candidate->rewrites <= sizeof rewrites, "they are sent as their bytes");
+    memcpy(rewrites, &candidate->rewrites, sizeof candidate->rewrites);
+    record_add_numbers(&line, "rewrites", rewrites, COUNT_OF(rewrites));
     record_add_number(&line, "fullest", candidate->fullest);
     record_add_number(&line, "state", candidate->state);
     record_add_real(&line, "time", candidate->time_us);
@@ -80,6 +86,9 @@ static void receive_candidate(struct tune_results *results, struct tune_result *
     struct candidate *candidate = &result->candidates.items[index];
     record_shape(record, "grid", candidate->shape.grid);
     record_shape(record, "block", candidate->shape.block);
+    uint64_t rewrites[2];
+    record_numbers(record, "rewrites", rewrites, COUNT_OF(rewrites));
+    memcpy(&candidate->rewrites, rewrites, sizeof candidate->rewrites);
     candidate->fullest = record_number(record, "fullest");
     candidate->state = (enum candidate_state)record_number(record, "state");
     candidate->time_us = record_real(record, "time");
@@ -93,6 +102,38 @@ void results_send_count(struct sink *sink, uint64_t group, uint64_t count) {
     record_add_number(&line, "group", group);
     record_add_number(&line, "count", count);
     sink_send(sink, &line);
+}
+
+void results_send_broken(struct sink *sink, uint64_t group, unsigned assumptions) {
+    struct text line = {0};
+    record_begin(&line, "tune-broken");
+    record_add_number(&line, "group", group);
+    record_add_number(&line, "assumptions", assumptions);
+    sink_send(sink, &line);
+}
+
+void results_send_offer(struct sink *sink, uint64_t group, const struct tune_offer *offer) {
+    struct text line = {0};
+    uint64_t gains[REWRITE_KIND_COUNT]; // the doubles' bits
+    memcpy(gains, offer->gains, sizeof gains);
+    record_begin(&line, "tune-offer");
+    record_add_number(&line, "group", group);
+    record_add_number(&line, "index", offer->index);
+    record_add_numbers(&line, "gains", gains, COUNT_OF(gains));
+    record_add_number(&line, "all-distinct", offer->all_distinct);
+    record_add(&line, "launcher", offer->launcher);
+    sink_send(sink, &line);
+}
+
+static void receive_offer(struct tune_results *results, struct tune_result *result,
+                          const struct record *record) {
+    struct tune_offer offer = {.index = record_number(record, "index"),
+                               .launcher = keep(results, record, "launcher"),
+                               .all_distinct = record_number(record, "all-distinct")};
+    uint64_t gains[REWRITE_KIND_COUNT];
+    record_numbers(record, "gains", gains, COUNT_OF(gains));
+    memcpy(offer.gains, gains, sizeof gains);
+    LIST_PUSH(&results->arena, &result->offers, offer);
 }
 
 void results_send_total(struct sink *sink, enum tune_total total, double amount) {
@@ -135,6 +176,11 @@ const struct tune_result *results_receive(struct tune_results *results,
         receive_candidate(results, result = result_for(results, record), record);
     } else if (record_is(record, "tune-count")) {
         result_for(results, record)->count = record_number(record, "count");
+    } else if (record_is(record, "tune-broken")) {
+        result_for(results, record)->candidates.broken =
+            (unsigned)record_number(record, "assumptions");
+    } else if (record_is(record, "tune-offer")) {
+        receive_offer(results, result_for(results, record), record);
     } else if (record_is(record, "tune-total")) {
         uint64_t total = record_number(record, "total");
         if (total < TOTAL_COUNT) results->totals[total] += record_real(record, "amount");

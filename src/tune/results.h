@@ -18,6 +18,7 @@ struct tune_summary {
     const char *kernel;
     enum tune_status status;
     struct shape_reason reason; // why it was left alone, or why not every shape was open to it
+    const char *not_rewritten;  // why, if that was asked for; completes "the kernel ..."
     enum axis_equivalence axes[3];
     uint64_t busy[3];
     uint64_t registers;
@@ -27,12 +28,23 @@ struct tune_summary {
     double search_us;
 };
 
+// A rewritten candidate that may be the one to use.
+struct tune_offer {
+    uint64_t index;
+    const char *launcher; // see rewritten_print_launcher
+    double
+        gains[REWRITE_KIND_COUNT]; // how many times as long it takes without each; zero if unknown
+    bool all_distinct;             // no pointer that it writes shares an allocation with another
+};
+
 // Each may be sent again, and replaces the last. `stack` may be null.
 void results_send_summary(struct sink *sink, const struct tune_summary *summary,
                           const struct host_stack *stack);
 void results_send_candidate(struct sink *sink, uint64_t group, size_t index,
                             const struct candidate *candidate);
 void results_send_count(struct sink *sink, uint64_t group, uint64_t count);
+void results_send_broken(struct sink *sink, uint64_t group, unsigned assumptions);
+void results_send_offer(struct sink *sink, uint64_t group, const struct tune_offer *offer);
 
 // Figures for the whole program, each the sum of all that was sent.
 enum tune_total {
@@ -42,6 +54,7 @@ enum tune_total {
     TOTAL_REFUSED_LAUNCHES,
     TOTAL_FAULTED_LAUNCHES,
     TOTAL_GRAPH_LAUNCHES, // on a GPU, where their kernels go unseen
+    TOTAL_DIGEST,         // of what is copied to the host, in any order
     TOTAL_COUNT,
 };
 void results_send_total(struct sink *sink, enum tune_total total, double amount);
@@ -54,6 +67,7 @@ struct tune_result {
     uint64_t process, count;
     struct location place; // of the launch: its frames, until the command has located them
     struct candidates candidates;
+    LIST_OF(struct tune_offer) offers;
 };
 
 // A zeroed struct is empty. Release its arena when done.

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     VARIATION_RUNS = 2,        // of the original, to see whether its results repeat
@@ -65,7 +66,7 @@ static bool replay(struct race *race, size_t index, double *time_us) {
     struct search *search = race->search;
     snapshot_restore(&race->snapshot);
     enum gpu_outcome outcome =
-        search->gpu->run(search->gpu, &search->candidates->items[index].shape, time_us);
+        search->gpu->run(search->gpu, &search->candidates->items[index], time_us);
     if (outcome == GPU_DONE) return true;
     race->faulted = outcome == GPU_FAULTED;
     set_state(race, index, race->faulted ? CANDIDATE_FAULTED : CANDIDATE_REFUSED);
@@ -80,7 +81,7 @@ static bool run_original(struct race *race) {
     if (!snapshot_keep_result(&race->snapshot, &search->problem)) return false;
     search->candidates->items[0].time_us = time_us;
 
-    bool alone = search->candidates->count == 1;
+    bool alone = search->candidates->count == 1 && !search->extend;
     unsigned runs = search->float_atomics && !alone ? ATOMIC_VARIATION_RUNS : VARIATION_RUNS;
     bool repeats = true;
     double warmed_us = time_us;
@@ -148,10 +149,20 @@ static enum search_outcome run_race(struct race *race) {
     struct search *search = race->search;
     if (!snapshot_take(&race->snapshot, search->ranges, &search->problem) || !run_original(race))
         return SEARCH_DECLINED;
-    for (size_t i = 1; i < search->candidates->count && !race->faulted; i++)
-        if (has_time(race, SCREENING_SHARE)) run_candidate(race, i);
-    while (run_round(race)) {
-    }
+    size_t next = 1;
+    do {
+        size_t count = search->candidates->count;
+        struct run_times *times = allocate_zeroed(count, sizeof *times);
+        memcpy(times, race->times, next * sizeof *times);
+        free(race->times);
+        race->times = times;
+        for (double share = next == 1 ? SCREENING_SHARE : 1; next < count && !race->faulted; next++)
+            if (search->candidates->items[next].state == CANDIDATE_UNTRIED && has_time(race, share))
+                run_candidate(race, next);
+        while (run_round(race)) {
+        }
+    } while (search->extend && !race->faulted && !race->out_of_time &&
+             search->extend(search->context));
     return race->out_of_time ? SEARCH_OUT_OF_TIME : SEARCH_COMPLETE;
 }
 
@@ -160,7 +171,7 @@ enum search_outcome search_run(struct search *search) {
     struct race race = {
         .search = search,
         .snapshot = {.gpu = gpu, .float_atomics = search->float_atomics},
-        .times = allocate_zeroed(search->candidates->count, sizeof *race.times),
+        .times = allocate_zeroed(1, sizeof *race.times),
         .start_ns = gpu->clock_ns(gpu),
     };
     enum search_outcome outcome = run_race(&race);

@@ -19,6 +19,8 @@ struct search {
     uint64_t budget_ns;            // a run that has begun is finished
     // Called whenever more is known of a candidate.
     void (*update)(void *context, size_t index);
+    // Called when the race is settled. May add candidates, and says whether it did. May be null.
+    bool (*extend)(void *context);
     void *context;
 
     // Set by search_run.

@@ -105,6 +105,12 @@ static double excess_in(const uint8_t *got, const uint8_t *expected, size_t size
     return memcmp(got + at, expected + at, size - at) == 0 ? excess : INFINITY;
 }
 
+bool snapshot_is_near(const uint8_t *got, const uint8_t *expected, size_t size,
+                      enum ptx_type float_atomics) {
+    if (float_atomics == PTX_TYPE_NONE) return memcmp(got, expected, size) == 0;
+    return excess_in(got, expected, size, float_atomics, relative_tolerance(float_atomics)) <= 0;
+}
+
 // Sums are often a small part of their allocation, so only the parts that differ come to the host.
 static double excess_between(const struct snapshot *snapshot, uint64_t got, uint64_t expected,
                              uint64_t size, double relative) {

@@ -33,6 +33,10 @@ bool snapshot_matches(struct snapshot *snapshot);
 // The relative difference that snapshot_matches allows in some range, or zero.
 double snapshot_tolerance(const struct snapshot *snapshot);
 
+// Bit for bit, or within the relative tolerance if there are float atomics.
+bool snapshot_is_near(const uint8_t *got, const uint8_t *expected, size_t size,
+                      enum ptx_type float_atomics);
+
 // Undoes a run.
 void snapshot_restore(struct snapshot *snapshot);
 // Restores all that a run can have written, and frees the copies.

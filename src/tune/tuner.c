@@ -3,6 +3,8 @@
 
 #include <math.h>
 #include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 struct group_key {
     const void *identity;
@@ -14,6 +16,8 @@ void tuner_start(struct tuner *tuner, const struct settings *settings, struct si
     tuner->settings = settings;
     tuner->sink = sink;
     tuner->task = (enum tune_task)record_number(&settings->record, "task");
+    tuner->rewrites = record_number(&settings->record, "rewrites");
+    tuner->digests = record_number(&settings->record, "digests");
     tuner->budget_ns = (uint64_t)fmin(record_real(&settings->record, "budget") * 1e9, 1e18);
 }
 
@@ -109,4 +113,9 @@ void tuner_conclude(struct tuner *tuner, struct tune_group *group, enum tune_sta
         summary->reason.text = "has too few threads for another block of whole warps";
     summary->search_us = (double)elapsed_ns / 1e3;
     results_send_summary(tuner->sink, summary, NULL);
+}
+
+void tuner_digest(const struct tuner *tuner, const void *bytes, size_t size) {
+    if (tuner->digests && bytes)
+        results_send_total(tuner->sink, TOTAL_DIGEST, (uint32_t)XXH3_64bits(bytes, size));
 }

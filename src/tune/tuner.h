@@ -21,14 +21,21 @@ struct tune_group {
     unsigned attempts;   // at a search, which the program's other work kept from starting
     bool settled;        // no later launch needs to be looked into
     bool timed_in_place; // on a GPU: its launches cannot be replayed
-    void *state;         // belongs to whoever times the group
+                         // What its rewrites took for granted at the first launch, and what later
+                         // ones have broken.
+    bool climbed;
+    LIST_OF(struct argument_use) first_arguments;
+    uint32_t first_dynamic_shared;
+    unsigned broken;
+    void *state; // belongs to whoever times the group
 };
 
 struct tuner {
     const struct settings *settings;
     struct sink *sink;
     enum tune_task task;
-    uint64_t budget_ns; // what is left for searching
+    bool rewrites, digests; // the settings' fields of these names
+    uint64_t budget_ns;     // what is left for searching
     _Atomic uint64_t matched;
     struct arena arena;
     struct map groups_by_key;
@@ -50,6 +57,9 @@ struct candidates tuner_plan(struct tuner *tuner, struct tune_group *group,
 // Says that a group will not be searched, at least for now.
 void tuner_leave_alone(struct tuner *tuner, struct tune_group *group, enum tune_status status,
                        struct shape_reason reason, const struct host_stack *stack);
+
+// Adds bytes that the program copies back to TOTAL_DIGEST.
+void tuner_digest(const struct tuner *tuner, const void *bytes, size_t size);
 
 // One search may take half of what is left, so that later kernels get their turn.
 uint64_t tuner_allowance_ns(const struct tuner *tuner);

@@ -29,8 +29,7 @@ struct build {
 // Remedies for what nvcc and the linker say.
 static const char *const remedies[][2] = {
     {"undefined reference to `main'", "name the file that has main() too"},
-    {"undefined reference to `cublas",
-     "Heddle cannot run cuBLAS; for a GPU, add --nvcc-flag -lcublas"},
+
     {"undefined reference", "name every source file of the program, and link a library with "
                             "--nvcc-flag -lNAME"},
     {"gcc: No such file", "nvcc needs a C++ compiler: sudo apt-get install g++"},

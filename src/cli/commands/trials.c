@@ -155,7 +155,8 @@ void trials_run(struct trial_runner *runner, struct trial *trial, enum tune_task
         .invocation = invocation,
         .build.machine_code = runner->trials.measured,
         .on_gpu = runner->trials.measured && task != TASK_TIME_CPU,
-        .discard_output = task == TASK_TIME_CPU, // the other run has shown it
+        .output =
+            task == TASK_TIME_CPU ? "/dev/null" : runner->output, // the other run has shown it
         .receive = receive,
         .context = trial,
     };
@@ -165,11 +166,14 @@ void trials_run(struct trial_runner *runner, struct trial *trial, enum tune_task
     record_add_number(&session.settings_fields, "task", task);
     record_add_real(&session.settings_fields, "budget",
                     options->budget / (double)runner->trials.count);
+    record_add_number(&session.settings_fields, "rewrites",
+                      options->rewrite && task == TASK_SEARCH);
+    record_add_number(&session.settings_fields, "digests", runner->output != NULL);
     record_add(&session.settings_fields, "cupti", runner->cupti);
     if (session.on_gpu)
         words_add(&session.arena, &session.environment,
                   arena_format(&session.arena, "CUDA_INJECTION64_PATH=%s", runner->injection));
-    if (trial->defines.count > 0 && task != TASK_TIME_CPU)
+    if (trial->defines.count > 0 && !session.output)
         terminal_note(&invocation->log, "%s (%zu of %zu)", trial_name(&session.arena, trial),
                       (size_t)(trial - runner->trials.items) + 1, runner->trials.count);
 

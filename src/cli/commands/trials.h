@@ -8,7 +8,8 @@
 
 struct trial_options {
     struct words sweeps;
-    bool estimate, measure;
+    bool estimate, measure, rewrite;
+    const char *patch;
     double budget;
 };
 
@@ -27,6 +28,7 @@ struct trial_runner {
     struct invocation *invocation;
     struct trials trials;
     const char *cupti, *injection; // on a GPU: the libraries' paths
+    const char *output;            // if set, runs are for comparing: their stdout goes to this file
     bool stopped;                  // by Ctrl-C or --timeout: run no more
     bool failed;                   // Heddle could not do the job, and has said why
 };

@@ -151,7 +151,7 @@ static bool start(struct supervisor *supervisor, struct error *error) {
         program_environment(session, supervisor->inbox.channel.address.text, error);
     fflush(NULL);
     return environment && process_tree_start(&supervisor->tree, session->program, arguments.items,
-                                             environment, session->discard_output, error);
+                                             environment, session->output, error);
 }
 
 bool session_run(struct session *session) {

@@ -19,7 +19,7 @@ struct session {
     bool on_gpu;                  // no preload: the program meets NVIDIA's runtime
     bool hooks_libc;              // see check/host/libc_hooks.h
     struct words environment;     // more "NAME=VALUE" for the program
-    bool discard_output;          // its stdout goes nowhere
+    const char *output;           // a file for its stdout, or null
     // Called for each record as it arrives, other than progress and diagnostics. The record lasts
     // until the call returns.
     void (*receive)(struct session *session, const struct record *record);

@@ -62,7 +62,7 @@ static const char *remedy_for(int failure) {
 }
 
 bool process_tree_start(struct process_tree *tree, const char *path, const char *const *arguments,
-                        char *const *environment, bool discard_output, struct error *error) {
+                        char *const *environment, const char *output, struct error *error) {
     // The pipe closes on exec, or else brings back the reason.
     int ends[2], failure = 0;
     if (pipe2(ends, O_CLOEXEC) != 0) return error_set(error, "no pipe: %s", strerror(errno));
@@ -70,7 +70,8 @@ bool process_tree_start(struct process_tree *tree, const char *path, const char 
     tree->first = fork();
     if (tree->first == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (discard_output) dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+        if (output)
+            dup2(open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), STDOUT_FILENO);
         sigaction(SIGCHLD, &tree->on_child_before, NULL);
         sigprocmask(SIG_SETMASK, &tree->blocked_before, NULL);
         execve(path, (char *const *)arguments, environment);

@@ -21,7 +21,7 @@ struct received_signal {
 };
 
 bool process_tree_start(struct process_tree *tree, const char *path, const char *const *arguments,
-                        char *const *environment, bool discard_output, struct error *error);
+                        char *const *environment, const char *output, struct error *error);
 // Sleeps until a child ends, a CUDA process calls, a signal comes or the time is up. Returns a
 // signal that is meant for the program.
 struct received_signal process_tree_wait(struct process_tree *tree, uint64_t nanoseconds);

@@ -33,7 +33,9 @@ static void add_key(uint64_t *keys, size_t *count, uint64_t key) {
 
 static bool length_varies(const struct candidates *candidates, unsigned axis) {
     FOR_EACH_ITEM (candidate, candidates)
-        if (candidate->shape.block[axis] != candidates->items[0].shape.block[axis]) return true;
+        if (candidate->shape.block[axis] != candidates->items[0].shape.block[axis] &&
+            !candidate_is_rewritten(candidate))
+            return true;
     return false;
 }
 
@@ -49,9 +51,11 @@ static void draw_map(const struct trials *trials, struct conclusion *conclusion)
 
     struct shape_map *map = &conclusion->map;
     *map = (struct shape_map){titles[measures[0]], titles[measures[1]], .fastest_us = INFINITY};
-    add_key(map->columns, &map->column_count, measure_of(trials, conclusion->best, measures[0]));
+    if (!candidate_is_rewritten(conclusion->best))
+        add_key(map->columns, &map->column_count,
+                measure_of(trials, conclusion->best, measures[0]));
     FOR_EACH_ITEM (candidate, candidates) {
-        if (candidate->state != CANDIDATE_TIMED) continue;
+        if (candidate->state != CANDIDATE_TIMED || candidate_is_rewritten(candidate)) continue;
         add_key(map->columns, &map->column_count, measure_of(trials, candidate, measures[0]));
         add_key(map->rows, &map->row_count, measure_of(trials, candidate, measures[1]));
     }
@@ -60,8 +64,8 @@ static void draw_map(const struct trials *trials, struct conclusion *conclusion)
             place_in(map->columns, map->column_count, measure_of(trials, candidate, measures[0]));
         size_t row =
             place_in(map->rows, map->row_count, measure_of(trials, candidate, measures[1]));
-        if (candidate->state != CANDIDATE_TIMED || column == map->column_count ||
-            row == map->row_count)
+        if (candidate->state != CANDIDATE_TIMED || candidate_is_rewritten(candidate) ||
+            column == map->column_count || row == map->row_count)
             continue;
         const struct candidate **cell = &map->cells[row][column];
         if (!*cell || candidate->time_us < (*cell)->time_us) *cell = candidate;
@@ -76,18 +80,24 @@ static const char *verdict_of(struct arena *arena, const struct conclusion *conc
     if (conclusion->differing > 0)
         return arena_format(arena, "no change is safe: the results differ under %s",
                             units_of(conclusion->differing, "other shape").text);
+    const char *kind = "shape";
+    FOR_EACH_ITEM (candidate, &conclusion->result->candidates)
+        if (candidate_is_rewritten(candidate)) kind = "candidate";
     const char *extent =
+
         summary->status == TUNE_SEARCHED
-            ? arena_format(arena, "%s", units_of(conclusion->timed, "shape").text)
+            ? arena_format(arena, "%s", units_of(conclusion->timed, kind).text)
             : arena_format(arena, "%zu of %s before %s", conclusion->timed,
-                           units_of(summary->planned, "shape").text,
+                           units_of(summary->planned, kind).text,
                            summary->status == TUNE_OUT_OF_TIME ? "the budget ran out"
                                                                : "the program ended");
     if (!conclusion->improved)
         return arena_format(arena, "no gain beyond the noise, in %s", extent);
     double gain = conclusion->original->time_us / conclusion->best->time_us;
-    return arena_format(arena, "%.*f× as fast with blocks of %s, the best of %s", gain < 10 ? 2 : 0,
-                        gain, units_shape(conclusion->best->shape.block).text, extent);
+    return arena_format(arena, "%.*f× as fast %swith blocks of %s, the best of %s",
+                        gain < 10 ? 2 : 0, gain,
+                        candidate_is_rewritten(conclusion->best) ? "rewritten, " : "",
+                        units_shape(conclusion->best->shape.block).text, extent);
 }
 
 static void explain(struct arena *arena, const struct trials *trials,
@@ -102,11 +112,14 @@ static void explain(struct arena *arena, const struct trials *trials,
                 ? arena_format(arena, " (%s:%u)", source_display_path(reason->file), reason->line)
                 : "");
     bool tied = summary->planned == 1 && summary->busy[0] > 0 && summary->axes[0] == AXIS_FIXED;
+    if (conclusion->offer && summary->axes[0] == AXIS_FIXED) conclusion->reason = NULL;
     if (tied && trials->items[0].defines.count == 0)
         conclusion->help = "if a macro sets its shape, try values with --sweep NAME=8,16,32";
     if (summary->status == TUNE_OUT_OF_TIME) conclusion->help = "--budget SECONDS allows more time";
     if (conclusion->differing > 0)
         conclusion->help = "its threads probably race: `heddle check` shows where";
+    if (conclusion->offer && !trials->measured)
+        conclusion->check = "on the CPU, the rewritten kernel leaves what the original does";
     if (!trials->measured || conclusion->timed < 2 || conclusion->differing > 0) return;
     conclusion->check = summary->tolerance == 0
                             ? "results match the original's bit for bit"
@@ -114,6 +127,30 @@ static void explain(struct arena *arena, const struct trials *trials,
                                            "float atomics make the original vary; results match to "
                                            "%g of each value, plus 8 times that variation",
                                            summary->tolerance);
+}
+
+static void explain_rewrites(struct arena *arena, struct conclusion *conclusion) {
+    static const char *const differences[] = {"shape", "integer arguments", "overlap of arrays",
+                                              "alignment of arrays"};
+    const struct tune_result *result = conclusion->result;
+    const struct rewrites *rewrites = &conclusion->best->rewrites;
+    if (result->summary.not_rewritten)
+        conclusion->rewriting =
+            arena_format(arena, "not rewritten: it %s", result->summary.not_rewritten);
+    else if (result->candidates.broken)
+        conclusion->rewriting = arena_format(
+            arena, "some rewrites are ruled out: its launches differ in their %s",
+            differences[__builtin_ctz(result->candidates.broken) % COUNT_OF(differences)]);
+    FOR_EACH_ITEM (offer, &result->offers)
+        if (offer->index == (size_t)(conclusion->best - conclusion->original))
+            conclusion->offer = offer;
+    for (enum rewrite_kind kind = 0; kind < REWRITE_KIND_COUNT; kind++) {
+        if (!rewrites_have(rewrites, kind)) continue;
+        const char *words = rewrite_words(arena, rewrites, kind, result->summary.axes);
+        double gain = conclusion->offer ? conclusion->offer->gains[kind] : 0;
+        LIST_PUSH(arena, &conclusion->rewrites,
+                  gain > 0 ? arena_format(arena, "%s: %s×", words, units_gain(gain).text) : words);
+    }
 }
 
 static void choose_shown(struct conclusion *conclusion) {
@@ -135,7 +172,7 @@ struct conclusion conclusion_of(struct arena *arena, const struct trials *trials
     FOR_EACH_ITEM (candidate, &result->candidates) {
         conclusion.timed += candidate->state == CANDIDATE_TIMED;
         conclusion.differing +=
-            candidate != conclusion.original &&
+            candidate != conclusion.original && !candidate_is_rewritten(candidate) &&
             (candidate->state == CANDIDATE_DIFFERS || candidate->state == CANDIDATE_FAULTED);
         if (candidate->fullest && candidate->state == CANDIDATE_TIMED)
             conclusion.fullest = candidate;
@@ -143,9 +180,10 @@ struct conclusion conclusion_of(struct arena *arena, const struct trials *trials
     conclusion.improved = conclusion.best != conclusion.original;
     conclusion.verdict = verdict_of(arena, &conclusion);
     choose_shown(&conclusion);
+    explain_rewrites(arena, &conclusion);
     explain(arena, trials, &conclusion);
     if (conclusion.timed > 1 && conclusion.differing == 0) draw_map(trials, &conclusion);
-    if (!conclusion.improved) return conclusion;
+    if (!conclusion.improved || candidate_is_rewritten(conclusion.best)) return conclusion;
     struct source_file file = {0};
     if (result->place.file) source_read(arena, result->place.file, &file);
     conclusion.edit = launch_edit_of(arena, &file, result->place.line, &conclusion.original->shape,
@@ -187,12 +225,15 @@ const struct trial *trials_fastest(const struct trials *trials) {
 const char *trial_saving(struct arena *arena, const struct trial *trial) {
     double before = trial_original_us(trial), after = trial_best_us(trial);
     const char *kernels = trial_is_fully_timed(trial) ? "kernels" : "the kernels that were timed";
+    bool has_offers = false;
+    FOR_EACH_ITEM (result, &trial->results.launches) has_offers |= result->offers.count > 0;
     if (before == 0) return "no launch could be timed";
     if (after == before)
         return arena_format(arena, "%s take %s in all, and no faster shape was found", kernels,
                             units_microseconds(before).text);
-    return arena_format(arena, "%s take %s in all; the best shapes save %s (%.0f%%), leaving %s",
+    return arena_format(arena, "%s take %s in all; the best %s save %s (%.0f%%), leaving %s",
                         kernels, units_microseconds(before).text,
+                        has_offers ? "candidates" : "shapes",
                         units_microseconds(before - after).text, 100 * (before - after) / before,
                         units_microseconds(after).text);
 }

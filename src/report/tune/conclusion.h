@@ -28,12 +28,15 @@ struct conclusion {
     size_t shown_count;
     size_t timed, differing;
     bool improved;
-    const char *verdict;     // one line
-    const char *reason;      // a sentence with its place, or null
-    const char *help;        // or null
-    const char *check;       // how the candidates' memory was checked, or null
-    struct launch_edit edit; // if improved
-    struct shape_map map;    // empty unless several were timed
+    const char *verdict;            // one line
+    const char *reason;             // a sentence with its place, or null
+    const char *help;               // or null
+    const char *check;              // how the candidates' memory was checked, or null
+    const char *rewriting;          // why it was not rewritten, or not in every way; or null
+    const struct tune_offer *offer; // if the best is rewritten
+    LIST_OF(const char *) rewrites; // of the best, each with what it gains
+    struct launch_edit edit;        // if a shape is best
+    struct shape_map map;           // empty unless several were timed
 };
 
 struct conclusion conclusion_of(struct arena *arena, const struct trials *trials,

@@ -141,6 +141,7 @@ struct launch_edit launch_edit_of(struct arena *arena, const struct source_file 
         .old_text = text,
         .new_text = arena_format(arena, "%.*s%s, %s%s", (int)(start - text), text,
                                  computed ? computed : grid, block, end),
+        .configuration = arena_format(arena, "%s, %s", computed ? computed : grid, block),
         .any_size = computed != NULL,
     };
 }

@@ -6,9 +6,10 @@
 
 struct launch_edit {
     uint32_t line;
-    const char *old_text; // null if the launch was not found in the source
-    const char *new_text; // the whole line, or failing that just <<<grid, block>>>
-    bool any_size;        // the grid is still computed; otherwise it suits this size only
+    const char *old_text;      // null if the launch was not found in the source
+    const char *new_text;      // the whole line, or failing that just <<<grid, block>>>
+    const char *configuration; // "grid, block", if the launch was found
+    bool any_size;             // the grid is still computed; otherwise it suits this size only
 };
 
 // `line` is where the launch is, give or take the lines of its statement. The file may be empty.

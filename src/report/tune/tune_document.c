@@ -7,11 +7,37 @@ static json_t *real_if(bool known, double value) {
     return known ? document_real(value) : json_null();
 }
 
-static json_t *describe_candidate(const struct candidate *candidate) {
+static json_t *describe_rewrites(const struct tune_result *result,
+                                 const struct candidate *candidate) {
+    struct arena scratch = {0};
+    json_t *rewrites = json_array();
+    for (enum rewrite_kind kind = 0; kind < REWRITE_KIND_COUNT; kind++)
+        if (rewrites_have(&candidate->rewrites, kind))
+            json_array_append_new(rewrites,
+                                  json_string(rewrite_words(&scratch, &candidate->rewrites, kind,
+                                                            result->summary.axes)));
+    arena_release(&scratch);
+    return rewrites;
+}
+
+// Beside the best candidate's rewrites.
+static json_t *describe_gains(const struct conclusion *conclusion) {
+    json_t *gains = json_array();
+    for (enum rewrite_kind kind = 0; kind < REWRITE_KIND_COUNT; kind++) {
+        double gain = conclusion->offer ? conclusion->offer->gains[kind] : 0;
+        if (rewrites_have(&conclusion->best->rewrites, kind))
+            json_array_append_new(gains, real_if(gain > 0, gain));
+    }
+    return gains;
+}
+
+static json_t *describe_candidate(const struct tune_result *result,
+                                  const struct candidate *candidate) {
     if (!candidate) return json_null();
     return document_object((struct document_field[]){
         {"grid", document_shape(candidate->shape.grid)},
         {"block", document_shape(candidate->shape.block)},
+        {"rewrites", describe_rewrites(result, candidate)},
         {"time_us", real_if(candidate->state == CANDIDATE_TIMED, candidate->time_us)},
         {"spread_us", real_if(candidate->runs > 1, candidate->spread_us)},
         {"runs", document_count(candidate->runs)},
@@ -23,7 +49,7 @@ static void add_candidates(json_t *launch, const struct tune_result *result) {
     json_t *timed = json_array(), *rejected = json_array();
     FOR_EACH_ITEM (candidate, &result->candidates) {
         if (candidate->state == CANDIDATE_UNTRIED) continue;
-        json_t *described = describe_candidate(candidate);
+        json_t *described = describe_candidate(result, candidate);
         if (candidate->state != CANDIDATE_TIMED)
             json_object_set_new(described, "why",
                                 json_string(candidate_state_name(candidate->state)));
@@ -60,9 +86,12 @@ static json_t *describe_launch(const struct trial *trial, const struct conclusio
     json_object_set_new(launch, "bytes", real_if(summary->bytes > 0, summary->bytes));
     json_object_set_new(launch, "tolerance", real_if(conclusion->check, summary->tolerance));
     json_object_set_new(launch, "search_us", document_real(summary->search_us));
-    json_object_set_new(launch, "original", describe_candidate(conclusion->original));
-    json_object_set_new(launch, "best", describe_candidate(conclusion->best));
-    json_object_set_new(launch, "occupancy_choice", describe_candidate(conclusion->fullest));
+    json_object_set_new(launch, "original", describe_candidate(result, conclusion->original));
+    json_object_set_new(launch, "best", describe_candidate(result, conclusion->best));
+    json_object_set_new(launch, "occupancy_choice",
+                        describe_candidate(result, conclusion->fullest));
+    json_object_set_new(launch, "rewrite_gains", describe_gains(conclusion));
+    json_object_set_new(launch, "not_rewritten", document_string(summary->not_rewritten));
     json_object_set_new(launch, "edit", describe_edit(conclusion));
     add_candidates(launch, result);
     return launch;

@@ -108,7 +108,16 @@ static void write_candidates(struct writer *writer, const struct conclusion *con
         page_cell(page, "%s", bandwidth ? bandwidth : "");
     }
     page_table_end(page);
-    if (conclusion->improved) write_edit(page, conclusion);
+    if (conclusion->improved && !conclusion->rewrites.count) write_edit(page, conclusion);
+    if (!conclusion->rewrites.count) return;
+    page_table(page,
+               (const char *const[]){
+                   "Each rewrite, and how many times as long the kernel takes without it", NULL});
+    FOR_EACH_ITEM (rewrite, &conclusion->rewrites) {
+        page_row(page, TONE_PLAIN);
+        page_cell(page, "%s", *rewrite);
+    }
+    page_table_end(page);
 }
 
 static void write_launch(struct writer *writer, const struct tune_result *result) {
@@ -125,6 +134,7 @@ static void write_launch(struct writer *writer, const struct tune_result *result
                      ? arena_format(&writer->arena, "%s: %s", conclusion.verdict, conclusion.reason)
                      : conclusion.verdict,
                  conclusion.help);
+    if (conclusion.rewriting) page_callout(page, TONE_ACCENT, "note", conclusion.rewriting, NULL);
     if (conclusion.shown_count > 0) write_candidates(writer, &conclusion);
     if (conclusion.map.row_count > 0) write_map(page, &conclusion);
 }

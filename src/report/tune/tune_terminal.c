@@ -1,6 +1,7 @@
 // tune's report for a terminal.
 #include "report/tune/conclusion.h"
 #include "report/tune/tune.h"
+#include "support/demangle.h"
 #include "support/utf8.h"
 
 #include <inttypes.h>
@@ -24,7 +25,8 @@ static void print_heading(struct printer *printer, const struct conclusion *conc
     const struct tune_result *result = conclusion->result;
     const struct launch_shape *shape = &conclusion->original->shape;
     struct terminal *terminal = printer->terminal;
-    terminal_styled(terminal, STYLE_BOLD, "\n%s<<<%s, %s>>>", result->summary.kernel,
+    terminal_styled(terminal, STYLE_BOLD, "\n%s<<<%s, %s>>>",
+                    demangle_brief(&printer->arena, result->summary.kernel),
                     units_shape(shape->grid).text, units_shape(shape->block).text);
     terminal_print(terminal, ": %s", units_of(result->count, "launch").text);
     double time_us = result_original_us(result);
@@ -37,6 +39,7 @@ static void print_heading(struct printer *printer, const struct conclusion *conc
     if (conclusion->reason)
         terminal_print(terminal, "%s%s", conclusion->timed > 1 ? "\n  " : ": ", conclusion->reason);
     terminal_print(terminal, "\n");
+    if (conclusion->rewriting) terminal_print(terminal, "  %s\n", conclusion->rewriting);
     if (conclusion->help) terminal_print(terminal, "  help: %s\n", conclusion->help);
 }
 
@@ -76,6 +79,12 @@ static void print_edit(struct terminal *terminal, const struct conclusion *concl
     terminal_print(terminal, "change this line%s\n", scope);
     terminal_styled(terminal, STYLE_RED, "  - %s\n", edit->old_text + indent);
     terminal_styled(terminal, STYLE_GREEN, "  + %s\n", edit->new_text + indent);
+}
+
+static void print_rewrites(struct terminal *terminal, const struct conclusion *conclusion) {
+    terminal_styled(terminal, STYLE_DIM,
+                    "\n  each rewrite, and how many times as long the kernel takes without it\n");
+    FOR_EACH_ITEM (rewrite, &conclusion->rewrites) terminal_print(terminal, "    %s\n", *rewrite);
 }
 
 static void print_cell(struct terminal *terminal, const struct conclusion *conclusion,
@@ -121,8 +130,10 @@ static void print_launches(struct printer *printer) {
             conclusion_of(&printer->arena, printer->trials, &results->launches.items[i]);
         print_heading(printer, &conclusion);
         if (i < MAX_IN_FULL && conclusion.timed > 1) print_candidates(printer, &conclusion);
-        if (conclusion.improved) print_edit(printer->terminal, &conclusion);
-        if (i < MAX_IN_FULL && conclusion.map.row_count > 0)
+        if (conclusion.improved)
+            (conclusion.rewrites.count ? print_rewrites : print_edit)(printer->terminal,
+                                                                      &conclusion);
+        if (i < MAX_IN_FULL && conclusion.map.row_count > 0 && !conclusion.rewrites.count)
             print_map(printer->terminal, &conclusion);
     }
     if (results->launches.count > MAX_SHOWN)

@@ -104,14 +104,15 @@ static bool end_timing(struct card *card, double *time_us) {
     return done;
 }
 
-static enum gpu_outcome run(struct gpu *gpu, const struct launch_shape *shape, double *time_us) {
+static enum gpu_outcome run(struct gpu *gpu, const struct candidate *candidate, double *time_us) {
     struct card *card = card_of(gpu);
     const struct driver_launch *launch = card->launch;
-    const uint32_t *grid = shape->grid, *block = shape->block;
+    const uint32_t *grid = candidate->shape.grid, *block = candidate->shape.block;
     start_timing(card);
     CUresult result = card->api->cuLaunchKernel(
-        launch->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-        launch->dynamic_shared, card->stream, launch->parameters, launch->extra);
+        candidate->code ? candidate->code : launch->function, grid[0], grid[1], grid[2], block[0],
+        block[1], block[2], candidate->code ? 0 : launch->dynamic_shared, card->stream,
+        launch->parameters, launch->extra);
     if (!end_timing(card, time_us)) return GPU_FAULTED;
     return result == CUDA_SUCCESS ? GPU_DONE : GPU_REFUSED;
 }

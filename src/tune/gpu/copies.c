@@ -34,3 +34,10 @@ enum tune_total copies_direction(const struct injection *injection,
     return direction_of(allocations_is_on_device(injection, copy->src),
                         allocations_is_on_device(injection, copy->dst));
 }
+
+void copies_digest(const struct injection *injection, const struct driver_call *call) {
+    const char *kind = call->name + strlen("cuMemcpy");
+    const cuMemcpyDtoH_v2_params *copy = call->parameters; // alike for all that are linear
+    if (!*kind || strcmp(kind, "Async") == 0 || strncmp(kind, "DtoH", strlen("DtoH")) == 0)
+        tuner_digest(&injection->tuner, copy->dstHost, copy->ByteCount);
+}

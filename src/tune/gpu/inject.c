@@ -88,8 +88,10 @@ static bool finish_copy(void) {
 
 static void leave(bool succeeded) {
     struct sink *sink = injection.tuner.sink;
-    if (thread.copy != TOTAL_COUNT && finish_copy() && succeeded)
+    if (thread.copy != TOTAL_COUNT && finish_copy() && succeeded) {
         results_send_total(sink, thread.copy, (double)(now_ns() - thread.copy_start_ns) / 1e3);
+        if (thread.copy == TOTAL_COPY_OUT_US) copies_digest(&injection, &thread.call);
+    }
     if (thread.is_launch && !succeeded) results_send_total(sink, TOTAL_REFUSED_LAUNCHES, 1);
     if (call_starts("cuGraphLaunch")) results_send_total(sink, TOTAL_GRAPH_LAUNCHES, 1);
 

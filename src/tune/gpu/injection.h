@@ -42,10 +42,10 @@ struct gpu_kernel {
     CUfunction function;
     CUmodule module;
     struct heddle_kernel needs;
-    const struct ptx_program *program;
-    const struct ptx_function *ptx; // null without PTX
-    struct shape_facts facts;       // if `problem` is null
-    const char *problem;            // completes "the kernel ..."
+    struct ptx_program *program;
+    struct ptx_function *ptx; // null without PTX
+    struct shape_facts facts; // if `problem` is null
+    const char *problem;      // completes "the kernel ..."
 };
 
 // The program's own launch between two events, whose times are not yet known.
@@ -94,6 +94,11 @@ void code_follow(struct injection *injection, const struct driver_call *call);
 const struct gpu_kernel *code_find_kernel(struct injection *injection, CUfunction handle,
                                           const char *name);
 
+// rewritten.c: null if it cannot be loaded. Unload `module` after, unless that is null.
+CUfunction rewritten_load(const struct card *card, CUmodule original,
+                          const struct rewrite_subject *subject, const struct rewritten *rewritten,
+                          CUmodule *module);
+
 // timings.c: times launches where they stand, without waiting for them.
 bool timings_start(struct injection *injection, struct pending_timing *timing, CUstream stream);
 void timings_end(struct injection *injection, struct pending_timing *timing, CUstream stream,
@@ -113,6 +118,9 @@ const char *drain_gpus(struct injection *injection);
 
 // copies.c: TOTAL_COPY_IN_US, TOTAL_COPY_OUT_US, or TOTAL_COUNT for any other call.
 enum tune_total copies_direction(const struct injection *injection, const struct driver_call *call);
+
+// After a copy to the host has ended.
+void copies_digest(const struct injection *injection, const struct driver_call *call);
 
 // launches.c
 // The current context's card, or null. Takes `lock` as given. Opening one waits for the GPU, so

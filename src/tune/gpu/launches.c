@@ -1,6 +1,7 @@
 // Decides what to do about each launch, and searches for the first of each group.
 #include "protocol/diagnostic.h"
 #include "support/demangle.h"
+#include "tune/climb.h"
 #include "tune/gpu/injection.h"
 
 #include <stdio.h>
@@ -22,6 +23,8 @@ struct attempt {
     struct tune_group *group;
     struct host_stack stack;
     struct candidates candidates;
+    struct climb climb;
+    LIST_OF(CUmodule) modules; // of rewritten kernels
     struct arena arena;
 };
 
@@ -149,7 +152,10 @@ static _Noreturn void end_program(struct attempt *attempt, const char *cause) {
         &error,
         "%s faulted in %s shape, a grid of %ux%ux%u blocks of %ux%ux%u (%s); the GPU's memory "
         "is lost, so the program was ended",
-        demangle_kernel(&attempt->arena, attempt->kernel->name), original ? "its own" : "another",
+        demangle_kernel(&attempt->arena, attempt->kernel->name),
+        original                          ? "its own"
+        : candidate_is_rewritten(culprit) ? "a rewritten"
+                                          : "another",
         grid[0], grid[1], grid[2], block[0], block[1], block[2], cause);
     error_help(&error, "`heddle check` finds the %s; --kernel leaves this kernel out",
                original ? "fault" : "race that makes the shape matter");
@@ -159,12 +165,36 @@ static _Noreturn void end_program(struct attempt *attempt, const char *cause) {
     _exit(STATUS_HEDDLE_FAILED);
 }
 
+static bool load_rewritten(void *context, struct candidate *candidate,
+                           const struct rewritten *rewritten) {
+    struct attempt *attempt = context;
+    CUmodule module;
+    if (!candidate_is_rewritten(candidate)) return true;
+    candidate->code = rewritten_load(attempt->card, attempt->kernel->module,
+                                     &attempt->climb.subject, rewritten, &module);
+    if (module) LIST_PUSH(&attempt->arena, &attempt->modules, module);
+    return candidate->code;
+}
+
+static bool extend(void *context) {
+    return climb_extend(&((struct attempt *)context)->climb);
+}
+
 static void replay(struct attempt *attempt, const struct launch_memory *memory) {
     struct tuner *tuner = &attempt->injection->tuner;
     uint64_t start_ns = now_ns();
     attempt->candidates = tuner_plan(tuner, attempt->group, &attempt->card->device, &attempt->needs,
                                      memory->equivalence, &attempt->stack);
     attempt->card->launch = attempt->launch;
+    attempt->climb = (struct climb){tuner,
+                                    attempt->group,
+                                    &attempt->card->device,
+                                    {attempt->kernel->program, attempt->kernel->ptx,
+                                     memory->equivalence, attempt->launch->dynamic_shared, NULL},
+                                    &attempt->candidates,
+                                    load_rewritten,
+                                    .context = attempt};
+    bool climbs = climb_begin(&attempt->climb, memory);
     struct search search = {
         .gpu = &attempt->card->gpu,
         .ranges = &memory->ranges,
@@ -172,10 +202,13 @@ static void replay(struct attempt *attempt, const struct launch_memory *memory) 
         .candidates = &attempt->candidates,
         .budget_ns = tuner_allowance_ns(tuner),
         .update = send_candidate,
+        .extend = climbs ? extend : NULL,
         .context = attempt,
     };
     enum search_outcome outcome = search_run(&search);
     if (outcome == SEARCH_FAULTED) end_program(attempt, search.problem.message);
+    if (climbs) climb_end(&attempt->climb);
+    FOR_EACH_ITEM (module, &attempt->modules) attempt->injection->api.cuModuleUnload(*module);
     if (outcome == SEARCH_DECLINED) leave_because(attempt, search.problem.message);
     attempt->group->summary.tolerance = search.tolerance;
     tuner_conclude(tuner, attempt->group,
@@ -286,6 +319,14 @@ static void count_captured(struct injection *injection, const struct driver_laun
                       (struct shape_reason){.text = DURING_CAPTURE}, &stack);
 }
 
+static uint64_t allocation_of(void *context, uint64_t address) {
+    CUpointer_attribute start = CU_POINTER_ATTRIBUTE_RANGE_START_ADDR;
+    CUdeviceptr found = 0;
+    ((struct injection *)context)
+        ->api.cuPointerGetAttributes(1, &start, (void *[]){&found}, address);
+    return found;
+}
+
 static bool consider(struct attempt *attempt, const char *name, struct pending_timing *timing) {
     struct injection *injection = attempt->injection;
     const struct driver_launch *launch = attempt->launch;
@@ -301,6 +342,9 @@ static bool consider(struct attempt *attempt, const char *name, struct pending_t
     if (!is_valid(attempt)) return false;
     struct tune_group *group = attempt->group =
         tuner_count(&injection->tuner, launch->function, name, &launch->shape);
+    if (group && group->climbed)
+        climb_follow(&injection->tuner, group, &launch->shape, launch->dynamic_shared,
+                     gather_arguments(attempt), allocation_of, injection);
     if (group && !group->settled) settle(attempt);
     *timing = (struct pending_timing){
         .group = group && group->timed_in_place && group->count <= MAX_RUNS ? group : NULL,

@@ -44,9 +44,9 @@ static bool equal(struct gpu *gpu, uint64_t left, uint64_t right, uint64_t size)
     return memcmp((void *)left, (void *)right, size) == 0;
 }
 
-static enum gpu_outcome run(struct gpu *gpu, const struct launch_shape *shape, double *time_us) {
+static enum gpu_outcome run(struct gpu *gpu, const struct candidate *candidate, double *time_us) {
     struct simulation *simulation = (struct simulation *)gpu;
-    unsigned index = shape->block[0] - 1, dice = ++simulation->runs * 2654435761U >> 29;
+    unsigned index = candidate->shape.block[0] - 1, dice = ++simulation->runs * 2654435761U >> 29;
     simulation->data[ELEMENTS - 1] +=
         1000 + simulation->errors[index] + simulation->rounding * (float)dice;
     if (simulation->strays && index == SHAPES - 1) *simulation->bystander = 1;
@@ -75,7 +75,7 @@ static enum search_outcome simulate(struct simulation *simulation) {
     simulation->gpu =
         (struct gpu){allocate, release, copy, read_bytes, equal, run, failure, clock_ns};
     for (uint32_t i = 0; i < SHAPES; i++) simulation->items[i].shape.block[0] = i + 1;
-    simulation->candidates = (struct candidates){simulation->items, SHAPES, SHAPES};
+    simulation->candidates = (struct candidates){simulation->items, SHAPES, SHAPES, 0};
     struct memory_range ranges[] = {{(uintptr_t)data, ELEMENTS * sizeof(float), .written = true},
                                     {.address = (uintptr_t)&bystander, .size = sizeof bystander}};
     struct search search = simulation->search;

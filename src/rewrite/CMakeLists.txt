@@ -1,0 +1,1 @@
+heddle_layer(rewrite LIBRARIES heddle_equivalence heddle_passes)
