@@ -38,7 +38,8 @@ static bool mark_read_only(struct rewriter *rewriter) {
 
 static bool is_alike(const struct ptx_instruction *store, const struct ptx_instruction *other) {
     const struct ptx_operand *a = store->sources, *b = other->sources;
-    return memcmp(&store->form, &other->form, sizeof store->form) == 0 && a->kind == b->kind &&
+    return is_plain_access(other, PTX_OP_ST) && other->source_count == 2 &&
+           access_bytes(&store->form) == access_bytes(&other->form) && a->kind == b->kind &&
            a->index == b->index && a->value == b->value;
 }
 

@@ -225,7 +225,8 @@ static bool make_diff(struct patcher *patcher, struct text *diff, double *time_u
     // nvcc may make something else of the changed source than Heddle made of the PTX.
     double promised_us = trial_original_us(&patcher->originals->trial) -
                          trial_original_us(patcher->trial) + trial_best_us(patcher->trial);
-    return (holds && *time_us <= 1.08 * promised_us) ||
+    // Half a microsecond is within the noise of any launch, however short.
+    return (holds && *time_us <= 1.08 * promised_us + 0.5) ||
            attempt(patcher, false, diff, time_us, error);
 }
 

@@ -114,6 +114,10 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     TRACED(cuModuleLoadData, *module = (CUmodule)image, module, image);
 }
 
+CUresult cuModuleUnload(CUmodule module) {
+    TRACED(cuModuleUnload, (void)0, module);
+}
+
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
     *function = (CUfunction)(strcmp(name, compare_kernel) == 0 ? compare_kernel
                              : strcmp(name, pause_kernel) == 0 ? pause_kernel

@@ -31,7 +31,7 @@ class Kernel:
         if self.in_place:
             self.target = self.source
         self.width = self.pick([64, 96, 128, 100, 61, 250])
-        self.height = self.pick([1, 1, 16, 32, 23])
+        self.height = self.pick([1, 8, 16, 32, 23])
         self.tied = self.random.random() < 0.25
         self.outputs = self.pick([1, 1, 1, 2, 3])
 
@@ -89,7 +89,7 @@ class Kernel:
                         for k in range(self.outputs)]
 
     def definition(self):
-        style = "tied" if self.tied else self.pick(["guard", "guard", "flat", "stride"])
+        style = "tied" if self.tied else self.pick(["guard"] * 3 + ["flat", "stride"])
         self.block = (32, 2) if self.tied else self.pick([(32, 4), (16, 8)])
         if self.tied:
             self.width, self.height = self.pick([96, 128, 256]), self.pick([2, 8, 6])
