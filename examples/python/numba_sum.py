@@ -4,13 +4,15 @@ import sys
 
 import numpy as np
 from numba import cuda, float32
+from numba.cuda.cudadrv.devicearray import DeviceNDArray
+
 
 THREADS = 128
 SYNCHRONISES = "--racy" not in sys.argv
 
 
 @cuda.jit
-def block_sums(values, sums):
+def block_sums(values: DeviceNDArray, sums: DeviceNDArray) -> None:
     partial = cuda.shared.array(THREADS, float32)
     t = cuda.threadIdx.x
     partial[t] = values[cuda.grid(1)]

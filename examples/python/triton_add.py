@@ -8,7 +8,7 @@ import triton.language as tl
 
 
 @triton.jit
-def add(left, right, total, count, BLOCK: tl.constexpr):
+def add(left: tl.tensor, right: tl.tensor, total: tl.tensor, count: int, BLOCK: tl.constexpr) -> None:
     offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     inside = offsets < count
     sums = tl.load(left + offsets, mask=inside) + tl.load(right + offsets, mask=inside)

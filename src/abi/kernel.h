@@ -71,13 +71,19 @@ struct abi_transfer {
     bool converged; // describes the warps that have all lanes on; otherwise the others
 };
 
+// Where the fast tier has to be slower than it is elsewhere.
+struct abi_remark {
+    struct abi_location location;
+    enum abi_remark_kind { ABI_SCATTERED_ACCESS, ABI_RAGGED_LOOP } kind;
+};
+
 // An array that follows the description in memory.
 struct abi_table {
     uint32_t offset, count;
 };
 
 struct abi_kernel {
-    struct abi_table sites, basic_blocks, work, variables, transfers, strings;
+    struct abi_table sites, basic_blocks, work, variables, transfers, remarks, strings;
     struct abi_table steps, step_operands, schedules; // traced tier: see abi/machine.h
     uint32_t step_registers;
     uint32_t instruction_count;

@@ -88,7 +88,7 @@ struct cost_constants {
 
 extern const struct cost_constants cost_fitted;
 
-struct cost_estimate cost_estimate_with(const struct cost_constants *constants,
+struct cost_estimate cost_estimate_with(const struct cost_constants *k,
                                         const struct heddle_device *device,
                                         const struct cost_launch *launch);
 

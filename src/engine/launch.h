@@ -4,6 +4,7 @@
 #include "abi/address.h"
 #include "cache/cache.h"
 
+struct launch_account;
 struct memory;
 struct observer;
 struct workers;
@@ -30,7 +31,8 @@ struct launch {
     void *watch;                      // the observer's state for this launch
     const uint64_t *only_blocks;      // if not null, the blocks to run, in increasing order
     size_t only_block_count;
-    uint64_t *compile_ns; // if not null, gains the time spent finding and compiling code
+    uint64_t *compile_ns;           // if not null, gains the time spent finding and compiling code
+    struct launch_account *account; // if not null, is filled in
     // Called about ten times a second during a long launch. May be null.
     void (*progress)(const struct launch *launch, uint64_t blocks_done, uint64_t elapsed_ns);
 };

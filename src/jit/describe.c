@@ -19,6 +19,12 @@ struct abi_location describe_position(struct emitter *emitter, struct ptx_positi
                                  position.line, position.ptx_line};
 }
 
+void describe_remark(struct emitter *emitter, enum abi_remark_kind kind,
+                     struct ptx_position position) {
+    struct abi_remark remark = {describe_position(emitter, position), kind};
+    LIST_PUSH(&emitter->arena, &emitter->remarks, remark);
+}
+
 static void begin_table(struct text *bytes, struct abi_table *table) {
     static const char padding[8];
     text_append(bytes, padding, -bytes->length % sizeof padding);
@@ -205,6 +211,8 @@ void emit_description(struct emitter *emitter) {
     if (emitter->tier == ABI_TIER_TRACED) describe_machine_code(emitter, &bytes, &summary);
     describe_variables(emitter, &bytes, &summary.variables);
     describe_transfers(emitter, &bytes, &summary.transfers);
+    add_table(&bytes, &summary.remarks, emitter->remarks.items, emitter->remarks.count,
+              sizeof(struct abi_remark));
     summary.strings = (struct abi_table){(uint32_t)bytes.length, (uint32_t)emitter->strings.length};
     text_append(&bytes, emitter->strings.bytes, emitter->strings.length);
     memcpy(bytes.bytes, &summary, sizeof summary);

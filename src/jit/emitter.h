@@ -132,6 +132,7 @@ struct emitter {
 
     LLVMValueRef description; // stands for the struct abi_kernel until that is complete
     LIST_OF(struct abi_site) sites;
+    LIST_OF(struct abi_remark) remarks;
     struct text strings;
     struct map string_offsets;
     unsigned most_operands;
@@ -291,4 +292,6 @@ bool emit_function(struct emitter *emitter);
 
 // describe.c
 struct abi_location describe_position(struct emitter *emitter, struct ptx_position position);
+void describe_remark(struct emitter *emitter, enum abi_remark_kind kind,
+                     struct ptx_position position);
 void emit_description(struct emitter *emitter);

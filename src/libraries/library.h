@@ -66,7 +66,7 @@ struct library_job {
 };
 
 // Copies `data`. With `waits`, returns once the job has run.
-cuda_status job_submit(struct call *call, cudaStream_t stream, bool waits,
+cuda_status job_submit(struct call *call, cudaStream_t handle, bool waits,
                        void (*run)(struct library_job *job, const void *data), const void *data,
                        size_t size);
 

@@ -36,7 +36,7 @@ struct follower *follower_start(const struct abi_kernel *kernel,
                                 struct followed_block *result);
 // An access comes before the run of its basic block.
 void follower_access(struct follower *follower, const struct warp_access *access);
-void follower_ran(struct follower *follower, uint32_t warp, uint32_t basic_block,
+void follower_ran(struct follower *follower, uint32_t index, uint32_t basic_block,
                   uint32_t instructions);
 void follower_barrier(struct follower *follower, const struct barrier_collective *collective);
 void follower_finish(struct follower *follower);

@@ -56,7 +56,7 @@ struct tally {
 double tally_scale(const struct tally *tally);
 // Adds up the workers' counts of one instruction for one kind of traffic, and estimates what is
 // fetched. Null if there was none; otherwise `sum`, with the worst example.
-const struct site_tally *tally_site(const struct tally *tally, uint32_t site, enum traffic traffic,
+const struct site_tally *tally_site(const struct tally *tally, uint32_t index, enum traffic traffic,
                                     struct site_tally *sum);
 // Fills in `work`, all but the bytes, and `leaner_spills`.
 void tally_find_work(const struct tally *tally, struct launch_profile *profile);

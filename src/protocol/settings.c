@@ -34,6 +34,7 @@ bool settings_from_environment(struct arena *arena, struct settings *settings) {
         .threads = (uint32_t)record_number(&record, "threads"),
         .memory = record_number(&record, "memory"),
         .progress = record_number(&record, "progress"),
+        .explains = record_number(&record, "explains"),
         .launch_skip = record_number(&record, "launch-skip"),
         .launch_count = record_number(&record, "launch-count"),
         .record = record,

@@ -14,6 +14,7 @@ struct settings {
     uint32_t threads;              // zero: the cores that the process may use
     uint64_t memory;               // zero: the device's, or what the host can back
     bool progress;                 // someone is watching a terminal
+    bool explains;                 // a record tells how each launch ran
     LIST_OF(const char *) kernels; // globs; none selects every kernel
     uint64_t launch_skip;
     uint64_t launch_count; // zero: no limit

@@ -23,7 +23,7 @@ static inline bool known_is_constant(struct known value, unsigned bits) {
 }
 
 // What an instruction makes of its sources, for `factor` copies. known.c has the rules.
-struct known known_result(const struct ptx_instruction *instruction, const struct known *sources,
+struct known known_result(const struct ptx_instruction *instruction, const struct known *in,
                           uint64_t factor);
 struct known known_constant(uint64_t value, unsigned bits);
 struct known known_unknown(unsigned bits, bool shared);

@@ -49,7 +49,7 @@ char *demangle_kernel(struct arena *arena, const char *name) {
     drop_parameters(full);
     // Numba tags a name with its options, and puts it in its module.
     for (char *tag, *end; (tag = strstr(full, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
     if (strncmp(full, "__main__::", 10) == 0) return full + 10;
     return strncmp(full, "void ", 5) == 0 ? full + 5 : full;
 }

@@ -58,6 +58,7 @@ endforeach()
 
 sources_of(sources heddle_api)
 target_sources(races_runtime_library PRIVATE ${sources})
+target_include_directories(races_runtime_library PRIVATE $<TARGET_PROPERTY:heddle_api,INCLUDE_DIRECTORIES>)
 target_link_options(races_shim PRIVATE -Wl,-soname,libcudart.so.13)
 
 add_custom_target(races VERBATIM
@@ -66,7 +67,7 @@ add_custom_target(races VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:heddle_driver> ${tree}/lib/heddle
     COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:heddle_compilers> ${tree}/lib/heddle
     COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:heddle_libc> ${tree}/lib/heddle
-    COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE:heddle-compile>
+        COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE:heddle-compile>
             ${tree}/lib/heddle/heddle-compile)
 add_dependencies(races races_shim races_runtime_library heddle heddle_driver heddle_compilers
                  heddle_libc heddle-compile)

@@ -32,7 +32,7 @@ def _span(tensor: torch.Tensor) -> int:
     """How many elements lie from the tensor's first to its last."""
     if tensor.numel() == 0:
         return 0
-    return 1 + sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
+    return 1 + sum(int(size - 1) * int(step) for size, step in zip(tensor.shape, tensor.stride(), strict=True))
 
 
 def _move(target: torch.Tensor, source: torch.Tensor, waits: bool = True) -> None:
@@ -133,7 +133,7 @@ def _copy(target: torch.Tensor, source: torch.Tensor, non_blocking: bool = False
 
 
 def _replace_kernels() -> None:
-    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+    library = torch.library.Library("aten", "IMPL")  
     _libraries.append(library)  # its kernels end with it
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

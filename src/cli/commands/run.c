@@ -1,10 +1,12 @@
 // heddle run: the program on the CPU, and nothing else.
 #include "cli/process/session.h"
 #include "report/document.h"
+#include "report/explanation.h"
 #include "report/run_page.h"
 
 struct run_options {
     uint64_t error_status;
+    bool explains;
 };
 
 static int status_of(const struct session *session) {
@@ -42,10 +44,24 @@ static bool save_page(struct invocation *invocation, const struct session *sessi
     return false;
 }
 
+static void receive(struct session *session, const struct record *record) {
+    if (record_is(record, "explanation")) explanation_add(session->context, record);
+}
+
 static int run(struct invocation *invocation) {
-    struct session session = {.invocation = invocation};
+    const struct run_options *options = invocation->own;
+    json_t *kernels = json_object();
+    struct session session = {.invocation = invocation, .receive = receive, .context = kernels};
+    if (options->explains) record_add_number(&session.settings_fields, "explains", 1);
     session_run(&session);
     json_t *document = describe(&session);
+    if (options->explains && session.started) {
+        json_t *list = explanation_list(kernels);
+        explanation_print(&invocation->log, list);
+        json_object_set_new(document, "kernels", list);
+    }
+    json_decref(kernels);
+
     bool saved = command_save_json(invocation, document);
     saved &= save_page(invocation, &session);
     int status = saved ? status_of(&session) : STATUS_HEDDLE_FAILED;
@@ -57,6 +73,9 @@ static int run(struct invocation *invocation) {
 static const struct command_option own_options[] = {
     {"--error-exitcode", "N", "the exit status after an error (default 0: the program's)",
      OPTION_NUMBER, offsetof(struct run_options, error_status), 0, UINT8_MAX},
+    {"--explain", NULL, "say how each kernel ran on the CPU, and what slowed it", OPTION_FLAG,
+     offsetof(struct run_options, explains), 0, 0},
+
     {0},
 };
 

@@ -86,6 +86,7 @@ static void describe_launch(struct block *block, const struct abi_kernel *kernel
         .take_next = warp_take_next,
         .ran = report_run,
     };
+    if (launch->account) account_count_helpers(&abi->helpers);
 }
 
 static void prepare(struct block *block, const struct compiled_kernel *compiled) {
@@ -162,6 +163,7 @@ void block_start(struct block *block, uint64_t index) {
         block->fast = true;
     }
     if (block->prepared != block->running) prepare(block, block->running);
+    if (job->launch->account && !block->fast) job->launch->account->general_blocks++;
 
     block->abi.barrier_needs_engine = false;
     block->turns = 1;

@@ -3,6 +3,7 @@
 
 #include "abi/state.h"
 #include "cache/cache.h"
+#include "engine/account.h"
 #include "engine/instruction.h"
 #include "engine/observer.h"
 #include "ir/windows.h"
@@ -126,6 +127,12 @@ static inline uint32_t lanes_like_first(const uint32_t *values, uint32_t mask) {
     }
     return alike & mask;
 }
+
+// account.c
+void account_add(struct launch_account *account, enum account_cause cause,
+                 const struct abi_location *location, const struct abi_site *site);
+// Makes the helpers count what the fast tier asks of them.
+void account_count_helpers(struct abi_helpers *helpers);
 
 // block.c
 struct block *block_create(void);

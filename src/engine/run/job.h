@@ -93,6 +93,8 @@ bool tier_policy_repays(const struct tier_policy *policy, const struct launch *l
                         uint64_t general_ns);
 void tier_policy_spend(struct tier_policy *policy, const struct launch *launch,
                        uint64_t general_ns);
+// Why a launch started in the general tier, for users.
+const char *tier_policy_reason(const struct tier_policy *policy, const struct launch *launch);
 // `whole_grid` if all the launch's blocks will run in that tier.
 enum abi_tier tier_policy_choose(struct tier_policy *policy, const struct launch *launch,
                                  bool whole_grid);

@@ -45,7 +45,7 @@ static const struct compiled_kernel *compile(const struct launch *launch, enum a
 
 const struct compiled_kernel *job_compile(struct job *job, enum abi_tier tier,
                                           struct error *error) {
-    uint64_t start = job->launch->compile_ns ? now_ns() : 0;
+    uint64_t start = job->launch->compile_ns || job->launch->account ? now_ns() : 0;
     const struct compiled_kernel *kernel = compile(job->launch, tier, error);
     if (start) job->compile_ns += now_ns() - start;
     return kernel;
@@ -122,6 +122,19 @@ static void run_job(struct job *job) {
         job_work(job, true);
 }
 
+static void close_account(const struct job *job) {
+    const struct launch *launch = job->launch;
+    struct launch_account *account = launch->account;
+    const struct compiled_kernel *fast = abi_tier_is_fast(job->tier) ? job->kernel : job->faster;
+    account->compile_ns = job->compile_ns;
+    if (fast != job->kernel)
+        account->why_general = tier_policy_reason(workers_tier_policy(job->workers), launch);
+    if (!fast) return;
+    account->fast = fast->description;
+    account->fast_blocks =
+        launch_block_count(launch) * job->cluster_blocks - account->general_blocks;
+}
+
 enum launch_outcome launch_run(struct workers *workers, const struct launch *launch,
                                struct launch_fault *fault) {
     struct job job = {
@@ -147,5 +160,6 @@ enum launch_outcome launch_run(struct workers *workers, const struct launch *lau
     if (job.general_since_ns && !job.faster)
         tier_policy_spend(workers_tier_policy(workers), launch, now_ns() - job.general_since_ns);
     if (launch->compile_ns) *launch->compile_ns += job.compile_ns;
+    if (launch->account) close_account(&job);
     return job.outcome;
 }

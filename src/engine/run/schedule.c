@@ -106,8 +106,19 @@ static void make_warp_general(struct warp *warp, const struct abi_kernel *fast) 
     warp->block->live_threads += lane_count(state->live);
 }
 
+static void account_for_fall_back(struct block *block, const struct warp *stopped) {
+    bool polls = stopped == block->warps + block->warp_count;
+    if (polls)
+        for (stopped = block->warps; stopped->blocking_polls < BLOCKING_POLLS;) stopped++;
+    uint32_t at = abi_entry_block(stopped->state->resume & ~ABI_AT_BARRIER);
+    account_add(block->job->launch->account, polls ? CAUSE_POLLING : CAUSE_GUARD,
+                &basic_block_of(block, at)->start, NULL);
+}
+
 // The warps from `released` on have not run since they last passed a barrier.
 static enum block_status fall_back(struct block *block, const struct warp *released) {
+    if (block->job->launch->account) account_for_fall_back(block, released);
+
     struct error error;
     const struct compiled_kernel *general = job_compile(block->job, ABI_TIER_GENERAL, &error);
     if (!general) block_fail(block, LAUNCH_UNSUPPORTED, NULL, &error);

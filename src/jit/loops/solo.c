@@ -266,6 +266,7 @@ static void repeat_while_any(struct emitter *emitter, LLVMBasicBlockRef start, L
 }
 
 bool emit_solo(struct emitter *emitter, uint32_t header) {
+    describe_remark(emitter, ABI_RAGGED_LOOP, emitter_block(emitter, header)->position);
     LLVMBuilderRef builder = emitter->builder;
     LLVMBasicBlockRef entry = emitter->solos[header].entry, take_turn = ir_new_block(emitter),
                       take_lane = ir_new_block(emitter);

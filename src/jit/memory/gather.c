@@ -317,6 +317,9 @@ bool emit_gather(struct emitter *emitter, const struct operation *operation,
                             .size = site->element_bytes * site->element_count};
     mask_parts(emitter, emitter->mask, gather.on);
     if (!find_lanes(&gather, terms)) return false;
+    if (emitter->converged)
+        describe_remark(emitter, ABI_SCATTERED_ACCESS, operation->instruction->position);
+
     (site->form.opcode == PTX_OP_LD ? emit_loads : emit_stores)(&gather);
     return true;
 }

@@ -57,8 +57,8 @@ cuda_status runtime_graph_conditional_handle_create(struct call *call,
                                                     unsigned flags);
 
 // executables.c
-cuda_status runtime_graph_instantiate(struct call *call, cudaGraphExec_t *result,
-                                      cudaGraph_t handle, unsigned long long flags);
+cuda_status runtime_graph_instantiate(struct call *call, cudaGraphExec_t *result, cudaGraph_t graph,
+                                      unsigned long long flags);
 cuda_status runtime_graph_instantiate_with_params(struct call *call, cudaGraphExec_t *result,
                                                   cudaGraph_t graph,
                                                   cudaGraphInstantiateParams *parameters);

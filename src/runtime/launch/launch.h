@@ -57,3 +57,7 @@ void launch_report_fault(const struct launch_operation *operation, enum launch_o
 void launch_explain(const struct launch_operation *operation,
                     const struct heddle_validity *validity, struct error *error);
 cuda_status launch_error_of(enum launch_outcome outcome);
+
+// explain.c
+void launch_send_account(const struct launch_operation *operation,
+                         const struct launch_account *account, uint64_t elapsed_ns);

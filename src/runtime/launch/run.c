@@ -1,6 +1,7 @@
 // Runs a launch operation, and judges whether its caller may as well run it itself.
 #include "runtime/launch/launch.h"
 
+#include "engine/account.h"
 #include "engine/instructions/services.h"
 #include "runtime/launch/device_runtime.h"
 #include "runtime/runtime.h"
@@ -159,6 +160,8 @@ static void run_grid(struct launch_operation *operation, const struct work_order
     uint64_t start = now_ns();
     if (start < context->runtime->stop_launches_until_ns)
         runtime_interrupt(context->runtime, SIGKILL);
+    if (context->runtime->settings->explains)
+        launch->account = allocate_zeroed(1, sizeof *launch->account);
     enum launch_outcome outcome =
         observer->run_launch
             ? observer->run_launch(observer->context, context->runtime->workers, &described, &fault)
@@ -167,7 +170,13 @@ static void run_grid(struct launch_operation *operation, const struct work_order
     if (polls) context->runtime->launches_polling--;
     context->runtime->launches_running--;
 
+    if (launch->account) {
+        if (outcome == LAUNCH_DONE) launch_send_account(operation, launch->account, elapsed);
+        free(launch->account);
+        launch->account = NULL;
+    }
     if (operation->fingerprint)
+
         operation->kernel->quick_launch = elapsed < QUICK_NS ? operation->fingerprint : 0;
     if (observer->launched)
         observer->launched(observer->context, &described, outcome, &fault, elapsed);

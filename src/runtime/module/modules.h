@@ -64,7 +64,7 @@ struct module_kernel *kernel_of_stub(const struct runtime *runtime, const void *
 
 // Takes a kernel's host stub, or its handle, and loads it in the current context. The call
 // moves to the context of a module that has one.
-cuda_status kernel_get(struct call *call, const void *function, struct module_kernel **kernel);
+cuda_status kernel_get(struct call *call, const void *function, struct module_kernel **result);
 // By module variable, its address in a context where the kernel is loaded.
 const uint64_t *kernel_variables(const struct context *context, const struct module_kernel *kernel);
 struct kernel_settings kernel_settings(const struct context *context,

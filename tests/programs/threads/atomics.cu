@@ -1,9 +1,10 @@
 // Atomics lose no update, and threads that wait for each other through memory all make progress.
+// DEFINE: %{falling} = contend,relay_in_block
 // RUN: HEDDLE_FORM=general heddle run --threads 1 %s
 // RUN: HEDDLE_FORM=general heddle run --threads 3 %s
-// RUN: HEDDLE_FORM=fast heddle run --threads 1 %s
-// RUN: %if avx512 %{ HEDDLE_FORM=fast HEDDLE_CPU=x86-64-v3 heddle run --threads 1 %s %}
-// RUN: HEDDLE_FORM=fast heddle run --threads 3 %s
+// RUN: run-fast --may-fall-back %{falling} --threads 1 %s
+// RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast --may-fall-back %{falling} --threads 1 %s %}
+// RUN: run-fast --may-fall-back %{falling} --threads 3 %s
 #include "testing.cuh"
 
 #include <cooperative_groups.h>

@@ -1,7 +1,8 @@
 // Barriers of every kind, and shuffles, votes, matches and reductions, also in divergent code.
+// DEFINE: %{falling} = divergent_lanes,named_barriers
 // RUN: HEDDLE_FORM=general heddle run %s
-// RUN: HEDDLE_FORM=fast heddle run %s
-// RUN: %if avx512 %{ HEDDLE_FORM=fast HEDDLE_CPU=x86-64-v3 heddle run %s %}
+// RUN: run-fast --may-fall-back %{falling} %s
+// RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast --may-fall-back %{falling} %s %}
 // RUN: heddle run --nvcc-flag -G %s
 #include "testing.cuh"
 

@@ -1,7 +1,7 @@
 // Lanes that part and rejoin in every way, with local arrays and variables of every space.
 // RUN: HEDDLE_FORM=general heddle run %s
-// RUN: HEDDLE_FORM=fast heddle run %s
-// RUN: %if avx512 %{ HEDDLE_FORM=fast HEDDLE_CPU=x86-64-v3 heddle run %s %}
+// RUN: run-fast %s
+// RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast %s %}
 #include "testing.cuh"
 
 struct Collatz {

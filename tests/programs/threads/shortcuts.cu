@@ -1,6 +1,7 @@
 // Each shortcut of the fast tier, at the edge where it must notice that it does not apply.
-// RUN: HEDDLE_FORM=fast heddle run --threads 3 %s | FileCheck %s
-// RUN: %if avx512 %{ HEDDLE_FORM=fast HEDDLE_CPU=x86-64-v3 heddle run --threads 3 %s | FileCheck %s %}
+// DEFINE: %{falling} = by_global_index,count_while_waiting,fall_back,wait_on_plain_loads,wrap
+// RUN: run-fast --may-fall-back %{falling} --threads 3 %s | FileCheck %s
+// RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast --may-fall-back %{falling} --threads 3 %s | FileCheck %s %}
 // RUN: HEDDLE_FORM=general heddle run --timeout 100 --threads 1 %s | FileCheck %s
 // RUN: heddle run --timeout 100 --threads 1 %s | FileCheck %s
 // CHECK: all passed
