@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all set-up demo test test-gpu test-sanitized test-races fuzz bench lint format package install clean help
+.PHONY: all set-up demo test test-torch test-wheel test-gpu test-sanitized test-races fuzz bench lint format package install clean help
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGET)
 define build
@@ -28,7 +28,18 @@ demo: set-up all ## build, then run an example on the CPU
 
 test: set-up all ## run every test that needs no GPU
 	@scripts/install-packages test
+	@scripts/install-python-clients $(BUILD)/python
 	$(CTEST) --test-dir $(BUILD)
+
+test-torch: set-up all ## run the Python tests with PyTorch and Triton too, a download of some GB
+	@scripts/install-packages test
+	@scripts/install-python-clients $(BUILD)/python-torch torch
+	$(BUILD)/lit --param clients=$(abspath $(BUILD))/python-torch tests/programs/python
+
+test-wheel: set-up ## build the wheel, and run an example from it and from a git URL
+	@scripts/install-packages test
+	scripts/try-wheel $(BUILD)
+
 
 test-gpu: set-up all ## run the tests that need an NVIDIA GPU
 	@scripts/install-packages test

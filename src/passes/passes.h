@@ -1,4 +1,4 @@
-// The passes that every kernel goes through. jit/compile.c gives their order.
+// The passes that every kernel goes through. pipeline.c gives their order.
 #pragma once
 
 #include "ir/kernel.h"
@@ -21,7 +21,9 @@ void kernel_rotate_loops(struct kernel *kernel);
 // Marks a loop as polling if only a change in memory can end it.
 void kernel_find_spins(struct kernel *kernel);
 
+// Turns short branches that part a warp's lanes into straight code.
 void kernel_linearise(struct kernel *kernel);
+// Gives the number 0, which the fast tier passes by itself, to a kernel's only barrier.
 void kernel_renumber_barriers(struct kernel *kernel);
 
 enum kernel_purpose { FOR_RUNNING, FOR_TRACING, FOR_CHECKING };

@@ -1,5 +1,5 @@
 // wgmma. Each warp makes its own 16 rows at once: it loads the factors into tiles as mma holds
-// them, and multiplies those. See passes/flatten_warpgroup.c for the sources.
+// them, and multiplies those. See passes/warpgroup.c for the sources.
 #include "engine/instructions/families.h"
 #include "engine/instructions/matrix.h"
 #include "engine/instructions/tensor_map.h"

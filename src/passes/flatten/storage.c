@@ -1,7 +1,7 @@
 // Decides where variables and parameters live, and rewrites the instructions that depend on that.
 #include "ir/effects.h"
 #include "ir/windows.h"
-#include "passes/flatten.h"
+#include "passes/flatten/flatten.h"
 
 enum { STACK_ALIGNMENT = 16 };
 

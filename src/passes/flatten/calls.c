@@ -4,7 +4,7 @@
 // point and jumps to it, and it ends by choosing among its callers. Every register is private to
 // its lane, so lanes at different depths of a recursion can run the same block together; a call
 // that may re-enter its caller only has to push the caller's live registers first.
-#include "passes/flatten.h"
+#include "passes/flatten/flatten.h"
 
 // Functions that the GPU's driver supplies, and the engine supplies here.
 static const struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/build.h"
-#include "passes/call_graph.h"
+#include "passes/flatten/call_graph.h"
 
 // A device function's parameter lives in registers, eight bytes to each.
 struct parameter {
@@ -73,7 +73,7 @@ void flatten_switch(struct flattener *flattener, struct ptx_operand index, const
 struct instance *flatten_declare(struct flattener *flattener, uint32_t function);
 bool flatten_body(struct flattener *flattener, struct instance *instance);
 
-// flatten_storage.c
+// storage.c
 struct parameter flatten_add_parameter(struct flattener *flattener, uint32_t variable);
 void flatten_open_frame(struct flattener *flattener);
 void flatten_close_frame(struct flattener *flattener);
@@ -84,7 +84,7 @@ void flatten_widen_constant_address(struct flattener *flattener, struct ptx_oper
 void flatten_address_conversion(struct flattener *flattener, const struct ptx_instruction *convert);
 void flatten_stack_instruction(struct flattener *flattener, const struct ptx_instruction *stack);
 
-// flatten_clusters.c
+// clusters.c
 void flatten_cluster_special(struct flattener *flattener, struct ptx_operand *operand);
 void flatten_find_own_base(struct flattener *flattener);
 struct ptx_operand flatten_own_base(struct flattener *flattener, unsigned bits);
@@ -94,10 +94,10 @@ void flatten_rank_instruction(struct flattener *flattener,
                               const struct ptx_instruction *instruction);
 void flatten_cluster_barrier(struct flattener *flattener, struct ptx_form written);
 
-// flatten_warpgroup.c
+// warpgroup.c
 bool flatten_warpgroup_product(struct flattener *flattener, const struct ptx_instruction *product);
 
-// flatten_calls.c
+// calls.c
 bool flatten_call(struct flattener *flattener, const struct ptx_instruction *call);
 // Copies each shared body that was called, and joins it to its callers.
 bool flatten_shared_bodies(struct flattener *flattener);

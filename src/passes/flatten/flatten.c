@@ -1,5 +1,5 @@
 // Copies function bodies into the kernel's graph, turning control instructions into edges.
-#include "passes/flatten.h"
+#include "passes/flatten/flatten.h"
 #include "passes/passes.h"
 #include "passes/watches.h"
 

@@ -1,4 +1,4 @@
-#include "passes/call_graph.h"
+#include "passes/flatten/call_graph.h"
 
 // Inlining may grow a kernel to the larger of these; compile time grows with it.
 enum { ALLOWED_INSTRUCTIONS = 4000, ALLOWED_GROWTH = 2 };

@@ -1,6 +1,6 @@
 // Lowers what PTX says of clusters: their special registers, ranks in addresses, and their barrier.
 #include "ir/windows.h"
-#include "passes/flatten.h"
+#include "passes/flatten/flatten.h"
 
 static struct ptx_operand special(struct builder *builder, enum ptx_special which) {
     struct ptx_operand value = kernel_add_register(builder->kernel, 32);

@@ -1,7 +1,7 @@
 // Cuts a wgmma into slices of columns, each with few enough operands for the engine.
 //
 // A slice's sources are its accumulators, the written sources, and the number of its first column.
-#include "passes/flatten.h"
+#include "passes/flatten/flatten.h"
 
 #include <string.h>
 
