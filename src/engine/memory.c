@@ -204,6 +204,8 @@ static bool place(struct memory *memory, struct block *block) {
     return true;
 }
 
+static _Atomic uint64_t registration_era; // rises whenever a registration ends
+
 static bool place_registered(struct memory *memory, struct block *block) {
     struct interval *interval = &block->interval;
     interval->start = block->allocation.address;
@@ -260,10 +262,12 @@ void memory_free(struct memory *memory, struct allocation *allocation) {
     struct block *block = (struct block *)allocation;
     pthread_rwlock_wrlock(&memory->lock);
     if (!atomic_exchange(&allocation->freed, true)) {
-        if (allocation->kind == MEMORY_REGISTERED)
+        if (allocation->kind == MEMORY_REGISTERED) {
             interval_remove(&memory->registered, &block->interval);
-        else
+            registration_era++;
+        } else {
             vacate(memory, block);
+        }
         if (!memory->remembers) recycle(memory, block);
     }
     pthread_rwlock_unlock(&memory->lock);
@@ -279,15 +283,38 @@ static bool holds(const struct block *block, uint64_t address) {
     return block && address - block->allocation.address < max_u64(block->allocation.size, 1);
 }
 
+// A kernel asks for every warp, so each thread remembers its last few finds and takes no lock.
+static bool is_registered(struct memory *memory, uint64_t address, size_t size) {
+    static _Thread_local struct {
+        uint64_t era, next;
+        struct {
+            uint64_t start, length;
+        } spans[8];
+    } recent;
+    uint64_t era = registration_era;
+    if (recent.era != era) memset(&recent, 0, sizeof recent);
+    recent.era = era;
+    for (size_t i = 0; i < COUNT_OF(recent.spans); i++) {
+        uint64_t offset = address - recent.spans[i].start;
+        if (offset < recent.spans[i].length) return size <= recent.spans[i].length - offset;
+    }
+    pthread_rwlock_rdlock(&memory->lock);
+    struct interval *found = interval_at_or_before(memory->registered, address);
+    bool inside = found && address < found->end && size <= found->end - address;
+    if (inside) {
+        size_t i = recent.next++ % COUNT_OF(recent.spans);
+        recent.spans[i].start = found->start;
+        recent.spans[i].length = found->end - found->start;
+    }
+    pthread_rwlock_unlock(&memory->lock);
+    return inside;
+}
+
 void *memory_translate(struct memory *memory, uint64_t address, size_t size) {
     struct abi_global_range range = memory_range(memory);
     uint64_t host = abi_global_translate(&range, address), offset = host - range.start;
     if (offset < range.length) return size <= range.length - offset ? (void *)host : NULL;
-    pthread_rwlock_rdlock(&memory->lock);
-    struct interval *found = interval_at_or_before(memory->registered, address);
-    bool inside = found && address < found->end && size <= found->end - address;
-    pthread_rwlock_unlock(&memory->lock);
-    return inside ? (void *)address : NULL;
+    return is_registered(memory, address, size) ? (void *)address : NULL;
 }
 
 bool memory_is_device_address(const struct memory *memory, uint64_t address) {

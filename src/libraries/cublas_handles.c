@@ -65,10 +65,11 @@ static cuda_status copy_matrix(struct call *call, int rows, int columns, int byt
         source_pitch = target_pitch = rows *= columns;
         columns = 1;
     }
-    struct cudaMemcpy3DParms copy = {.srcPtr = {(void *)source, (size_t)source_pitch * bytes},
-                                     .dstPtr = {target, (size_t)target_pitch * bytes},
-                                     .extent = {(size_t)rows * bytes, (size_t)columns, 1},
-                                     .kind = cudaMemcpyDefault};
+    struct cudaMemcpy3DParms copy = {
+        .srcPtr = {.ptr = (void *)source, .pitch = (size_t)source_pitch * bytes},
+        .dstPtr = {.ptr = target, .pitch = (size_t)target_pitch * bytes},
+        .extent = {(size_t)rows * bytes, (size_t)columns, 1},
+        .kind = cudaMemcpyDefault};
     struct stream_operation *operation;
     TRY(copy_prepare(call, &copy, IN_BYTES, &operation));
     return transfer_submit(call, operation, stream, async);

@@ -5,6 +5,11 @@
 
 #include <emmintrin.h>
 
+char *access_translate_registered(const struct abi_block *abi, uint64_t address, uint64_t size) {
+    const struct block *block = (const struct block *)abi;
+    return memory_translate(block->job->launch->memory, address, size);
+}
+
 static char *translate(const struct block *block, enum ptx_space space, uint64_t address,
                        uint64_t size, bool writes) {
     const struct launch *launch = block->job->launch;
@@ -12,8 +17,7 @@ static char *translate(const struct block *block, enum ptx_space space, uint64_t
         return !writes && address + size <= launch->argument_bytes
                    ? (char *)launch->arguments + address
                    : NULL;
-    char *host = access_translate(&block->abi, space, address, size);
-    return host || space == PTX_SHARED ? host : memory_translate(launch->memory, address, size);
+    return access_translate(&block->abi, space, address, size);
 }
 
 // In one piece up to 16 bytes: a flag and its value are often published together.

@@ -39,6 +39,8 @@ static inline bool access_has_shadows(const struct abi_site *site) {
 // A GPU hands out shared memory in such units, so a small overrun lands in padding.
 enum { SHARED_UNIT_BYTES = 128 };
 
+char *access_translate_registered(const struct abi_block *abi, uint64_t address, uint64_t size);
+
 // Where the host finds `size` bytes of shared, global or constant memory; null if outside.
 static inline char *access_translate(const struct abi_block *abi, enum ptx_space space,
                                      uint64_t address, uint64_t size) {
@@ -48,7 +50,9 @@ static inline char *access_translate(const struct abi_block *abi, enum ptx_space
                    ? abi->shared + address
                    : NULL;
     uint64_t host = abi_global_translate(&abi->global, address), offset = host - abi->global.start;
-    return offset < abi->global.length && size <= abi->global.length - offset ? (char *)host : NULL;
+    return offset < abi->global.length && size <= abi->global.length - offset
+               ? (char *)host
+               : access_translate_registered(abi, address, size);
 }
 
 static inline enum access_kind access_kind_of(const struct abi_site *site) {

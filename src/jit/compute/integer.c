@@ -57,8 +57,35 @@ static LLVMValueRef high_product_by_parts(const struct emit *e, LLVMValueRef a, 
     return minus(e, high, choose(e, is(e, b, LLVMIntSLT, 0), a, zero));
 }
 
+// Vector units multiply the even lanes into pairs of lanes, so the odd ones are shifted down.
+static LLVMValueRef high_product_by_pairs(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
+                                          bool is_signed) {
+    LLVMBuilderRef builder = e->lanes->builder;
+    struct jit_lanes pairs = *e->lanes;
+    pairs.width /= 2;
+    const struct emit *wide = &(struct emit){.lanes = &pairs};
+    LLVMValueRef factors[2] = {a, b}, products[2], picks[16];
+    for (unsigned odd = 0; odd < 2; odd++) {
+        LLVMValueRef halves[2];
+        for (unsigned i = 0; i < 2; i++) {
+            LLVMValueRef pair = LLVMBuildBitCast(builder, factors[i], integer_lanes(wide, 64), "");
+            halves[i] = (is_signed ? shift_right_signed : shift_right)(
+                wide, up_by(wide, pair, odd ? 0 : 32), integer(wide, 64, 32));
+        }
+        products[odd] =
+            LLVMBuildBitCast(builder, times(wide, halves[0], halves[1]), LLVMTypeOf(a), "");
+    }
+    for (unsigned lane = 0; lane < e->lanes->width; lane++)
+        picks[lane] = LLVMConstInt(LLVMInt32TypeInContext(pairs.context),
+                                   (lane | 1) + lane % 2 * e->lanes->width, false);
+    return LLVMBuildShuffleVector(builder, products[0], products[1],
+                                  LLVMConstVector(picks, e->lanes->width), "");
+}
+
 static LLVMValueRef high_product(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
                                  bool is_signed) {
+    if (e->bits == 32 && e->lanes->width > 1) return high_product_by_pairs(e, a, b, is_signed);
+
     if (e->bits == 64 && e->lanes->width > 1) return high_product_by_parts(e, a, b, is_signed);
     return part_of(e, wide_product(e, a, b, is_signed), e->bits, 1);
 }

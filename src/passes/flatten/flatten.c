@@ -106,14 +106,15 @@ static bool copy_asynchronous_store(struct flattener *flattener, struct ptx_inst
     uint32_t bytes = store.form.vector * ptx_type_bits(store.form.types[0]) / 8;
     struct ptx_operand counted[] = {store.sources[--store.source_count],
                                     immediate_operand(32, bytes)};
-    struct ptx_instruction completion = {.form = {PTX_OP_MBARRIER,
-                                                  store.form.space,
-                                                  1,
-                                                  {PTX_B64},
-                                                  {PTX_MOD_COMPLETE_TX, PTX_MOD_CLUSTER}},
-                                         .sources = counted,
-                                         .source_count = COUNT_OF(counted),
-                                         .position = store.position};
+    struct ptx_instruction completion = {
+        .form = {.opcode = PTX_OP_MBARRIER,
+                 .space = store.form.space,
+                 .vector = 1,
+                 .types = {PTX_B64},
+                 .modifiers = {PTX_MOD_COMPLETE_TX, PTX_MOD_CLUSTER}},
+        .sources = counted,
+        .source_count = COUNT_OF(counted),
+        .position = store.position};
     ptx_remove(&store.form, PTX_MOD_ASYNC);
     ptx_remove(&store.form, PTX_MOD_MBARRIER_COMPLETE_TX_BYTES);
     return copy_instruction(flattener, store) && copy_instruction(flattener, completion);

@@ -25,7 +25,7 @@
 // The sanitizer is awake: it sees two threads make Heddle write the same host memory.
 // RUN: %if races %{ not heddle run %t race 2>&1 | FileCheck %s --check-prefix RACE %}
 // RACE: ThreadSanitizer: data race
-// RACE: api_cudaGetDevice
+// RACE: entry_cudaGetDevice
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
