@@ -95,6 +95,8 @@ struct abi_kernel {
     uint8_t indices_read;  // bits 0 to 2: threadIdx.x, y and z; bits 3 to 5: blockIdx
     bool flushes;          // needs the CPU to flush subnormal sources and results to zero
     bool merges_blocks;
+    uint8_t merged_axis;
+
     bool has_loops;
     bool maps_ranks;          // see ir/windows.h
     bool has_stack;           // makes recursive calls

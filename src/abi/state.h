@@ -94,7 +94,7 @@ struct abi_helpers {
 
 struct abi_block {
     uint32_t index[3];
-    uint32_t row_thread[3]; // where blocks merge: threadIdx.y and threadIdx.z, at 1 and 2
+    uint32_t row_thread[3]; // where blocks merge: threadIdx, but along their axis
     uint32_t multiprocessor;
     uint32_t true_votes; // fast tier: at the barrier that warps are reaching
     // Fast tier: otherwise the code passes a barrier by itself once every warp has stopped there.

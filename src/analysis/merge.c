@@ -9,14 +9,15 @@ struct drift {
 
 struct scan {
     struct drift *drifts; // by register
+    unsigned axis;
     int64_t width;
 };
 
 static int64_t drift_of(const struct scan *scan, const struct ptx_operand *operand) {
     if (operand->kind == PTX_SPECIAL)
-        return operand->index == PTX_SPECIAL_CTAID_X ? 1
-               : operand->index == PTX_SPECIAL_TID_X ? -scan->width
-                                                     : 0;
+        return operand->index == PTX_SPECIAL_CTAID_X + scan->axis ? 1
+               : operand->index == PTX_SPECIAL_TID_X + scan->axis ? -scan->width
+                                                                  : 0;
     if (operand->kind != PTX_REGISTER) return 0;
     scan->drifts[operand->index].fixed = true;
     return scan->drifts[operand->index].amount;
@@ -24,7 +25,8 @@ static int64_t drift_of(const struct scan *scan, const struct ptx_operand *opera
 
 static bool read_factor(const struct scan *scan, const struct ptx_operand *operand,
                         int64_t *factor) {
-    bool is_width = operand->kind == PTX_SPECIAL && operand->index == PTX_SPECIAL_NTID_X;
+    bool is_width =
+        operand->kind == PTX_SPECIAL && operand->index == PTX_SPECIAL_NTID_X + scan->axis;
     *factor = is_width ? scan->width : sign_extend((uint64_t)operand->value, operand->bits);
     return is_width || (operand->kind == PTX_IMMEDIATE && *factor >= 0 && *factor <= INT32_MAX);
 }
@@ -99,9 +101,9 @@ static bool allows_merging(const struct scan *scan, const struct ptx_instruction
     return true;
 }
 
-bool kernel_can_merge_blocks(struct kernel *kernel, uint32_t block_width) {
-    struct scan scan = {ARENA_NEW(&kernel->arena, struct drift, kernel->registers.count),
-                        block_width};
+bool kernel_can_merge_blocks(struct kernel *kernel, unsigned axis, uint32_t width) {
+    struct scan scan = {ARENA_NEW(&kernel->arena, struct drift, kernel->registers.count), axis,
+                        width};
     FOR_EACH_ITEM (variable, &kernel->variables)
         if (variable->space == PTX_SHARED) return false;
     FOR_EACH_ITEM (block, &kernel->blocks) {

@@ -5,7 +5,7 @@
 enum { LANES = 32, NARROWEST_ROW = 4, MOST_THREADS = 1024 };
 
 struct warp_layout warp_layout_of(const uint32_t block[3], bool merged) {
-    struct warp_layout layout = {{block[0], block[1], block[2]}, LANES, 1, merged};
+    struct warp_layout layout = {{block[0], block[1], block[2]}, LANES, 1, merged, 0};
     uint32_t dividing = block[0] & -block[0];
     if (!merged && block[1] * block[2] > 1 && dividing >= NARROWEST_ROW && dividing < LANES) {
         layout.row_lanes = dividing;
@@ -49,7 +49,7 @@ static struct shape thread_index(const struct warp_layout *layout, unsigned axis
     const uint32_t *block = layout->block;
     unsigned length = bit_length(block[axis] - 1), row = bit_length(layout->row_lanes - 1);
     bool whole_rows = block[0] % layout->row_lanes == 0;
-    if (layout->merged && axis == 0)
+    if (layout->merged && axis == layout->along)
         return bounded(SHAPE_ONE_BASE, 1, row, bit_length(MOST_THREADS - 1), 32);
     if (block[axis] == 1) return constant(0, 32);
     if (layout->merged) return bounded(SHAPE_ONE_BASE, 0, 0, length, 32);
@@ -73,10 +73,10 @@ static struct shape special_shape(const struct warp_layout *layout,
         return known_block ? thread_index(layout, special - PTX_SPECIAL_TID_X) : VARYING_SHAPE;
     if (special <= PTX_SPECIAL_NTID_Z && known_block)
         return constant(layout->block[special - PTX_SPECIAL_NTID_X], 32);
-    if (special == PTX_SPECIAL_CTAID_X && layout->merged) {
+    if (special == PTX_SPECIAL_CTAID_X + layout->along && layout->merged) {
         // Rows start at whole warps, if blocks of this width can fill some.
-        uint32_t blocks = merged_blocks_for_whole_warps(layout->block[0]);
-        bool aligned = blocks * layout->block[0] <= MOST_THREADS;
+        uint32_t blocks = merged_blocks_for_whole_warps(layout->block[layout->along]);
+        bool aligned = blocks * layout->block[layout->along] <= MOST_THREADS;
         return bounded(SHAPE_ONE_BASE, 0, aligned ? bit_length(blocks - 1) : 0, 32, 32);
     }
     if (special == PTX_SPECIAL_LANEID)

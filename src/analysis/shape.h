@@ -27,7 +27,8 @@ struct shape {
 struct warp_layout {
     uint32_t block[3]; // zeros for any block shape
     unsigned row_lanes, rows;
-    bool merged; // runs one long row of several blocks
+    bool merged;    // runs one long row of several blocks
+    unsigned along; // the axis of that row; otherwise 0
 };
 
 // A result keeps its stride only if this source does not wrap within a row.
@@ -48,7 +49,7 @@ static inline bool layout_has_whole_warps(const struct warp_layout *layout) {
 }
 
 static inline bool layout_has_partial_warp(const struct warp_layout *layout) {
-    return (layout->merged ? layout->block[0]
+    return (layout->merged ? layout->block[layout->along]
                            : layout->block[0] * layout->block[1] * layout->block[2]) %
                32 !=
            0;

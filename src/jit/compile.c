@@ -8,7 +8,7 @@
 
 // Longer kernels get a general tier that is quicker to compile and slower to run.
 enum { LONGEST_INLINE_KERNEL = 300 };
-enum { LOOP_WEIGHT = 8, NARROWEST_CUT_ROW = 8 };
+enum { NARROWEST_CUT_ROW = 8, SHORTEST_MERGED_COLUMN = 4 };
 
 static size_t count_instructions(const struct kernel *kernel) {
     size_t count = 0;
@@ -16,17 +16,26 @@ static size_t count_instructions(const struct kernel *kernel) {
     return count;
 }
 
-// A block of several rows keeps its shape through a loop: its warps share data, and tend to leave
-// together.
-static bool merges_blocks(struct kernel *kernel, const struct abi_variant *variant) {
+// Warps run along y where that spares most long steps, and no thread's order could show.
+static bool merges_along_y(struct kernel *kernel, const struct abi_variant *variant) {
+    if (variant->tier != ABI_TIER_MERGING || variant->block[1] < SHORTEST_MERGED_COLUMN)
+        return false;
+    struct axis_accesses x = kernel_walk_axis(kernel, 0), y = kernel_walk_axis(kernel, 1);
+    return x.far > 2 * y.far && !x.writes_collide && !y.writes_collide &&
+           kernel_can_merge_blocks(kernel, 1, variant->block[1]);
+}
+
+// A block of several rows keeps its shape through a loop or a transpose: its warps share data, and
+// tend to leave together.
+static bool merges_along_x(struct kernel *kernel, const struct abi_variant *variant) {
     if (variant->tier != ABI_TIER_MERGING) return false;
     struct warp_layout own = warp_layout_of(variant->block, false);
     bool has_rows =
         own.block[1] * own.block[2] > 1 && own.block[0] % own.row_lanes == 0 && own.row_lanes >= 8;
     FOR_EACH_ITEM (block, &kernel->blocks)
         if (has_rows && (*block)->loop_end != NO_BLOCK) return false;
-    if (has_rows && kernel_walks_columns(kernel)) return false;
-    return kernel_can_merge_blocks(kernel, variant->block[0]);
+    if (has_rows && kernel_walk_axis(kernel, 0).far) return false;
+    return kernel_can_merge_blocks(kernel, 0, variant->block[0]);
 }
 
 static uint64_t count_scattered(struct kernel *kernel, const struct warp_layout *layout) {
@@ -40,7 +49,11 @@ static uint64_t count_scattered(struct kernel *kernel, const struct warp_layout 
 
 // A kernel may cut its own rows, as tid % 16 and tid / 16 do.
 static struct warp_layout choose_layout(struct kernel *kernel, const struct abi_variant *variant) {
-    struct warp_layout best = warp_layout_of(variant->block, merges_blocks(kernel, variant));
+    bool along_y = merges_along_y(kernel, variant);
+    struct warp_layout best =
+        warp_layout_of(variant->block, along_y || merges_along_x(kernel, variant));
+    best.along = along_y;
+
     if (!abi_tier_is_fast(variant->tier) || best.merged || best.block[0] % best.row_lanes)
         return best;
     uint64_t fewest = count_scattered(kernel, &best);

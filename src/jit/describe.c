@@ -187,6 +187,8 @@ static void summarise(const struct emitter *emitter, struct abi_kernel *summary)
     summary->dynamic_shared_address = kernel->dynamic_shared_address;
     summary->row_lanes = emitter->layout.row_lanes;
     summary->merges_blocks = emitter->layout.merged;
+    summary->merged_axis = (uint8_t)emitter->layout.along;
+
     summary->output_bytes = emitter->output_bytes;
     summary->has_stack = kernel->has_stack;
     summary->flushes = kernel->flushes;

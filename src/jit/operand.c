@@ -16,8 +16,9 @@ static void read_thread_index(const struct emitter *emitter, struct value *value
     const struct warp_layout *layout = &emitter->layout;
     if (layout->merged) {
         value->bases[0] =
-            axis ? block_word(emitter, offsetof(struct abi_block, row_thread) + 4 * axis)
-                 : first_thread(emitter);
+            axis != layout->along
+                ? block_word(emitter, offsetof(struct abi_block, row_thread) + 4 * axis)
+                : first_thread(emitter);
         return;
     }
     if (axis == 0 && value->shape.kind == SHAPE_ONE_BASE &&

@@ -16,7 +16,7 @@ static _Noreturn void end_launch(struct block *block, enum launch_outcome outcom
         fault->file = abi_string(block->running->description, where->file);
         fault->line = where->line;
     }
-    memcpy(fault->block, block->abi.index, sizeof fault->block);
+    if (!fault->has_thread) memcpy(fault->block, block->abi.index, sizeof fault->block);
     pthread_mutex_lock(&job->lock);
     if (block->index < job->failed_block) {
         job->failed_block = block->index;

@@ -21,6 +21,7 @@ struct job {
     uint64_t block_count; // or of rows where blocks merge, or of clusters
     uint32_t block_threads, cluster_blocks;
     uint32_t merged_blocks, rows_across; // of one row, and of the grid's width; or zeros
+    unsigned along;                      // the axis of those rows: x or y
     uint32_t threads;                    // that may work on it
     uint32_t chunk;                      // the most blocks that a thread takes at a time
     uint32_t resident_share; // blocks that a thread keeps going at once, when none is polling

@@ -1,7 +1,7 @@
 // Says which threads of the grid a block runs.
 //
 // Usually those of one block of the launch. Where blocks merge (analysis/merge.h) it is one row of
-// several neighbours: blockIdx.x is the first one's, and threadIdx.x runs on past blockDim.x.
+// several neighbours: along it, blockIdx is the first one's, and threadIdx runs on past blockDim.
 #include "analysis/shape.h"
 #include "engine/run/block.h"
 #include "engine/run/job.h"
@@ -11,20 +11,23 @@ enum { ROWS_A_WORKER = 8 };
 
 void placement_plan_rows(struct job *job, unsigned workers) {
     const uint32_t *grid = job->launch->grid, *size = job->launch->block;
-    uint64_t rows = (uint64_t)grid[1] * size[1] * grid[2] * size[2];
-    uint64_t most = min_u64(ABI_MAX_THREADS / size[0], grid[0]);
-    uint64_t wanted = min_u64(rows, UINT32_MAX) * grid[0] / (workers * ROWS_A_WORKER);
-    uint64_t whole_warps = merged_blocks_for_whole_warps(size[0]);
+    unsigned along = job->along = job->kernel->description->merged_axis;
+    uint64_t rows = (uint64_t)grid[!along] * size[!along] * grid[2] * size[2];
+    uint64_t most = min_u64(ABI_MAX_THREADS / size[along], grid[along]);
+    uint64_t wanted = min_u64(rows, UINT32_MAX) * grid[along] / (workers * ROWS_A_WORKER);
+    uint64_t whole_warps = merged_blocks_for_whole_warps(size[along]);
     uint64_t count = max_u64(min_u64(wanted, most) / whole_warps * whole_warps, whole_warps);
     job->merged_blocks = (uint32_t)min_u64(count, most);
-    job->rows_across = (uint32_t)divide_up(grid[0], job->merged_blocks);
+    job->rows_across = (uint32_t)divide_up(grid[along], job->merged_blocks);
     job->block_count = rows * job->rows_across;
-    job->block_threads = job->merged_blocks * size[0];
+    job->block_threads = job->merged_blocks * size[along];
 }
 
 void placement_number_threads(struct block *block) {
     const struct job *job = block->job;
-    uint32_t size[3] = {ABI_MAX_THREADS, 1, 0}; // of no launch
+    uint32_t size[3] = {1, 1, 0}; // of no launch
+    size[job->along] = ABI_MAX_THREADS;
+
     if (!job->merged_blocks) memcpy(size, job->launch->block, sizeof size);
     if (memcmp(block->numbered_for, size, sizeof size) == 0) return;
     memcpy(block->numbered_for, size, sizeof size);
@@ -41,32 +44,35 @@ static void find_row(struct block *block, uint64_t index) {
     const struct job *job = block->job;
     const uint32_t *size = job->launch->block;
     struct abi_block *abi = &block->abi;
-    uint64_t row = index / job->rows_across, height = (uint64_t)job->launch->grid[1] * size[1];
-    uint32_t y = (uint32_t)(row % height), z = (uint32_t)(row / height);
-    abi->index[0] = (uint32_t)(index % job->rows_across) * job->merged_blocks;
-    abi->index[1] = y / size[1];
-    abi->index[2] = z / size[2];
-    abi->row_thread[1] = y % size[1];
-    abi->row_thread[2] = z % size[2];
+    unsigned across = !job->along;
+    uint64_t row = index / job->rows_across,
+             height = (uint64_t)job->launch->grid[across] * size[across];
+    uint64_t within = row % height, z = row / height;
+    abi->index[job->along] = (uint32_t)(index % job->rows_across) * job->merged_blocks;
+    abi->index[across] = (uint32_t)(within / size[across]);
+    abi->index[2] = (uint32_t)z / size[2];
+    abi->row_thread[across] = (uint32_t)(within % size[across]);
+    abi->row_thread[2] = (uint32_t)z % size[2];
 }
 
 // Spares the divisions. False if the next row is in other blocks of the grid's height.
 static bool step_to_next_row(struct block *block) {
     const struct job *job = block->job;
     struct abi_block *abi = &block->abi;
-    if (job->launch->grid[0] - abi->index[0] > job->merged_blocks) {
-        abi->index[0] += job->merged_blocks;
+    unsigned along = job->along;
+    if (job->launch->grid[along] - abi->index[along] > job->merged_blocks) {
+        abi->index[along] += job->merged_blocks;
         return true;
     }
-    abi->index[0] = 0;
-    return ++abi->row_thread[1] < job->launch->block[1];
+    abi->index[along] = 0;
+    return ++abi->row_thread[!along] < job->launch->block[!along];
 }
 
 static uint32_t place_row(struct block *block, uint64_t index, bool follows) {
     const struct job *job = block->job;
     if (!follows || !step_to_next_row(block)) find_row(block, index);
-    return (uint32_t)min_u64(job->merged_blocks, job->launch->grid[0] - block->abi.index[0]) *
-           job->launch->block[0];
+    uint32_t left = job->launch->grid[job->along] - block->abi.index[job->along];
+    return (uint32_t)min_u64(job->merged_blocks, left) * job->launch->block[job->along];
 }
 
 uint32_t placement_place(struct block *block, uint64_t index) {
@@ -87,8 +93,8 @@ uint32_t placement_place(struct block *block, uint64_t index) {
 }
 
 void placement_prepare_general(struct block *block) {
-    for (int axis = 1; block->job->merged_blocks && axis < 3; axis++)
-        for (uint32_t thread = 0; thread < ABI_MAX_THREADS; thread++)
+    for (unsigned axis = 0; block->job->merged_blocks && axis < 3; axis++)
+        for (uint32_t thread = 0; axis != block->job->along && thread < ABI_MAX_THREADS; thread++)
             block->abi.thread_index[axis][thread] = block->abi.row_thread[axis];
 }
 
@@ -96,8 +102,8 @@ void call_thread_position(const struct warp_call *call, unsigned lane, uint32_t 
                           uint32_t thread[3]) {
     const struct abi_block *abi = &call->warp->block->abi;
     bool merged = call->warp->block->job->merged_blocks;
-    for (int axis = 0; axis < 3; axis++) {
-        uint32_t index = axis && merged
+    for (unsigned axis = 0; axis < 3; axis++) {
+        uint32_t index = merged && axis != call->warp->block->job->along
                              ? abi->row_thread[axis]
                              : abi->thread_index[axis][call->warp->index * WARP_SIZE + lane];
         block[axis] = abi->index[axis] + index / abi->size[axis];
