@@ -99,3 +99,13 @@ enum { NEAR_BYTES = 16 * 1024 };
 static inline bool offsets_are_near(int64_t a, int64_t b) {
     return (uint64_t)a - (uint64_t)b + NEAR_BYTES <= 2 * NEAR_BYTES;
 }
+
+// Whether a test at one offset from a base serves another. Local memory is interleaved by words,
+// and a stack's end must be found exactly.
+static inline bool test_covers(const struct kernel *kernel, enum ptx_space space, int64_t tested,
+                               int64_t offset) {
+    if (space == PTX_PARAM || !offsets_are_near(tested, offset)) return false;
+    int64_t distance = (int64_t)((uint64_t)offset - (uint64_t)tested);
+    return space != PTX_LOCAL ||
+           (!kernel->has_stack && distance % 4 == 0 && offsets_are_near(distance * 32, 0));
+}

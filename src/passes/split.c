@@ -8,6 +8,8 @@ enum { REMEMBERED_BASES = 8 };
 
 // What has happened since the start of the block.
 struct history {
+    const struct kernel *kernel;
+
     bool has_effect;
     const struct ptx_instruction
         *accesses[REMEMBERED_BASES]; // whose range has been tested, or null
@@ -22,7 +24,8 @@ static bool base_is_known(const struct history *history, const struct ptx_instru
         if (earlier && earlier->form.opcode == access->form.opcode &&
             earlier->sources[0].kind == address->kind &&
             earlier->sources[0].index == address->index &&
-            offsets_are_near(earlier->sources[0].value, address->value))
+            test_covers(history->kernel, access->form.space, earlier->sources[0].value,
+                        address->value))
             return true;
     }
     return false;
@@ -51,7 +54,7 @@ void kernel_split(struct kernel *kernel, bool restartable) {
     // The rest of a block that is cut joins the list, and has its turn later.
     for (uint32_t b = 0; b < kernel->blocks.count; b++) {
         struct basic_block *block = kernel->blocks.items[b];
-        struct history history = {0};
+        struct history history = {.kernel = kernel};
         size_t i = 0;
         for (; i < block->instructions.count; i++) {
             const struct ptx_instruction *instruction = &block->instructions.items[i];

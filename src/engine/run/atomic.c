@@ -159,6 +159,21 @@ static void sum_floats(const struct update *update, char *place, uint32_t lanes)
     } while (!replace(update, place, old, bits_of_float(sum)));
 }
 
+static void scatter_floats(const struct update *update, uint32_t mask, char *const *places) {
+    const uint32_t *operands = update->call->sources[1].narrow;
+    FOR_EACH_LANE (lane, mask) {
+        uint32_t *place = (uint32_t *)places[lane], old = __atomic_load_n(place, __ATOMIC_RELAXED),
+                 sum;
+        do
+            sum = bits_of_float(
+                add_floats(float_of_bits(old), float_of_bits(operands[lane]), update->flushes));
+        while (!update->exclusive &&
+               !__atomic_compare_exchange_n(place, &old, sum, true, __ATOMIC_SEQ_CST,
+                                            __ATOMIC_RELAXED));
+        if (update->exclusive) *place = sum;
+    }
+}
+
 static void add_integers(const struct update *update, uint32_t mask, char *const *places) {
     const struct warp_call *call = update->call;
     const uint32_t *operands = call->sources[1].narrow;
@@ -244,12 +259,18 @@ uint32_t atomic_apply(const struct warp_call *call, uint32_t mask, char *const *
         add_integers(&update, mask, places);
         return mask;
     }
+    bool sums_floats = update.type == PTX_F32 && site->element_count == 1 && !site->result_used;
+    uint32_t others = mask & (mask - 1);
+    if (sums_floats && !one_place && places[first_lane(others)] != places[first_lane(mask)]) {
+        scatter_floats(&update, mask, places);
+        return mask;
+    }
     uint32_t wrote = 0;
     while (mask) {
         char *place = places[first_lane(mask)];
         uint32_t lanes = 0;
         for (; mask && places[first_lane(mask)] == place; mask &= mask - 1) lanes |= mask & -mask;
-        if (update.type == PTX_F32 && site->element_count == 1 && !site->result_used) {
+        if (sums_floats) {
             sum_floats(&update, place, lanes);
             wrote |= lanes;
             continue;

@@ -100,7 +100,9 @@ static void prepare(struct block *block, const struct compiled_kernel *compiled)
     abi->shared =
         reserve(block, &block->shared, abi->shared_bytes + 2 * ABI_RANGE_SLACK) + ABI_RANGE_SLACK;
     size_t local_stride = abi->local_bytes * WARP_SIZE;
-    char *local = reserve(block, &block->local, local_stride * block->warp_count + ABI_RANGE_SLACK);
+    char *local =
+        reserve(block, &block->local, local_stride * block->warp_count + 2 * ABI_RANGE_SLACK) +
+        ABI_RANGE_SLACK;
     for (uint32_t i = 0; i < block->warp_count; i++) {
         struct warp *warp = &block->warps[i];
 

@@ -46,7 +46,10 @@ void solos_plan(struct emitter *emitter);
 // At the start of a loop's turn under a mask.
 void solo_enter_if_few(struct emitter *emitter, uint32_t header);
 bool emit_solo(struct emitter *emitter, uint32_t header);
-bool solo_can_access(const struct kernel *kernel, const struct ptx_form *form);
+bool solo_can_update(const struct ptx_instruction *atomic);
+void emit_solo_update(const struct emitter *emitter, const struct ptx_form *form,
+                      LLVMValueRef place, LLVMValueRef operand);
+bool solo_can_access(const struct kernel *kernel, const struct ptx_instruction *access);
 // The sources are the lane's own, as uniform values. A failed test goes to `careful`; if that is
 // null, the engine is asked instead.
 bool emit_solo_access(struct emitter *emitter, const struct operation *operation, LLVMValueRef lane,

@@ -6,7 +6,10 @@
 // Lanes often walk neighbouring lists, and the next warp's follow. No processor sees that order.
 enum { BYTES_AHEAD = 2048 };
 
-bool solo_can_access(const struct kernel *kernel, const struct ptx_form *form) {
+bool solo_can_access(const struct kernel *kernel, const struct ptx_instruction *access) {
+    const struct ptx_form *form = &access->form;
+    if (form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED) return solo_can_update(access);
+
     if ((form->opcode != PTX_OP_LD && form->opcode != PTX_OP_ST) || form_is_strong(form) ||
         ptx_has(form, PTX_MOD_GUARDED))
         return false;
@@ -80,17 +83,19 @@ static LLVMValueRef find_host(struct emitter *emitter, const struct operation *o
         return tested.hosts[0];
     }
     LLVMValueRef inside;
-    tested.hosts[0] = range_find_host(emitter, tested.space, size, address, &inside);
-    LIST_PUSH(&emitter->arena, &emitter->tested, tested);
+    LLVMValueRef host = range_find_host(emitter, tested.space, size, address, &inside);
     LLVMBasicBlockRef go_on = ir_new_block(emitter);
     ir_branch(emitter, inside, go_on, careful, LIKELY);
     ir_continue_in(emitter, go_on);
-    if (tested.space == PTX_GLOBAL)
-        ir_prefetch(emitter, ir_at(emitter, tested.hosts[0], BYTES_AHEAD));
-    if (tested.space != PTX_LOCAL) return tested.hosts[0];
-    LLVMValueRef byte = ir_binary(emitter, LLVMAnd, ir_resize(emitter, address, 32, false), 3);
-    return ir_index(emitter, ir_index(emitter, tested.hosts[0], byte),
-                    ir_binary(emitter, LLVMShl, lane, 2));
+    if (tested.space == PTX_GLOBAL) ir_prefetch(emitter, ir_at(emitter, host, BYTES_AHEAD));
+    if (tested.space == PTX_LOCAL) {
+        LLVMValueRef byte = ir_binary(emitter, LLVMAnd, ir_resize(emitter, address, 32, false), 3);
+        host =
+            ir_index(emitter, ir_index(emitter, host, byte), ir_binary(emitter, LLVMShl, lane, 2));
+    }
+    tested.hosts[0] = host;
+    LIST_PUSH(&emitter->arena, &emitter->tested, tested);
+    return host;
 }
 
 // LLVM would keep a float that is loaded as an integer in a general register.
@@ -108,6 +113,11 @@ bool emit_solo_access(struct emitter *emitter, const struct operation *operation
     if (!access_describe(emitter, operation->instruction, &site)) return false;
     LLVMValueRef host = find_host(emitter, operation, &site, lane, careful);
     unsigned bytes = site.element_bytes;
+    if (site.form.opcode != PTX_OP_LD && site.form.opcode != PTX_OP_ST) {
+        emit_solo_update(emitter, &site.form, host,
+                         ir_resize(emitter, operation->sources[1]->bases[0], bytes * 8, false));
+        return true;
+    }
 
     for (unsigned i = 0; i < site.element_count; i++) {
         uint64_t offset = site.form.space == PTX_LOCAL ? abi_local_offset(i * bytes, 0) : i * bytes;

@@ -8,7 +8,7 @@ enum { FEWEST_LANES_WORTH_A_COPY = 4, LONGEST_LOOP = 400, INNER_TURNS = 8, RAGGE
 static bool can_run_alone(const struct kernel *kernel, const struct ptx_instruction *instruction) {
     enum ptx_class class = ptx_class_of(&instruction->form);
     return class == PTX_CLASS_PURE ||
-           (class == PTX_CLASS_MEMORY && solo_can_access(kernel, &instruction->form));
+           (class == PTX_CLASS_MEMORY && solo_can_access(kernel, instruction));
 }
 
 // A lane leaves its results in its own part of their slots, so they must be varying.

@@ -72,15 +72,18 @@ static bool has_same_base(const struct tested_base *a, const struct tested_base 
 }
 
 bool tested_reuse(const struct emitter *emitter, struct tested_base *wanted) {
-    if (wanted->space != PTX_GLOBAL && wanted->space != PTX_SHARED) return false;
+
     FOR_EACH_ITEM (tested, &emitter->tested) {
         int64_t distance =
             (int64_t)((uint64_t)wanted->operand.value - (uint64_t)tested->operand.value);
         if (!has_same_base(tested, wanted) ||
-            !offsets_are_near(wanted->operand.value, tested->operand.value) ||
+            !test_covers(emitter->kernel, wanted->space, tested->operand.value,
+                         wanted->operand.value) ||
             tested->alignment < wanted->alignment || distance % wanted->alignment)
             continue;
         *wanted = *tested;
+        if (wanted->space == PTX_LOCAL) distance *= WARP_SIZE;
+
         for (unsigned row = 0; row < MAX_ROWS && tested->hosts[row]; row++)
             wanted->hosts[row] = ir_at(emitter, tested->hosts[row], distance);
         return true;
