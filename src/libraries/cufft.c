@@ -210,6 +210,32 @@ static cuda_status no_work_area(struct call *call, size_t *bytes) {
     return cudaSuccess;
 }
 
+// Zero, which no plan may have, for halves and for mixed precisions.
+static int type_between(cudaDataType in, cudaDataType out) {
+    static const int types[][3] = {{CUDA_R_32F, CUDA_C_32F, R2C}, {CUDA_C_32F, CUDA_R_32F, C2R},
+                                   {CUDA_C_32F, CUDA_C_32F, C2C}, {CUDA_R_64F, CUDA_C_64F, D2Z},
+                                   {CUDA_C_64F, CUDA_R_64F, Z2D}, {CUDA_C_64F, CUDA_C_64F, Z2Z}};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i][0] == (int)in && types[i][1] == (int)out) return types[i][2];
+    return 0;
+}
+
+static cuda_status make_by_types(struct call *call, int handle, struct request request,
+                                 size_t *work) {
+    return request.type ? make(call, handle, request, work)
+                        : fail_unsupported(call, "a transform of halves or of mixed precisions",
+                                           "use floats or doubles");
+}
+
+static cuda_status execute_as_planned(struct call *call, int handle, void *in, void *out,
+                                      int sign) {
+    struct plan *plan;
+    TRY(find(call, handle, false, &plan));
+    if (plan->type != C2C && plan->type != Z2Z)
+        sign = plan->type == R2C || plan->type == D2Z ? FORWARD : INVERSE;
+    return execute(call, handle, plan->type, in, out, sign);
+}
+
 #define SIMPLE(count, ...)                                                                         \
     (struct request) {                                                                             \
         COUNT_OF(((int[]){__VA_ARGS__})), type, .sizes = (int[]){__VA_ARGS__}, .batch = (count)    \
@@ -243,6 +269,22 @@ CUFFT(cufftMakePlanMany, (int plan, MANY(int), size_t *work),
       make(call, plan, AS_GIVEN(false), work));
 CUFFT(cufftMakePlanMany64, (int plan, MANY(int64_t), size_t *work),
       make(call, plan, AS_GIVEN(true), work));
+CUFFT(cufftXtMakePlanMany,
+      (int plan, int rank, const void *sizes, const void *in, int64_t in_stride,
+       int64_t in_distance, cudaDataType in_type, const void *out, int64_t out_stride,
+       int64_t out_distance, cudaDataType out_type, int64_t batch, size_t *work),
+      make_by_types(call, plan,
+                    (struct request){rank,
+                                     type_between(in_type, out_type),
+                                     true,
+                                     sizes,
+                                     {in, out},
+                                     {in_stride, out_stride},
+                                     {in_distance, out_distance},
+                                     batch},
+                    work));
+CUFFT(cufftXtExec, (int plan, void *in, void *out, int sign),
+      execute_as_planned(call, plan, in, out, sign));
 CUFFT(cufftGetSize, (int plan, size_t *work), ((void)plan, no_work_area(call, work)));
 CUFFT(cufftSetAutoAllocation, (int plan), find(call, plan, false, &(struct plan *){0}));
 CUFFT(cufftSetWorkArea, (int plan), find(call, plan, false, &(struct plan *){0}));

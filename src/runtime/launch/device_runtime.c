@@ -84,9 +84,8 @@ static const char *const pieces[] = {
 };
 // clang-format on
 
-// Whether the first line that names the device runtime only declares one of its functions.
-static bool calls_device_runtime(const struct ptx_text *text, bool *defines) {
-    const char *name = memmem(text->bytes, text->length, PREFIX, strlen(PREFIX));
+bool ptx_text_only_declares(const struct ptx_text *text, const char *function, bool *defines) {
+    const char *name = memmem(text->bytes, text->length, function, strlen(function));
     const char *line = name ? memrchr(text->bytes, '\n', (size_t)(name - text->bytes)) : NULL;
     *defines = line && !memmem(line, (size_t)(name - line), ".extern", strlen(".extern"));
     return line && !*defines;
@@ -94,11 +93,12 @@ static bool calls_device_runtime(const struct ptx_text *text, bool *defines) {
 
 void device_runtime_link(struct arena *arena, struct code *code) {
     bool is_called = false, defines;
-    FOR_EACH_ITEM (text, &code->texts) is_called |= calls_device_runtime(text, &defines);
+    FOR_EACH_ITEM (text, &code->texts) is_called |= ptx_text_only_declares(text, PREFIX, &defines);
     if (!is_called) return;
     size_t kept = 0;
     FOR_EACH_ITEM (text, &code->texts)
-        if (calls_device_runtime(text, &defines) || !defines) code->texts.items[kept++] = *text;
+        if (ptx_text_only_declares(text, PREFIX, &defines) || !defines)
+            code->texts.items[kept++] = *text;
     code->texts.count = kept;
     struct text own = {0};
     for (size_t i = 0; i < COUNT_OF(pieces); i++) text_add(&own, pieces[i]);

@@ -13,6 +13,11 @@
 // Adds that PTX if the code calls the device runtime, in place of NVIDIA's.
 void device_runtime_link(struct arena *arena, struct code *code);
 
+// The same for the grid's barrier, in grid_group.c.
+void grid_group_link(struct arena *arena, struct code *code);
+// Judges by the first line that names such a function.
+bool ptx_text_only_declares(const struct ptx_text *text, const char *function, bool *defines);
+
 // Runs the launch and its descendants, each by `run`.
 void device_runtime_run(struct launch_operation *parent, const struct work_order *order,
                         void (*run)(struct launch_operation *operation,

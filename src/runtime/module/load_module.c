@@ -16,6 +16,8 @@ cuda_status module_read_program(struct call *call, struct arena *arena, struct m
     if (outcome == CODE_READ) {
         code_restore_lines(arena, code);
         device_runtime_link(arena, code);
+        grid_group_link(arena, code);
+
         module->program = ptx_program_read(code->texts.items, code->texts.count, &error);
     }
     if (module->program) {
