@@ -70,6 +70,7 @@ static bool is_ragged(const struct emitter *emitter, uint32_t header) {
 static unsigned most_lanes(const struct emitter *emitter, uint32_t header) {
     uint64_t length = 0, vector = 0, alone = LANE_OVERHEAD * INSTRUCTIONS_A_CYCLE, turns = 1,
              idleness = 1;
+    bool has_atomics = false;
     for (uint32_t b = header, inner_end = header; b <= emitter_block(emitter, header)->loop_end;
          b++) {
         const struct basic_block *block = emitter_block(emitter, b);
@@ -80,6 +81,9 @@ static unsigned most_lanes(const struct emitter *emitter, uint32_t header) {
             idleness = RAGGED_IDLENESS;
         FOR_EACH_ITEM (instruction, &block->instructions) {
             if (!can_run_alone(emitter->kernel, instruction)) return 0;
+            has_atomics |=
+                instruction->form.opcode == PTX_OP_ATOM || instruction->form.opcode == PTX_OP_RED;
+
             alone += turns * (1 + INSTRUCTIONS_A_CYCLE *
                                       (ptx_class_of(&instruction->form) == PTX_CLASS_MEMORY));
             length++;
@@ -91,6 +95,8 @@ static unsigned most_lanes(const struct emitter *emitter, uint32_t header) {
                  INSTRUCTIONS_A_CYCLE +
              work.instructions * emitter->part_count);
     }
+    // In a nest, an atomic mostly notes a rare find in a search that lanes make side by side.
+    if (has_atomics && !block_heads_plain_loop(emitter->kernel, header)) return 0;
     return length > LONGEST_LOOP ? 0 : (unsigned)min_u64(vector / alone, WARP_SIZE);
 }
 
