@@ -111,6 +111,7 @@ struct checker {
     struct map signatures;          // by kernel
     struct findings refusals;       // one for each launch site
     struct finding *unread_refusal; // the latest, until the program asks for the error
+    uint64_t launches_compared;     // see races/streams.h
 };
 
 void checker_lock(struct checker *checker);

@@ -70,8 +70,9 @@ static void report(struct checker *checker, struct buffer *buffer, const struct 
         &finding->message, "%s writes %s of %s and %s %s there, in streams that nothing orders",
         phrase_work(checker, writer).text, phrase_elements(bytes, writer->element_size).text,
         phrase_buffer(buffer, 0).text, phrase_work(checker, other).text, verb);
-    // A small upload has all but always arrived.
-    if (writer->unpromised && spans_bytes(&writer->touched[WEAK_WRITE]) <= SMALL_UPLOAD_BYTES)
+    // An upload has all but always arrived if it is small, or if another launch has come since.
+    if (writer->unpromised && (spans_bytes(&writer->touched[WEAK_WRITE]) <= SMALL_UPLOAD_BYTES ||
+                               other->launches_before > writer->launches_before))
         finding->severity = SEVERITY_WARNING;
     if (writer->unpromised)
         text_add(&finding->help,
@@ -206,9 +207,12 @@ void streams_add(struct checker *checker, const struct work_order *order,
     FOR_EACH_ITEM (visit, visits) {
         visit->footprint->stream = order->stream;
         visit->footprint->position = order->position;
+        visit->footprint->launches_before = checker->launches_compared;
         check_birth(checker, order, visit);
         compare(checker, order, visits, visit);
     }
+    checker->launches_compared += visits->count && !visits->items[0].footprint->call;
+
     FOR_EACH_ITEM (visit, visits) {
         if (visit->buffer->freed)
             destroy(visit->footprint);

@@ -14,6 +14,8 @@ enum { FOOTPRINT_SPANS = 1 << 14 };
 struct footprint {
     uint32_t stream;
     uint64_t position;
+    uint64_t launches_before; // that had ended, in any stream
+
     const char *call;          // of a copy or a memset
     struct launch_name launch; // only the stack is set for those
     struct location line;      // where a kernel writes
