@@ -75,6 +75,7 @@ def install() -> None:
         atexit.register(shutil.rmtree, cache, ignore_errors=True)
     for variable in _CACHES:
         os.environ[variable] = os.path.join(cache, variable.split("_")[0].lower())
+    os.makedirs(os.environ["PYCUDA_CACHE_DIR"], exist_ok=True)  # the others make their own
     _append("NVCC_APPEND_FLAGS", "-lineinfo")
     _append("PYCUDA_DEFAULT_NVCC_FLAGS", "-lineinfo")
     if EMULATES:

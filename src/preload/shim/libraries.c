@@ -69,7 +69,7 @@ entry_function *shim_resolve_patched(const void *inside) {
     struct error error;
     error_set(&error, "the program calls %s, which Heddle does not have", function->name);
     if (function->library)
-        error_help(&error, "docs/libraries.md lists what it has of %s; %s",
-                   function->library->title, function->library->remedy);
+        error_help(&error, "docs/libraries.md says what works of %s; %s", function->library->title,
+                   function->library->remedy);
     shim_refuse(&error);
 }
