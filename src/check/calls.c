@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ERROR_INVALID_VALUE = 1, ERROR_INVALID_HANDLE = 400 };
+enum { ERROR_INVALID_VALUE = 1, ERROR_INVALID_HANDLE = 400, ERROR_CAPTURE_UNSUPPORTED = 900 };
 
 // Says why, if the launch would be accepted with its two parameters exchanged and looks meant so.
 static void suspect_swap(const struct checker *checker, const struct host_launch *launch,
@@ -92,7 +92,8 @@ static enum severity severity_of(const struct host_failure *failure) {
     const char *name = failure->call->name;
     bool asks = strstr(name, "Get") || strstr(name, "Query") || strstr(name, "Can") ||
                 strstr(name, "Occupancy");
-    bool misused = failure->code == ERROR_INVALID_VALUE || failure->code == ERROR_INVALID_HANDLE;
+    bool misused = failure->code == ERROR_INVALID_VALUE || failure->code == ERROR_INVALID_HANDLE ||
+                   failure->code == ERROR_CAPTURE_UNSUPPORTED;
     return misused && !asks ? SEVERITY_ERROR : SEVERITY_WARNING;
 }
 
