@@ -11,7 +11,7 @@ struct kept_byte {
 };
 
 // The hook in `free` has no context. Nothing is freed under this lock.
-static struct checker *keeper;
+static struct checker *_Atomic keeper;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct interval *kept_bytes;
 
