@@ -234,7 +234,7 @@ static uint32_t access_shared(struct watched_block *block, const struct warp_acc
     stamped.mask = bounds_check_window(block, access, spread, mask);
     if (!stamped.mask) return 0;
     if (block->watch->serial) mind_stall(block, access, NULL);
-    uses_access_shared(block, access, stamped.mask);
+    uses_access_shared(block, access, spread, stamped.mask);
     stamp(block, access, facts, &stamped);
     stamped.contiguous = spread->contiguous && stamped.mask == ALL_LANES;
     struct watched_block *owner = access->owner ? access->owner : block;

@@ -345,7 +345,7 @@ static void carry_origins(struct watched_block *block, const struct warp_access 
 }
 
 void uses_access_shared(struct watched_block *block, const struct warp_access *access,
-                        uint32_t mask) {
+                        const struct spread *spread, uint32_t mask) {
     uint8_t *shadow = shared_shadow(access->owner ? access->owner : block),
             *carrier = carrier_of(block, access);
     uint32_t size = access->size;
@@ -356,6 +356,10 @@ void uses_access_shared(struct watched_block *block, const struct warp_access *a
         unload_carrier(block, access);
         return;
     }
+    // Testing the bytes between the lanes too is quicker than going lane by lane.
+    if (spread->bytes <= 8 * WARP_SIZE && spread_within(spread, 0, block->watch->shared_end) &&
+        !any_set(shadow + spread->low, spread->bytes))
+        return;
     FOR_EACH_LANE (lane, FOR_ACCESS_SIZE(size, find_unwritten, shadow, access->addresses, mask)) {
         uint8_t *unwritten = shadow + access->addresses[lane];
         if (!any_set(unwritten, size)) continue;

@@ -9,7 +9,7 @@
 void uses_access_global(struct watched_block *block, const struct warp_access *access,
                         const struct spread *spread, const struct reach *reach);
 void uses_access_shared(struct watched_block *block, const struct warp_access *access,
-                        uint32_t mask);
+                        const struct spread *spread, uint32_t mask);
 void uses_access_local(struct watched_block *block, const struct warp_access *access,
                        uint32_t mask);
 // A shuffle gave the lane the value of one that did not take part.
