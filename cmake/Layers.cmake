@@ -1,6 +1,6 @@
 # The folders under src/, in order. Each may include only those before it; those joined by a plus
 # may not include each other.
-set(HEDDLE_LAYERS support protocol device ptx binary ir analysis passes equivalence abi jit cache code
+set(HEDDLE_LAYERS support protocol device ptx binary ir ssa analysis passes equivalence abi jit cache code
                   engine check+profile+trace runtime api libraries rewrite tune preload
                   report cli)
 

@@ -14,10 +14,17 @@
 // Bytes that stay mapped on both sides of a range, so that a row of lanes needs one comparison.
 enum { ABI_RANGE_SLACK = 64 * 1024 };
 
+enum { ABI_NEAR_RANGE_BYTES = 1 << 30 };
+
 // A translated address may be read and written when `address - start < length`.
 struct abi_global_range {
     uint64_t half;
     uint64_t start, length; // multiples of 4096
+};
+
+// Registered host memory lies outside that range, and has no slack.
+struct abi_span {
+    uint64_t start, length;
 };
 
 static inline uint64_t abi_global_translate(const struct abi_global_range *range,

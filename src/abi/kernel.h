@@ -8,10 +8,10 @@
 
 enum abi_tier {
     ABI_TIER_GENERAL, // runs anything, for any block shape
-    ABI_TIER_FAST,    // for one block shape; falls back to the general tier
+    ABI_TIER_FAST,    // for one block shape; may hand threads over to the general tier
     ABI_TIER_TRACED,  // general, and reports each basic block and branch
     ABI_TIER_CHECKED, // general, and carries "unwritten" bits beside each value
-    ABI_TIER_MERGING, // fast, and merges blocks if the kernel allows: see analysis/merge.h
+    ABI_TIER_MERGING, // fast, and merges blocks if the kernel allows: see ssa_merge_blocks
     ABI_TIER_COVERED, // checked and traced
 };
 
@@ -37,6 +37,9 @@ static inline const char *abi_tier_name(enum abi_tier tier) {
 struct abi_variant {
     enum abi_tier tier;
     uint32_t block[3]; // zeros unless the tier is fast
+    // Otherwise the fast tier may take it that no memory is registered, that global memory in use
+    // is under ABI_NEAR_RANGE_BYTES, and that a thread's index in the grid fits an int.
+    uint32_t is_careful;
 };
 
 // What kinds of work one run of a source line's share of a basic block does in each lane.
@@ -50,7 +53,6 @@ struct abi_work {
 struct abi_basic_block {
     struct abi_location start, branch; // of its first and last instructions
     bool conditional;
-    bool only_waits; // does nothing but wait at a barrier
 };
 
 // A shared or local variable, or (address 0) a global or constant one that the kernel names.
@@ -60,15 +62,6 @@ struct abi_variable {
     uint32_t index; // among the program's variables, if it is at module scope
     uint32_t element_size;
     uint64_t address, size; // the size of a dynamic shared array is 0
-};
-
-// Where a register of the fast tier lies in the general tier: see abi/state.h.
-struct abi_transfer {
-    uint32_t from, to; // offsets among a warp's registers
-    int64_t stride;    // what each lane of a row adds to the one before
-    uint8_t bits;
-    uint8_t bases;  // scalars at `from`: one, one a row, or 0 for a value in every lane
-    bool converged; // describes the warps that have all lanes on; otherwise the others
 };
 
 // Where the fast tier has to be slower than it is elsewhere.
@@ -83,27 +76,31 @@ struct abi_table {
 };
 
 struct abi_kernel {
-    struct abi_table sites, basic_blocks, work, variables, transfers, remarks, strings;
+    struct abi_table sites, basic_blocks, work, variables, remarks, strings;
     struct abi_table steps, step_operands, schedules; // traced tier: see abi/machine.h
     uint32_t step_registers;
+    struct abi_location start;
     uint32_t instruction_count;
     uint32_t register_bytes; // of one warp
     uint32_t local_bytes;    // of one thread, without the frames of recursive calls
     uint32_t dynamic_shared_address;
-    uint32_t row_lanes;    // fast tier: how many lanes share a base
+    uint32_t frame_bytes, zeroed_frame_bytes; // fast tier: see struct abi_block
     uint32_t output_bytes; // fast tier: what a thread may store around the cache, in one turn
-    uint8_t indices_read;  // bits 0 to 2: threadIdx.x, y and z; bits 3 to 5: blockIdx
-    bool flushes;          // needs the CPU to flush subnormal sources and results to zero
-    bool merges_blocks;
+    // Fast tier, by 8-byte word: late sums may wait only if these point into separate allocations.
+    uint32_t summed_arguments, other_arguments;
+    uint8_t indices_read; // bits 0 to 2: threadIdx.x, y and z; bits 3 to 5: blockIdx
+    bool flushes;         // needs the CPU to flush subnormal sources and results to zero
+    bool is_careful, merges_blocks;
     uint8_t merged_axis;
 
     bool has_loops;
-    bool maps_ranks;          // see ir/windows.h
-    bool has_stack;           // makes recursive calls
-    bool polls;               // may wait for another block, another kernel or the host
-    bool uses_atomic_results; // or allocates, or waits at an mbarrier
-    bool has_handled_sites;   // holds instructions of engine/instruction.h
-    bool strides_by_grid;     // fast tier: gains when neighbouring blocks take turns
+    bool maps_ranks;                 // see ir/windows.h
+    bool has_stack;                  // makes recursive calls
+    bool polls;                      // may wait for another block, another kernel or the host
+    bool uses_atomic_results;        // or allocates, or waits at an mbarrier
+    bool has_handled_sites;          // holds instructions of engine/instruction.h
+    bool notes_exits, has_late_sums; // fast tier: see struct abi_block
+    bool strides_by_grid;            // fast tier: gains when neighbouring blocks take turns
 };
 
 #define ABI_TABLE(kernel, type, table)                                                             \
@@ -120,6 +117,5 @@ static inline bool abi_kernel_is_serial(const struct abi_kernel *kernel) {
 
 struct abi_block;
 struct abi_warp;
-// Runs each warp from `first` up to `end` until it stops, in rounds, until one needs the engine.
-// Returns the last round's set of enum abi_stop.
-typedef uint32_t abi_code(struct abi_block *block, struct abi_warp *first, struct abi_warp *end);
+// The fast tier runs the whole block, and any other the one warp. Returns an enum abi_stop.
+typedef uint32_t abi_code(struct abi_block *block, struct abi_warp *warp);

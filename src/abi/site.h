@@ -3,7 +3,7 @@
 
 #include "ptx/instruction.h"
 
-enum { WARP_SIZE = 32, ABI_MAX_OPERANDS = 64, ABI_MAX_ACCESS_BYTES = 32 };
+enum { WARP_SIZE = 32, ABI_MAX_OPERANDS = 64, ABI_MAX_ACCESS_BYTES = 32, ABI_MAX_GANG = 128 };
 #define ALL_LANES UINT32_MAX
 
 // A warp stores in passes of 128 bytes, in rising order. Where lanes of one pass collide the lowest
@@ -42,6 +42,25 @@ struct abi_location {
     uint32_t ptx_line;
 };
 
+// Lane i of each group of `span` holds that group's base + i * stride. A span of zero is no term.
+struct abi_address_term {
+    int64_t stride;
+    uint32_t span, unused;
+};
+
+// How the fast tier passes a gang to the engine: see struct abi_request.
+struct abi_gang_site {
+    // An address is constant + terms[0] + terms[1] + scale * index.
+    uint64_t constant;
+    int64_t scale;
+    struct abi_address_term terms[2], index;
+    int32_t result_stride;
+    uint8_t threads;
+    uint8_t result_span; // unless zero, only the first result of each such group is read
+    bool is_signed;      // the index
+    bool only_locates;   // the results are the addresses' offsets in their range, and nothing moves
+};
+
 struct abi_site {
     struct ptx_form form;
     struct abi_location location;
@@ -54,25 +73,8 @@ struct abi_site {
     uint64_t group_starts; // bit i: source i begins an operand as written, such as {a, b, c}
     uint8_t element_bytes; // of a memory access: each lane moves `element_count` of them
     uint8_t element_count;
-    bool may_wait;    // an atomic sum that nothing later in the kernel could notice
     bool strong;      // volatile, relaxed, acquire or release: a vector moves in one piece
     int32_t variable; // which of the kernel's variables the address surely comes from, or -1
     int32_t argument; // else the offset of the one 64-bit argument that is added into it, or -1
+    struct abi_gang_site gang;
 };
-
-// Which lanes an instruction of the warp class waits for.
-enum member_mask { MEMBERS_NAMED, MEMBERS_ACTIVE, MEMBERS_ALL };
-
-// A named mask is the last source.
-static inline enum member_mask member_mask_of(const struct ptx_form *form) {
-    switch (form->opcode) {
-    case PTX_OP_SHFL:
-    case PTX_OP_VOTE: return ptx_has(form, PTX_MOD_SYNC) ? MEMBERS_NAMED : MEMBERS_ACTIVE;
-    case PTX_OP_BAR:
-    case PTX_OP_BARRIER:
-    case PTX_OP_MATCH:
-    case PTX_OP_REDUX:
-    case PTX_OP_ELECT: return MEMBERS_NAMED;
-    default: return MEMBERS_ALL;
-    }
-}

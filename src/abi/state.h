@@ -1,9 +1,8 @@
 // What generated code and the engine both know about a running block and its warps.
 //
 // A register that lives from one basic block into another has a slot after its warp's header, so a
-// warp can stop at the start of any block, and there is nothing to save. Both tiers give a varying
-// register the same slot. The fast tier keeps the bases of the others further on; the engine
-// spreads them into their lanes (struct abi_transfer) when a block falls back to the general tier.
+// warp of the general tier can stop at the start of any block, and there is nothing to save. The
+// fast tier fills those slots for the threads that it hands over.
 #pragma once
 
 #include "abi/address.h"
@@ -15,33 +14,12 @@ enum { ABI_MAX_THREADS = 1024, ABI_MAX_WARPS = ABI_MAX_THREADS / WARP_SIZE };
 enum { HOST_LINE_BYTES = 64 };
 #define ABI_NO_BLOCK UINT32_MAX
 
-// An entry is a place to take a warp up: a basic block, in the code for a warp with all its lanes
-// on (converged) or in the code that follows a mask. The general tier has only the latter.
-enum { ABI_NO_ENTRY = 0 };
-
-static inline uint32_t abi_entry(uint32_t basic_block, bool converged) {
-    return 1 + 2 * basic_block + converged;
-}
-
-static inline uint32_t abi_entry_block(uint32_t entry) {
-    return (entry - 1) / 2;
-}
-
-static inline bool abi_entry_is_converged(uint32_t entry) {
-    return (entry - 1) % 2;
-}
-
-// Fast tier: added to the entry of a warp that stops at a barrier.
-enum { ABI_AT_BARRIER = 1 << 30 };
-
-// Why warps stopped. Each goes on at its `resume`. One that exits sets nothing.
+// Why the code returned.
 enum abi_stop {
-    ABI_STOP_BARRIER = 1,    // fast tier only
-    ABI_STOP_TALLY = 2,      // ... and the barrier counts votes
-    ABI_STOP_POLL = 4,       // it has polled for a while
-    ABI_STOP_TURN = 8,       // it lets its neighbours take the same turn of a loop
-    ABI_STOP_FALL_BACK = 16, // the general tier must go on; no later warp ran
-    ABI_STOP_INTERRUPT = 32, // no later warp ran
+    ABI_STOP_DONE,
+    ABI_STOP_POLL,      // it has polled for a while
+    ABI_STOP_TURN,      // fast tier: it lets neighbouring blocks take the same turn of a loop
+    ABI_STOP_INTERRUPT, // the fast tier asks the engine instead
 };
 
 // How often a loop that polls goes round before its warp stops.
@@ -54,8 +32,8 @@ static inline uint64_t abi_local_offset(uint64_t address, unsigned lane) {
 }
 
 struct abi_warp {
-    _Alignas(64) uint32_t resume; // an entry
-    uint32_t mask;                // the lanes that run there, unless the entry is converged
+    _Alignas(64) uint32_t resume; // a basic block
+    uint32_t mask;                // the lanes that run there
     uint32_t live;                // those that have not exited
     uint32_t earliest;            // the first block at which lanes are parked, or ABI_NO_BLOCK
     uint32_t earliest_mask;       // those lanes, or zero
@@ -72,8 +50,6 @@ struct abi_helpers {
     // wide, or else signed and times `scale`. Values are as wide as the memory's elements.
     void (*access)(struct abi_warp *, const struct abi_site *, uint32_t mask,
                    union abi_lanes *operands, uint64_t base, int64_t scale);
-    // Where the host finds one lane's address for a load or store, unless that faults.
-    char *(*locate)(struct abi_warp *, const struct abi_site *, uint32_t lane, uint64_t address);
     // An instruction of the engine class.
     void (*execute)(struct abi_warp *, const struct abi_site *, uint32_t mask,
                     union abi_lanes *operands);
@@ -87,19 +63,55 @@ struct abi_helpers {
     void (*retire)(struct abi_warp *, uint32_t mask);
     void (*park)(struct abi_warp *, uint32_t basic_block, uint32_t mask);
     // Parks the lanes, if any, and takes up the earliest that are parked: sets the warp's mask and
-    // returns their entry, or ABI_NO_ENTRY.
+    // returns their basic block, or ABI_NO_BLOCK.
     uint32_t (*take_next)(struct abi_warp *, uint32_t basic_block, uint32_t mask);
     void (*ran)(struct abi_warp *, uint32_t basic_block, uint32_t mask, uint32_t taken);
+    // All that the fast tier asks, for the gang in the block's request: any of the first three,
+    // with the operands of one warp after another; a `hand_over`; or at a `cut`, the report of an
+    // interrupt.
+    void (*serve)(struct abi_block *, const struct abi_site *, union abi_lanes *operands);
+    void (*replay_sums)(struct abi_block *block);
 };
+
+struct abi_request {
+    uint32_t first_thread, masks[ABI_MAX_GANG / WARP_SIZE];
+    uint64_t terms[2][ABI_MAX_GANG]; // a base for each group
+    uint32_t indices[ABI_MAX_GANG];
+    int32_t offsets[ABI_MAX_GANG]; // the answer, by thread
+};
+
+enum { ABI_LATE_SUMS = 1024, ABI_LOGGED_SUMS = 8192 };
+enum { ABI_SUM_F32, ABI_SUM_F64, ABI_SUM_U64, ABI_SUM_U32, ABI_SUM_KINDS = 3 };
+
+struct abi_logged_sum {
+    uint64_t place; // the host's address, plus the kind
+    uint64_t amount;
+};
+
+// Atomic sums that may wait gather here, so that workers do not fight over their cache lines.
+// They are logged, since each addition of floats must round as it would have. Sums of 32-bit
+// integers first keep a total, at the entry that the low bits of their address give.
+struct abi_late_sums {
+    bool must_hurry; // none may wait, for the rest of this launch
+    uint32_t logged;
+    struct abi_logged_sum *log;
+    uint32_t *places[ABI_LATE_SUMS];
+    uint32_t amounts[ABI_LATE_SUMS];
+};
+
+enum { ABI_FAILURE_COUNTS = 31, ABI_REGISTERED_SPANS = 4 };
 
 struct abi_block {
     uint32_t index[3];
     uint32_t row_thread[3]; // where blocks merge: threadIdx, but along their axis
     uint32_t multiprocessor;
-    uint32_t true_votes; // fast tier: at the barrier that warps are reaching
-    // Fast tier: otherwise the code passes a barrier by itself once every warp has stopped there.
-    bool barrier_needs_engine;
-    struct abi_warp *stopped; // the warp that fell back or was interrupted
+    // For the fast tier.
+    uint32_t thread_count;
+    uint32_t resume; // where it goes on; zero at the start
+    bool has_handed_over;
+    uint8_t failures[ABI_FAILURE_COUNTS]; // in a row, of a region's hopeful copy; any value will do
+    // If the kernel notes exits. Lanes past the block's end count too.
+    uint32_t exited[ABI_MAX_WARPS];
 
     // The same for a whole launch.
     uint32_t grid[3], size[3];
@@ -108,15 +120,19 @@ struct abi_block {
     uint64_t launch_number;
     uint64_t warp_bytes; // from one warp's header to the next
     struct abi_global_range global;
-    uint64_t minus_global_start; // x86 adds without a copy, but cannot subtract so
+    char *global_start;
+    struct abi_span registered[ABI_REGISTERED_SPANS]; // for careful code: what arguments point into
     // A row of a pure output bypasses the cache if its address has none of these bits.
     uint64_t bypass_mask;
-    char *shared;
+    char *shared, *local, *warps;
+    char *frame; // the fast tier's own. Its first bytes are zeros between blocks
     uint64_t shared_bytes, local_bytes;
     const char *arguments;
     const uint64_t *variable_addresses;
     const uint32_t *environment;
     const atomic_uchar *interrupted;
     struct abi_helpers helpers;
+    struct abi_request request;
+    struct abi_late_sums sums;
     _Alignas(64) uint32_t thread_index[3][ABI_MAX_THREADS];
 };

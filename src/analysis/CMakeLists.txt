@@ -1,1 +1,1 @@
-heddle_layer(analysis LIBRARIES heddle_ir)
+heddle_layer(analysis LIBRARIES heddle_ssa)

@@ -55,7 +55,7 @@ static bool read_list(struct arena *arena, const char *at, struct words *names) 
 // Empty unless the source is at hand, and defines the kernel with `count` parameters.
 static struct words names_in_source(struct arena *arena, const struct abi_kernel *kernel,
                                     const char *mangled, uint32_t count) {
-    struct abi_location start = ABI_TABLE(kernel, struct abi_basic_block, basic_blocks)->start;
+    struct abi_location start = kernel->start;
     struct words found = {0};
     struct text source = {0};
     struct error error;

@@ -6,8 +6,7 @@
 #include <stdatomic.h>
 
 enum account_cause {
-    CAUSE_GUARD,       // a block fell back, as a guard failed
-    CAUSE_POLLING,     // a block fell back, as lanes waited for others of their warp
+    CAUSE_HAND_OVER,   // a block fell back, as some threads waited for others that were elsewhere
     CAUSE_ACCESS,      // the engine made a warp's access
     CAUSE_INSTRUCTION, // the engine ran a warp's instruction
 };

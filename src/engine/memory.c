@@ -50,6 +50,7 @@ struct memory {
     uint64_t middle; // in the upper half
     struct side device, host;
     struct interval *registered; // by address
+    _Atomic size_t registered_count;
     struct arena records;
     struct block *spare;
     uint64_t capacity, used;
@@ -214,6 +215,7 @@ static bool place_registered(struct memory *memory, struct block *block) {
     struct interval *before = interval_at_or_before(memory->registered, interval->end - 1);
     if (before && before->end > interval->start) return false;
     interval_insert(&memory->registered, interval);
+    memory->registered_count++;
     return true;
 }
 
@@ -264,6 +266,7 @@ void memory_free(struct memory *memory, struct allocation *allocation) {
     if (!atomic_exchange(&allocation->freed, true)) {
         if (allocation->kind == MEMORY_REGISTERED) {
             interval_remove(&memory->registered, &block->interval);
+            memory->registered_count--;
             registration_era++;
         } else {
             vacate(memory, block);
@@ -279,42 +282,41 @@ struct abi_global_range memory_range(const struct memory *memory) {
                                      below + memory->device.extent};
 }
 
+bool memory_has_registered(const struct memory *memory) {
+    return memory->registered_count > 0;
+}
+
 static bool holds(const struct block *block, uint64_t address) {
     return block && address - block->allocation.address < max_u64(block->allocation.size, 1);
 }
 
 // A kernel asks for every warp, so each thread remembers its last few finds and takes no lock.
-static bool is_registered(struct memory *memory, uint64_t address, size_t size) {
+struct abi_span memory_registered_span(struct memory *memory, uint64_t address) {
     static _Thread_local struct {
         uint64_t era, next;
-        struct {
-            uint64_t start, length;
-        } spans[8];
+        struct abi_span spans[8];
     } recent;
     uint64_t era = registration_era;
     if (recent.era != era) memset(&recent, 0, sizeof recent);
     recent.era = era;
-    for (size_t i = 0; i < COUNT_OF(recent.spans); i++) {
-        uint64_t offset = address - recent.spans[i].start;
-        if (offset < recent.spans[i].length) return size <= recent.spans[i].length - offset;
-    }
+    for (size_t i = 0; i < COUNT_OF(recent.spans); i++)
+        if (address - recent.spans[i].start < recent.spans[i].length) return recent.spans[i];
+    struct abi_span span = {address, 0};
     pthread_rwlock_rdlock(&memory->lock);
     struct interval *found = interval_at_or_before(memory->registered, address);
-    bool inside = found && address < found->end && size <= found->end - address;
-    if (inside) {
-        size_t i = recent.next++ % COUNT_OF(recent.spans);
-        recent.spans[i].start = found->start;
-        recent.spans[i].length = found->end - found->start;
-    }
+    if (found && address < found->end)
+        span = recent.spans[recent.next++ % COUNT_OF(recent.spans)] =
+            (struct abi_span){found->start, found->end - found->start};
     pthread_rwlock_unlock(&memory->lock);
-    return inside;
+    return span;
 }
 
 void *memory_translate(struct memory *memory, uint64_t address, size_t size) {
     struct abi_global_range range = memory_range(memory);
     uint64_t host = abi_global_translate(&range, address), offset = host - range.start;
     if (offset < range.length) return size <= range.length - offset ? (void *)host : NULL;
-    return is_registered(memory, address, size) ? (void *)address : NULL;
+    struct abi_span span = memory_registered_span(memory, address);
+    return span.length && size <= span.start + span.length - address ? (void *)address : NULL;
 }
 
 bool memory_is_device_address(const struct memory *memory, uint64_t address) {

@@ -60,6 +60,9 @@ void memory_free(struct memory *memory, struct allocation *allocation);
 
 // Lock-free. All of the extent, and ABI_RANGE_SLACK on both sides, can be read and written.
 struct abi_global_range memory_range(const struct memory *memory);
+bool memory_has_registered(const struct memory *memory);
+// The registered memory that holds an address; or an empty span.
+struct abi_span memory_registered_span(struct memory *memory, uint64_t address);
 // Where the host finds bytes that a kernel may touch, registered memory included. Otherwise null.
 void *memory_translate(struct memory *memory, uint64_t address, size_t size);
 

@@ -11,7 +11,7 @@ uint32_t kernel_add_block(struct kernel *kernel) {
 
 struct ptx_operand kernel_add_register(struct kernel *kernel, unsigned bits) {
     LIST_PUSH(&kernel->arena, &kernel->registers,
-              (struct kernel_register){(uint8_t)bits, NO_REGISTER});
+              (struct kernel_register){(uint8_t)bits, .slot = NO_REGISTER});
     return register_operand(kernel, (uint32_t)kernel->registers.count - 1);
 }
 

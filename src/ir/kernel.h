@@ -51,7 +51,8 @@ struct basic_block {
 
 struct kernel_register {
     uint8_t bits;
-    uint32_t slot; // numbers the registers that live from one block into another; or NO_REGISTER
+    uint32_t slot;   // numbers the registers that live from one block into another; or NO_REGISTER
+    uint32_t offset; // of its slot among a warp's registers
 };
 
 struct kernel_variable {
@@ -68,6 +69,7 @@ struct kernel {
     LIST_OF(struct kernel_register) registers;
     LIST_OF(struct kernel_variable) variables;
     LIST_OF(uint32_t) slotted; // the register of each slot number
+    uint32_t slot_bytes;       // of one warp
     uint32_t local_bytes, dynamic_shared_address;
     bool has_stack;
     bool maps_ranks;  // its shared addresses hold their block's rank: see ir/windows.h
@@ -82,11 +84,17 @@ void kernel_find_liveness(struct kernel *kernel);
 // Zeroes the registers that some path reads before writing, so that every run is the same.
 void kernel_define_registers(struct kernel *kernel);
 
+void kernel_place_slots(struct kernel *kernel);
+
 void kernel_free(struct kernel *kernel);
 void kernel_dump(const struct kernel *kernel, struct text *text);
 
 static inline unsigned block_successor_count(const struct basic_block *block) {
     return block->terminator == END_EXIT ? 0 : block->terminator == END_BRANCH ? 2 : 1;
+}
+
+static inline struct ptx_position block_start_position(const struct basic_block *block) {
+    return block->instructions.count ? block->instructions.items[0].position : block->position;
 }
 
 static inline bool block_only_exits(const struct basic_block *block) {
@@ -102,24 +110,6 @@ static inline bool block_ends_at_plain_barrier(const struct basic_block *block) 
            barrier->sources[0].value == 0;
 }
 
-static inline bool block_follows_barrier(const struct kernel *kernel, uint32_t block) {
-    FOR_EACH_ITEM (before, &kernel->blocks.items[block]->predecessors)
-        if (kernel->blocks.items[*before]->terminator == END_BARRIER) return true;
-    return false;
-}
-
-// A loop with one way in, and no barrier or other loop in it.
-static inline bool block_heads_plain_loop(const struct kernel *kernel, uint32_t header) {
-    uint32_t end = kernel->blocks.items[header]->loop_end;
-    for (uint32_t b = header; end != NO_BLOCK && b <= end; b++) {
-        const struct basic_block *block = kernel->blocks.items[b];
-        if (block->loop != header || block->terminator == END_BARRIER) return false;
-        FOR_EACH_ITEM (before, &block->predecessors)
-            if (b != header && *before < header) return false;
-    }
-    return end != NO_BLOCK;
-}
-
 // One integer of 8 to 64 bits.
 static inline bool type_is_whole(enum ptx_type type) {
     return (type >= PTX_B8 && type <= PTX_B64) || (type >= PTX_U8 && type <= PTX_U64) ||
@@ -130,14 +120,6 @@ static inline bool operands_name(const struct ptx_operand *operands, uint32_t co
     for (uint32_t i = 0; i < count; i++)
         if (operands[i].kind == PTX_REGISTER && operands[i].index == reg) return true;
     return false;
-}
-
-static inline bool block_only_loads_and_computes(const struct basic_block *block) {
-    FOR_EACH_ITEM (instruction, &block->instructions)
-        if (ptx_class_of(&instruction->form) != PTX_CLASS_PURE &&
-            instruction->form.opcode != PTX_OP_LD)
-            return false;
-    return true;
 }
 
 static inline bool block_writes(const struct basic_block *block, uint32_t reg) {

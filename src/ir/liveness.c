@@ -85,3 +85,16 @@ void kernel_define_registers(struct kernel *kernel) {
     FOR_EACH_ITEM (instruction, &old) LIST_PUSH(&kernel->arena, builder.list, *instruction);
     bitset_clear(entry->live_in);
 }
+
+// A predicate is a word with a bit for each lane.
+void kernel_place_slots(struct kernel *kernel) {
+    enum { LANES = 32, VECTOR_ALIGNMENT = 64 };
+    for (int vectors = 0; vectors < 2; vectors++)
+        FOR_EACH_ITEM (reg, &kernel->slotted) {
+            struct kernel_register *described = &kernel->registers.items[*reg];
+            if ((described->bits > 1) != vectors) continue;
+            described->offset =
+                (uint32_t)round_up(kernel->slot_bytes, vectors ? VECTOR_ALIGNMENT : 1);
+            kernel->slot_bytes = described->offset + described->bits * LANES / 8;
+        }
+}

@@ -21,6 +21,9 @@ struct jit_lanes {
     unsigned width; // 1 for scalars, otherwise the lanes of a vector
 };
 
+// A pure instruction's sources or results, at most: a mov may pack or unpack eight.
+enum { JIT_MOST_OPERANDS = 16 };
+
 // Sources arrive with offsets and negation applied. Sets one value for each result that is not a
 // sink. Fails, naming the instruction, if Heddle lacks this form of it. The guard, cvta and
 // isspacep are dealt with before this.

@@ -43,13 +43,8 @@ static void describe_blocks(struct emitter *emitter, struct text *bytes, struct 
         struct abi_basic_block row;
         memset(&row, 0, sizeof row);
         row.branch = describe_position(emitter, block->position);
-        row.start = block->instructions.count
-                        ? describe_position(emitter, block->instructions.items[0].position)
-                        : row.branch;
+        row.start = describe_position(emitter, block_start_position(block));
         row.conditional = block->terminator == END_BRANCH && block->user_branch;
-        row.only_waits = block->terminator == END_BARRIER;
-        FOR_EACH_ITEM (instruction, &block->instructions)
-            row.only_waits &= !instruction_has_effect(instruction);
         add_row(bytes, table, &row, sizeof row);
     }
 }
@@ -88,7 +83,7 @@ static void describe_work(struct emitter *emitter, struct text *bytes, struct ab
     for (uint32_t b = 0; abi_tier_is_traced(emitter->tier) && b < emitter->kernel->blocks.count;
          b++) {
         struct abi_work work = {0};
-        FOR_EACH_ITEM (instruction, &emitter_block(emitter, b)->instructions) {
+        FOR_EACH_ITEM (instruction, &emitter->kernel->blocks.items[b]->instructions) {
             if (instruction->form.opcode == PTX_OP_QUIET ||
                 ptx_has(&instruction->form, PTX_MOD_INTERNAL))
                 continue;
@@ -141,26 +136,6 @@ static void describe_variables(struct emitter *emitter, struct text *bytes,
     }
 }
 
-static void describe_transfers(struct emitter *emitter, struct text *bytes,
-                               struct abi_table *table) {
-    begin_table(bytes, table);
-    for (uint32_t slot = 0; slot < emitter->kernel->slotted.count; slot++)
-        for (int converged = 0; converged < 2; converged++) {
-            uint32_t reg = emitter->kernel->slotted.items[slot];
-            struct shape shape = slot_shape(emitter, reg, converged);
-            if (shape.kind == SHAPE_VARYING) continue;
-            struct abi_transfer row;
-            memset(&row, 0, sizeof row);
-            row.from = emitter->slots[slot].bases[converged];
-            row.to = emitter->slots[slot].lanes;
-            row.stride = shape.stride;
-            row.bits = emitter->kernel->registers.items[reg].bits;
-            row.bases = (uint8_t)shape_base_count(emitter, shape);
-            row.converged = converged;
-            add_row(bytes, table, &row, sizeof row);
-        }
-}
-
 static void note_instruction(struct abi_kernel *kernel, const struct ptx_instruction *instruction) {
     enum ptx_opcode opcode = instruction->form.opcode;
     enum ptx_class class = ptx_class_of(&instruction->form);
@@ -179,20 +154,15 @@ static void note_instruction(struct abi_kernel *kernel, const struct ptx_instruc
     }
 }
 
-static void summarise(const struct emitter *emitter, struct abi_kernel *summary) {
+void describe_kernel(struct emitter *emitter) {
     const struct kernel *kernel = emitter->kernel;
-    summary->register_bytes = emitter->register_bytes;
+    struct abi_kernel *summary = &emitter->summary;
+    summary->start = describe_position(emitter, block_start_position(kernel->blocks.items[0]));
     summary->local_bytes = kernel->local_bytes;
     summary->maps_ranks = kernel->maps_ranks;
     summary->dynamic_shared_address = kernel->dynamic_shared_address;
-    summary->row_lanes = emitter->layout.row_lanes;
-    summary->merges_blocks = emitter->layout.merged;
-    summary->merged_axis = (uint8_t)emitter->layout.along;
-
-    summary->output_bytes = emitter->output_bytes;
     summary->has_stack = kernel->has_stack;
     summary->flushes = kernel->flushes;
-    summary->strides_by_grid = emitter->strides_by_grid;
     FOR_EACH_ITEM (block, &kernel->blocks) {
         summary->has_loops |= (*block)->loop_end != NO_BLOCK;
         summary->polls |= (*block)->polls;
@@ -202,17 +172,15 @@ static void summarise(const struct emitter *emitter, struct abi_kernel *summary)
 
 void emit_description(struct emitter *emitter) {
     struct abi_kernel summary;
-    memset(&summary, 0, sizeof summary);
-    summarise(emitter, &summary);
+    memcpy(&summary, &emitter->summary, sizeof summary);
     struct text bytes = {0};
     text_append(&bytes, &summary, sizeof summary);
     begin_table(&bytes, &summary.sites); // first, where site_add expects it
     FOR_EACH_ITEM (site, &emitter->sites) add_row(&bytes, &summary.sites, site, sizeof *site);
-    describe_blocks(emitter, &bytes, &summary.basic_blocks);
+    if (!abi_tier_is_fast(emitter->tier)) describe_blocks(emitter, &bytes, &summary.basic_blocks);
     describe_work(emitter, &bytes, &summary.work);
     if (emitter->tier == ABI_TIER_TRACED) describe_machine_code(emitter, &bytes, &summary);
     describe_variables(emitter, &bytes, &summary.variables);
-    describe_transfers(emitter, &bytes, &summary.transfers);
     add_table(&bytes, &summary.remarks, emitter->remarks.items, emitter->remarks.count,
               sizeof(struct abi_remark));
     summary.strings = (struct abi_table){(uint32_t)bytes.length, (uint32_t)emitter->strings.length};

@@ -67,6 +67,26 @@ LLVMValueRef ir_concatenate(const struct emitter *emitter, const LLVMValueRef *v
                                   ir_steps(emitter, 32, length, 0, 1, length), "");
 }
 
+LLVMValueRef ir_pick(const struct emitter *emitter, const LLVMValueRef *vectors, unsigned count,
+                     LLVMValueRef picks) {
+    if (LLVMIsConstant(picks)) {
+        LLVMValueRef all = ir_concatenate(emitter, vectors, count);
+        return LLVMBuildShuffleVector(emitter->builder, all, LLVMGetPoison(LLVMTypeOf(all)), picks,
+                                      "");
+    }
+    if (emitter->vectors.cpu.avx512)
+        return ir_intrinsic(emitter, "llvm.x86.avx512.vpermi2var.d.512", NULL, 0,
+                            (LLVMValueRef[]){vectors[0], picks, vectors[1]}, 3);
+    LLVMValueRef picked = NULL;
+    for (unsigned i = 0; i < count; i++) {
+        LLVMValueRef from = ir_intrinsic(emitter, "llvm.x86.avx2.permd", NULL, 0,
+                                         (LLVMValueRef[]){vectors[i], picks}, 2);
+        LLVMValueRef reached = ir_compare(emitter, LLVMIntSGE, picks, i * emitter->vectors.width);
+        picked = picked ? LLVMBuildSelect(emitter->builder, reached, from, picked, "") : from;
+    }
+    return picked;
+}
+
 static bool is_vector(LLVMValueRef value) {
     return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
 }
@@ -104,22 +124,41 @@ LLVMValueRef ir_trailing_zeros(const struct emitter *emitter, LLVMValueRef value
                         (LLVMValueRef[]){value, LLVMConstNull(emitter->i1)}, 2);
 }
 
-LLVMValueRef ir_next_storing_lane(const struct emitter *emitter, LLVMValueRef lanes, unsigned size,
-                                  LLVMValueRef *rest) {
-    LLVMBuilderRef builder = emitter->builder;
-    LLVMTypeRef type = LLVMTypeOf(lanes);
-    LLVMValueRef pass = lanes, one = LLVMConstInt(type, 1, false);
-    if (size > 4) {
-        LLVMValueRef last =
-            ir_binary(emitter, LLVMOr, ir_trailing_zeros(emitter, lanes), abi_store_order(size));
-        LLVMValueRef beyond = LLVMBuildShl(builder, LLVMConstInt(type, 2, false), last, "");
-        pass = LLVMBuildAnd(builder, lanes, LLVMBuildSub(builder, beyond, one, ""), "");
-    }
-    LLVMValueRef zeros = ir_intrinsic(emitter, "llvm.ctlz", &type, 1,
-                                      (LLVMValueRef[]){pass, LLVMConstAllOnes(emitter->i1)}, 2);
-    LLVMValueRef lane = ir_binary(emitter, LLVMXor, zeros, LLVMGetIntTypeWidth(type) - 1);
-    *rest = LLVMBuildXor(builder, lanes, LLVMBuildShl(builder, one, lane, ""), "");
-    return lane;
+// Where it can see that masks came from integers, LLVM 19 may move their logic from one kind of
+// register to the other and back for ever. Empty assembly hides that.
+static LLVMValueRef in_mask_register(const struct emitter *emitter, LLVMValueRef truths) {
+    static const char constraints[] = "=^Yk,0";
+    LLVMTypeRef type = LLVMTypeOf(truths), signature = LLVMFunctionType(type, &type, 1, false);
+    if (LLVMIsConstant(truths) || LLVMGetVectorSize(type) == 1) return truths;
+    LLVMValueRef call =
+        LLVMBuildCall2(emitter->builder, signature,
+                       LLVMGetInlineAsm(signature, "", 0, constraints, sizeof constraints - 1,
+                                        false, false, LLVMInlineAsmDialectATT, false),
+                       &truths, 1, "");
+    static const char *const promises[] = {"memory", "nounwind", "willreturn"};
+    for (size_t i = 0; i < COUNT_OF(promises); i++)
+        LLVMAddCallSiteAttribute(
+            call, LLVMAttributeFunctionIndex,
+            LLVMCreateEnumAttribute(
+                emitter->scalars.context,
+                LLVMGetEnumAttributeKindForName(promises[i], strlen(promises[i])), 0));
+    return call;
+}
+
+LLVMValueRef ir_truths(const struct emitter *emitter, LLVMValueRef word, unsigned first) {
+    unsigned width = emitter->vectors.width;
+    if (emitter->vectors.cpu.avx512)
+        return in_mask_register(
+            emitter, LLVMBuildBitCast(emitter->builder,
+                                      ir_resize(emitter, ir_binary(emitter, LLVMLShr, word, first),
+                                                width, false),
+                                      LLVMVectorType(emitter->i1, width), ""));
+    // Each lane's bit moves up to the sign, which is what blends and masked moves read.
+    word = ir_resize(emitter, ir_binary(emitter, LLVMLShr, word, first / 32 * 32), 32, false);
+    LLVMValueRef shifts = ir_steps(emitter, 32, width, 31 - first % 32, -1, width);
+    return ir_compare(emitter, LLVMIntSLT,
+                      LLVMBuildShl(emitter->builder, ir_splat(emitter, word, width), shifts, ""),
+                      0);
 }
 
 LLVMValueRef ir_index(const struct emitter *emitter, LLVMValueRef pointer, LLVMValueRef offset) {
@@ -205,7 +244,7 @@ void ir_add_attribute(const struct emitter *emitter, LLVMValueRef function,
 LLVMValueRef ir_add_function(const struct emitter *emitter, const char *name, LLVMTypeRef type) {
     LLVMValueRef function = LLVMAddFunction(emitter->scalars.module, name, type);
     ir_add_attribute(emitter, function, LLVMAttributeFunctionIndex, "nounwind", 0);
-    ir_add_attribute(emitter, function, LLVMAttributeFunctionIndex, "noinline", 0);
+    if (!*name) LLVMSetLinkage(function, LLVMPrivateLinkage);
     LLVMAddTargetDependentFunctionAttr(function, "prefer-vector-width", "512");
     LLVMAddTargetDependentFunctionAttr(function, "min-legal-vector-width", "512");
     if (emitter->kernel->flushes)
@@ -228,8 +267,8 @@ void ir_continue_in(const struct emitter *emitter, LLVMBasicBlockRef block) {
     LLVMPositionBuilderAtEnd(emitter->builder, block);
 }
 
-void ir_set_weights(const struct emitter *emitter, LLVMValueRef branch, const uint32_t *weights,
-                    unsigned count) {
+static void ir_set_weights(const struct emitter *emitter, LLVMValueRef branch,
+                           const uint32_t *weights, unsigned count) {
     static const char kind[] = "branch_weights";
     LLVMMetadataRef *items = allocate_zeroed(count + 1, sizeof *items);
     items[0] = LLVMMDStringInContext2(emitter->scalars.context, kind, strlen(kind));
@@ -292,33 +331,31 @@ LLVMValueRef ir_interrupt_flag(struct emitter *emitter) {
     return flag;
 }
 
-static LLVMValueRef emit_saving_caller(const struct emitter *emitter, LLVMTypeRef returns,
-                                       size_t offset, const LLVMValueRef *arguments,
-                                       unsigned count) {
+static LLVMValueRef emit_saving_caller(const struct emitter *emitter, size_t offset,
+                                       const LLVMValueRef *arguments, unsigned count) {
     LLVMTypeRef types[MOST_HELPER_ARGUMENTS];
     LLVMValueRef parameters[MOST_HELPER_ARGUMENTS];
     for (unsigned i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
-    LLVMTypeRef result = returns ? returns : LLVMVoidTypeInContext(emitter->scalars.context);
     struct emitter inner = *emitter;
-    inner.function = ir_add_function(emitter, "", LLVMFunctionType(result, types, count, false));
-    LLVMSetLinkage(inner.function, LLVMPrivateLinkage);
+    inner.function = ir_add_function(
+        emitter, "",
+        LLVMFunctionType(LLVMVoidTypeInContext(emitter->scalars.context), types, count, false));
     LLVMSetFunctionCallConv(inner.function, LLVMPreserveMostCallConv);
     LLVMGetParams(inner.function, parameters);
     inner.block_state = parameters[0];
     LLVMBasicBlockRef here = LLVMGetInsertBlock(emitter->builder);
     ir_continue_in(emitter, ir_new_block(&inner));
-    LLVMValueRef answer = ir_call_helper(&inner, returns, offset, parameters + 1, count - 1);
-    LLVMBuildRet(emitter->builder, returns ? answer : NULL);
+    ir_call_helper(&inner, NULL, offset, parameters, count);
+    LLVMBuildRetVoid(emitter->builder);
     ir_continue_in(emitter, here);
     return inner.function;
 }
 
-LLVMValueRef ir_call_seldom(struct emitter *emitter, LLVMTypeRef returns, size_t offset,
-                            LLVMValueRef *arguments, unsigned count) {
+void ir_call_seldom(struct emitter *emitter, size_t offset, LLVMValueRef *arguments,
+                    unsigned count) {
     void **caller = map_slot(&emitter->arena, &emitter->saving_callers, &offset, sizeof offset);
-    if (!*caller) *caller = emit_saving_caller(emitter, returns, offset, arguments, count);
-    LLVMValueRef call = LLVMBuildCall2(emitter->builder, LLVMGlobalGetValueType(*caller), *caller,
-                                       arguments, count, "");
-    LLVMSetInstructionCallConv(call, LLVMPreserveMostCallConv);
-    return call;
+    if (!*caller) *caller = emit_saving_caller(emitter, offset, arguments, count);
+    LLVMSetInstructionCallConv(LLVMBuildCall2(emitter->builder, LLVMGlobalGetValueType(*caller),
+                                              *caller, arguments, count, ""),
+                               LLVMPreserveMostCallConv);
 }

@@ -23,6 +23,9 @@ LLVMValueRef ir_slice(const struct emitter *emitter, LLVMValueRef vector, unsign
 // `count` is a power of two.
 LLVMValueRef ir_concatenate(const struct emitter *emitter, const LLVMValueRef *vectors,
                             unsigned count);
+// Each lane takes the word that its pick names, of those in the vectors. Needs AVX2.
+LLVMValueRef ir_pick(const struct emitter *emitter, const LLVMValueRef *vectors, unsigned count,
+                     LLVMValueRef picks);
 // Widens or narrows a scalar, or each element of a vector.
 LLVMValueRef ir_resize(const struct emitter *emitter, LLVMValueRef value, unsigned bits,
                        bool is_signed);
@@ -32,9 +35,8 @@ LLVMValueRef ir_binary(const struct emitter *emitter, LLVMOpcode opcode, LLVMVal
 LLVMValueRef ir_compare(const struct emitter *emitter, LLVMIntPredicate predicate,
                         LLVMValueRef left, uint64_t right);
 LLVMValueRef ir_trailing_zeros(const struct emitter *emitter, LLVMValueRef value);
-// As abi_next_storing_lane. `rest` gets the other lanes.
-LLVMValueRef ir_next_storing_lane(const struct emitter *emitter, LLVMValueRef lanes, unsigned size,
-                                  LLVMValueRef *rest);
+// A vector's worth of a word's bits, from `first` on, as i1.
+LLVMValueRef ir_truths(const struct emitter *emitter, LLVMValueRef word, unsigned first);
 LLVMValueRef ir_at(const struct emitter *emitter, LLVMValueRef pointer, int64_t offset);
 LLVMValueRef ir_index(const struct emitter *emitter, LLVMValueRef pointer, LLVMValueRef offset);
 LLVMValueRef ir_load(const struct emitter *emitter, LLVMTypeRef type, LLVMValueRef pointer,
@@ -51,6 +53,7 @@ LLVMValueRef ir_gather(const struct emitter *emitter, unsigned bits, LLVMValueRe
 void ir_prefetch(const struct emitter *emitter, LLVMValueRef pointer);
 LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMTypeRef *overloads,
                           unsigned overload_count, LLVMValueRef *arguments, unsigned count);
+// One with no name is private.
 LLVMValueRef ir_add_function(const struct emitter *emitter, const char *name, LLVMTypeRef type);
 void ir_add_attribute(const struct emitter *emitter, LLVMValueRef function,
                       LLVMAttributeIndex place, const char *name, uint64_t value);
@@ -63,33 +66,19 @@ void ir_branch(const struct emitter *emitter, LLVMValueRef condition, LLVMBasicB
 // Goes on in a new block where the condition holds. Returns the block for where it does not.
 LLVMBasicBlockRef ir_if(const struct emitter *emitter, LLVMValueRef condition,
                         enum likelihood likelihood);
-void ir_set_weights(const struct emitter *emitter, LLVMValueRef branch, const uint32_t *weights,
-                    unsigned count);
 void ir_add_incoming(const struct emitter *emitter, LLVMValueRef phi, LLVMValueRef value);
 
 #define BLOCK_FIELD(emitter, field)                                                                \
     ir_at(emitter, (emitter)->block_state, offsetof(struct abi_block, field))
-#define WARP_WORD(emitter, field) ir_load(emitter, (emitter)->i32, WARP_FIELD(emitter, field), 4)
-#define SET_WARP_WORD(emitter, field, value) ir_store(emitter, value, WARP_FIELD(emitter, field), 4)
-#define WARP_FIELD(emitter, field)                                                                 \
-    ir_at(emitter, (emitter)->warp_state, offsetof(struct abi_warp, field))
 // A field of struct abi_block, shifted right, loaded once for the whole function.
 #define LAUNCH_VALUE(emitter, type, field, shift)                                                  \
     ir_launch_value(emitter, type, offsetof(struct abi_block, field), shift)
 LLVMValueRef ir_launch_value(struct emitter *emitter, LLVMTypeRef type, size_t offset,
                              unsigned shift);
 LLVMValueRef ir_interrupt_flag(struct emitter *emitter);
-// Calls a helper with the warp, then the arguments. `returns` is null for void.
-#define CALL_HELPER(emitter, returns, helper, ...)                                                 \
-    ir_call_helper(emitter, returns, offsetof(struct abi_block, helpers.helper),                   \
-                   (LLVMValueRef[]){(emitter)->warp_state, __VA_ARGS__},                           \
-                   sizeof((LLVMValueRef[]){NULL, __VA_ARGS__}) / sizeof(LLVMValueRef))
+// `offset` is the helper's in struct abi_block. `returns` is null for void.
 LLVMValueRef ir_call_helper(const struct emitter *emitter, LLVMTypeRef returns, size_t offset,
                             LLVMValueRef *arguments, unsigned count);
-// The same, through a function that saves the general registers, so the code around need not.
-#define CALL_SELDOM(emitter, returns, helper, ...)                                                 \
-    ir_call_seldom(emitter, returns, offsetof(struct abi_block, helpers.helper),                   \
-                   (LLVMValueRef[]){(emitter)->block_state, (emitter)->warp_state, __VA_ARGS__},   \
-                   sizeof((LLVMValueRef[]){NULL, NULL, __VA_ARGS__}) / sizeof(LLVMValueRef))
-LLVMValueRef ir_call_seldom(struct emitter *emitter, LLVMTypeRef returns, size_t offset,
-                            LLVMValueRef *arguments, unsigned count);
+// A call that leaves the caller's registers alone. The first argument is the block.
+void ir_call_seldom(struct emitter *emitter, size_t offset, LLVMValueRef *arguments,
+                    unsigned count);

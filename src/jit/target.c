@@ -8,9 +8,12 @@
 
 #define TRIPLE "x86_64-unknown-linux-gnu"
 
-// The emitter has done what the long pipelines would: registers are values already, and loops are
-// as nvcc left them. Time here is time before a kernel's first launch.
-#define PIPELINE "mem2reg,adce,early-cse,simplifycfg"
+// Heddle's own passes have done what the long pipelines would, and loops are as nvcc left them.
+// Time here is time before a kernel's first launch.
+#define GENERAL_PIPELINE "adce,early-cse,simplifycfg"
+#define FAST_PIPELINE                                                                              \
+    "function(mem2reg,early-cse,simplifycfg,adce,loop-mssa(licm),instsimplify,simplifycfg),"       \
+    "always-inline"
 
 static const struct {
     const char *name;
@@ -47,8 +50,8 @@ static LLVMTargetMachineRef create_machine(const char *cpu, const char *features
 }
 
 static struct jit_target create_target(const char *name, const char *features, struct jit_cpu cpu) {
-    // The whole kernel is one loop over warps, in which moving code takes quadratic time and gains
-    // nothing. So does the search for integers to keep in AVX-512's mask registers.
+    // A whole region is one loop over gangs, in which moving machine code takes quadratic time and
+    // gains nothing. So does the search for integers to keep in AVX-512's mask registers.
     static const char *const options[] = {"heddle-compile", "-disable-machine-licm",
                                           "-disable-machine-sink",
                                           "-disable-x86-domain-reassignment"};
@@ -93,14 +96,16 @@ static bool report_own_fault(struct error *error, char *message) {
     return error_help(error, "this is a fault in Heddle; HEDDLE_FORM=general may avoid it");
 }
 
-static void optimise(const struct jit_target *target, LLVMModuleRef module) {
+static void optimise(const struct jit_target *target, LLVMModuleRef module,
+                     enum jit_effort effort) {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-
-    if (LLVMRunPasses(module, PIPELINE, target->machine, options)) abort();
+    if (LLVMRunPasses(module, effort == EFFORT_FULL ? FAST_PIPELINE : GENERAL_PIPELINE,
+                      target->machine, options))
+        abort();
     LLVMDisposePassBuilderOptions(options);
 }
 
-bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, bool quickly,
+bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, enum jit_effort effort,
                      enum jit_output kind, struct text *output, struct error *error) {
     if (kind == JIT_OBJECT && !target->runs_here) {
         error_set(error, "HEDDLE_CPU names instructions that this processor lacks");
@@ -114,7 +119,7 @@ bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, bool
     if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
         return report_own_fault(error, message);
     LLVMDisposeMessage(message);
-    optimise(target, module);
+    optimise(target, module, effort);
 
     if (kind == JIT_LLVM_IR) {
         message = LLVMPrintModuleToString(module);
@@ -124,7 +129,7 @@ bool jit_target_emit(const struct jit_target *target, LLVMModuleRef module, bool
     }
     LLVMMemoryBufferRef buffer;
     if (LLVMTargetMachineEmitToMemoryBuffer(
-            quickly ? target->quick_machine : target->machine, module,
+            effort == EFFORT_LEAST ? target->quick_machine : target->machine, module,
             kind == JIT_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, &message, &buffer))
         return report_own_fault(error, message);
     text_append(output, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));

@@ -8,15 +8,10 @@ void kernel_prepare(struct kernel *kernel, enum kernel_purpose purpose) {
     kernel_quiet_nans(kernel);
     kernel->flushes = kernel_flush_by_cpu(kernel);
     if (purpose == FOR_CHECKING) analysis_follow_unwritten(kernel);
-    if (purpose == FOR_RUNNING) {
-        kernel_renumber_barriers(kernel);
-        kernel_linearise(kernel);
-        kernel_split_sign_tests(kernel);
-    }
     kernel_split(kernel, purpose == FOR_RUNNING);
     kernel_order(kernel);
     kernel_find_liveness(kernel);
-    if (purpose == FOR_RUNNING) kernel_rotate_loops(kernel);
     kernel_find_spins(kernel);
     kernel_define_registers(kernel);
+    kernel_place_slots(kernel);
 }

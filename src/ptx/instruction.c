@@ -128,7 +128,11 @@ struct ptx_form_name ptx_form_name(const struct ptx_form *form) {
         snprintf(shape, sizeof shape, "m64n%dk%d", 8 * form->n_tiles, 8 * form->k_tiles);
         add_suffix(&name, shape);
     }
-    if (form->vector > 1) add_suffix(&name, (char[]){'v', (char)('0' + form->vector), '\0'});
+    if (form->vector > 1) {
+        char vector[8];
+        snprintf(vector, sizeof vector, "v%d", form->vector);
+        add_suffix(&name, vector);
+    }
     for (size_t i = 0; i < COUNT_OF(form->types); i++)
         add_suffix(&name, ptx_type_name(form->types[i]));
     return name;

@@ -160,3 +160,25 @@ struct ptx_form_name {
 };
 // Such as "ld.global.v4.f32".
 struct ptx_form_name ptx_form_name(const struct ptx_form *form);
+
+// Which lanes an instruction of the warp class waits for.
+enum member_mask { MEMBERS_NAMED, MEMBERS_ACTIVE, MEMBERS_ALL };
+
+// A named mask is the last source.
+static inline enum member_mask member_mask_of(const struct ptx_form *form) {
+    switch (form->opcode) {
+    case PTX_OP_SHFL:
+    case PTX_OP_VOTE: return ptx_has(form, PTX_MOD_SYNC) ? MEMBERS_NAMED : MEMBERS_ACTIVE;
+    case PTX_OP_BAR:
+    case PTX_OP_BARRIER:
+    case PTX_OP_MATCH:
+    case PTX_OP_REDUX:
+    case PTX_OP_ELECT: return MEMBERS_NAMED;
+    default: return MEMBERS_ALL;
+    }
+}
+
+static inline bool special_tells_lanes_apart(enum ptx_special special) {
+    return special == PTX_SPECIAL_LANEID ||
+           (special >= PTX_SPECIAL_LANEMASK_EQ && special <= PTX_SPECIAL_LANEMASK_GT);
+}

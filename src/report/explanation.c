@@ -12,15 +12,13 @@ enum { SHOWN_CAUSES = 8 };
 static const struct {
     const char *kind, *counted, *words;
 } meanings[] = {
-    {"guard", "block",
-     "left the fast form: an address is out of range or misaligned, an index wraps, or a lane is "
-     "missing at a barrier or a warp operation"},
-    {"polling", "block", "left the fast form: lanes wait for others of their own warp"},
+    {"hand-over", "block",
+     "left the fast form: threads wait here for others of their block that are elsewhere"},
     {"engine-access", "request", "went through the engine, which has no vector code for them"},
     {"engine-instruction", "warp instruction", "ran as calls of a C function"},
     {"scattered-access", NULL,
-     "the addresses are not known to lie side by side, so they are tested, and gathered if not"},
-    {"ragged-loop", NULL, "threads leave this loop at different times, so some run it one by one"},
+     "the addresses are not known to lie side by side, so each lane is reached by itself"},
+    {"ragged-loop", NULL, "threads leave this loop at different times, so they run it one by one"},
 };
 
 static uint64_t count_of(const json_t *object, const char *key) {

@@ -82,6 +82,18 @@ static void unroll(struct kernel *kernel, uint32_t header, uint32_t copies) {
     }
 }
 
+// A loop with one way in, and no barrier or other loop in it.
+static bool block_heads_plain_loop(const struct kernel *kernel, uint32_t header) {
+    uint32_t end = kernel->blocks.items[header]->loop_end;
+    for (uint32_t b = header; end != NO_BLOCK && b <= end; b++) {
+        const struct basic_block *block = kernel->blocks.items[b];
+        if (block->loop != header || block->terminator == END_BARRIER) return false;
+        FOR_EACH_ITEM (before, &block->predecessors)
+            if (b != header && *before < header) return false;
+    }
+    return end != NO_BLOCK;
+}
+
 // It gains only if some of the copies' tests go.
 bool unroll_loops(struct rewriter *rewriter) {
     struct kernel *kernel = rewriter->kernel;

@@ -53,24 +53,6 @@ static uint64_t address_within(enum ptx_space space, uint64_t address) {
     return window_of(space) ? address % WINDOW_BYTES : address;
 }
 
-char *access_locate(struct abi_warp *state, const struct abi_site *site, uint32_t lane,
-                    uint64_t address) {
-    struct warp_call call = {.warp = state->owner, .site = site, .mask = 1U << lane};
-    enum ptx_space space = window_of(site->form.space) ? site->form.space : PTX_GLOBAL;
-    uint32_t size = site->element_bytes * site->element_count;
-    address = address_within(space, address);
-    const struct block *block =
-        space == PTX_SHARED ? cluster_owner(&call, lane, address) : call.warp->block;
-    if (block != call.warp->block) address %= RANK_BYTES;
-    char *host = space != PTX_LOCAL ? translate(block, space, address, size, false)
-                 : address + size <= block->abi.local_bytes
-                     ? state->local + abi_local_offset(address, lane)
-                     : NULL;
-    if (!host || address % size)
-        access_fault(&call, lane, access_kind_of(site), space, address, size);
-    return host;
-}
-
 static bool move_unseen(const struct warp_call *call, unsigned lane, enum ptx_space space,
                         uint64_t address, size_t size, void *data, bool writes) {
     if (space == PTX_GENERIC) space = space_of_generic(address);

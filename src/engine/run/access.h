@@ -20,8 +20,6 @@ access_helper access_runs_first;
 // access.c: any case, a lane at a time.
 void access_any(const struct warp_call *call, const uint64_t *addresses);
 
-char *access_locate(struct abi_warp *state, const struct abi_site *site, uint32_t lane,
-                    uint64_t address);
 // Shows the access to the block's observer. Returns the lanes that may go ahead.
 uint32_t access_show(const struct warp_call *call, const struct warp_access *access);
 

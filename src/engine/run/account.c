@@ -1,7 +1,5 @@
-// Keeps a launch's account. Without one, generated code calls the engine's helpers directly.
-#include "engine/run/access.h"
+// Keeps a launch's account.
 #include "engine/run/block.h"
-#include "engine/run/job.h"
 
 void account_add(struct launch_account *account, enum account_cause cause,
                  const struct abi_location *location, const struct abi_site *site) {
@@ -18,27 +16,4 @@ void account_add(struct launch_account *account, enum account_cause cause,
         entry->count++;
         return;
     }
-}
-
-static void add_site(const struct abi_warp *state, enum account_cause cause,
-                     const struct abi_site *site) {
-    const struct block *block = state->owner->block;
-    if (block->fast) account_add(block->job->launch->account, cause, &site->location, site);
-}
-
-static void count_access(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
-                         union abi_lanes *operands, uint64_t base, int64_t scale) {
-    add_site(state, CAUSE_ACCESS, site);
-    access_for_this_cpu()(state, site, mask, operands, base, scale);
-}
-
-static void count_execute(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
-                          union abi_lanes *operands) {
-    add_site(state, CAUSE_INSTRUCTION, site);
-    warp_execute(state, site, mask, operands);
-}
-
-void account_count_helpers(struct abi_helpers *helpers) {
-    helpers->access = count_access;
-    helpers->execute = count_execute;
 }

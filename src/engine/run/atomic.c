@@ -1,8 +1,7 @@
 // What atom and red do to memory.
-#include "engine/instructions/half.h"
+#include "engine/late_sums.h"
 #include "engine/run/access.h"
 
-#include <float.h>
 #include <math.h>
 
 struct update {
@@ -29,28 +28,6 @@ static enum ptx_modifier operation_of(const struct ptx_form *form) {
         case PTX_MOD_CAS: return form->modifiers[i];
         default: continue;
         }
-}
-
-static float flush_subnormal(float value) {
-    return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
-}
-
-// Global memory's adder flushes subnormals; shared memory's does not. A subnormal is too small
-// to change a sum of ordinary size.
-static float add_floats(float a, float b, bool flushes) {
-    float sum = a + b;
-    if (__builtin_expect(fabsf(sum) >= 0x1p-96F, true)) return sum;
-    if (isnan(sum)) return float_of_bits(0x7fffffff);
-    return flushes ? flush_subnormal(flush_subnormal(a) + flush_subnormal(b)) : sum;
-}
-
-static uint64_t add_doubles(uint64_t a, uint64_t b) {
-    double left, right;
-    memcpy(&left, &a, sizeof left);
-    memcpy(&right, &b, sizeof right);
-    left += right;
-    memcpy(&a, &left, sizeof a);
-    return a;
 }
 
 static float float_of_bfloat(uint16_t value) {
@@ -190,34 +167,6 @@ static void add_integers(const struct update *update, uint32_t mask, char *const
     }
 }
 
-static void flush_sum(struct pending_sum *sum) {
-    if (sum->amount) __atomic_fetch_add(sum->place, sum->amount, __ATOMIC_RELAXED);
-    sum->amount = 0;
-}
-
-void pending_sums_flush(struct pending_sums *sums) {
-    for (size_t i = 0; sums->in_use && i < COUNT_OF(sums->entries); i++)
-        flush_sum(&sums->entries[i]);
-    sums->in_use = false;
-}
-
-static void add_later(struct pending_sums *sums, uint32_t *place, uint32_t amount) {
-    struct pending_sum *sum =
-        &sums->entries[(uintptr_t)place / sizeof *place % COUNT_OF(sums->entries)];
-    if (sum->place != place) {
-        flush_sum(sum);
-        sum->place = place;
-    }
-    sum->amount += amount;
-}
-
-static void add_all_later(const struct warp_call *call, uint32_t mask, char *const *places) {
-    struct pending_sums *sums = &call->warp->block->sums;
-    sums->in_use = call->warp->block->abi.barrier_needs_engine = true;
-    FOR_EACH_LANE (lane, mask)
-        add_later(sums, (uint32_t *)places[lane], call->sources[1].narrow[lane]);
-}
-
 // 128-bit exchange and compare-and-swap, whose operands are pairs of 64-bit halves.
 __attribute__((target("cx16"))) static uint32_t swap_pairs(const struct update *update,
                                                            uint32_t mask, char *const *places) {
@@ -242,10 +191,6 @@ __attribute__((target("cx16"))) static uint32_t swap_pairs(const struct update *
 uint32_t atomic_apply(const struct warp_call *call, uint32_t mask, char *const *places,
                       bool exclusive) {
     const struct abi_site *site = call->site;
-    if (site->may_wait) {
-        add_all_later(call, mask, places);
-        return mask;
-    }
     struct update update = {call,
                             operation_of(&site->form),
                             site->form.types[0],

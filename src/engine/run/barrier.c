@@ -47,7 +47,7 @@ void barrier_release_complete(struct block *block) {
     }
 }
 
-void barrier_add_lanes(struct warp *warp, uint32_t number, uint32_t mask, bool waits) {
+static void barrier_add_lanes(struct warp *warp, uint32_t number, uint32_t mask, bool waits) {
     struct barrier *barrier = &warp->block->barriers[number];
     warp->block->barriers_in_use |= 1U << number;
     barrier->threads += lane_count(mask & ~barrier->arrived[warp->index]);

@@ -1,4 +1,5 @@
 // Lays out a block's memory for a kernel, and starts and ends blocks in it.
+#include "engine/late_sums.h"
 #include "engine/memory.h"
 #include "engine/run/access.h"
 #include "engine/run/job.h"
@@ -64,7 +65,7 @@ static void describe_launch(struct block *block, const struct abi_kernel *kernel
     abi->multiprocessors = launch->multiprocessors ? launch->multiprocessors : 1;
     abi->dynamic_shared_bytes = launch->dynamic_shared_bytes;
     abi->global = memory_range(launch->memory);
-    abi->minus_global_start = -abi->global.start;
+    abi->global_start = (char *)abi->global.start;
     abi->shared_bytes = (uint64_t)kernel->dynamic_shared_address + launch->dynamic_shared_bytes;
     abi->local_bytes = kernel->local_bytes;
     if (kernel->has_stack)
@@ -77,7 +78,6 @@ static void describe_launch(struct block *block, const struct abi_kernel *kernel
     abi->interrupted = workers_interrupt_flag(block->job->workers);
     abi->helpers = (struct abi_helpers){
         .access = access_for_this_cpu(),
-        .locate = access_locate,
         .execute = warp_execute,
         .meet = collective_arrive,
         .arrive = barrier_arrive,
@@ -85,22 +85,40 @@ static void describe_launch(struct block *block, const struct abi_kernel *kernel
         .park = warp_park,
         .take_next = warp_take_next,
         .ran = report_run,
+        .serve = serve_gang,
+        .replay_sums = late_sums_replay,
     };
-    if (launch->account) account_count_helpers(&abi->helpers);
+    // The range may have grown since the code was chosen.
+    if (block->fast && !kernel->is_careful)
+        abi->global.length = min_u64(abi->global.length, ABI_NEAR_RANGE_BYTES);
+}
+
+static void find_registered(struct abi_block *abi, const struct launch *launch) {
+    memset(abi->registered, 0, sizeof abi->registered);
+    if (!memory_has_registered(launch->memory)) return;
+    uint64_t word;
+    for (size_t at = 0, found = 0;
+         at + sizeof word <= launch->argument_bytes && found < ABI_REGISTERED_SPANS;
+         at += sizeof word) {
+        memcpy(&word, (const char *)launch->arguments + at, sizeof word);
+        abi->registered[found] = memory_registered_span(launch->memory, word);
+        found += abi->registered[found].length > 0;
+    }
 }
 
 static void prepare(struct block *block, const struct compiled_kernel *compiled) {
     const struct abi_kernel *kernel = compiled->description;
     struct abi_block *abi = &block->abi;
     describe_launch(block, kernel);
+    if (kernel->is_careful) find_registered(abi, block->job->launch);
     block->warp_count = (uint32_t)divide_up(block->job->block_threads, WARP_SIZE);
     // An odd number of cache lines keeps the warps' registers out of one another's cache sets.
     abi->warp_bytes = round_up(sizeof(struct abi_warp) + kernel->register_bytes, 64) | 64;
-    char *states = reserve(block, &block->states, abi->warp_bytes * block->warp_count);
+    char *states = abi->warps = reserve(block, &block->states, abi->warp_bytes * block->warp_count);
     abi->shared =
         reserve(block, &block->shared, abi->shared_bytes + 2 * ABI_RANGE_SLACK) + ABI_RANGE_SLACK;
     size_t local_stride = abi->local_bytes * WARP_SIZE;
-    char *local =
+    char *local = abi->local =
         reserve(block, &block->local, local_stride * block->warp_count + 2 * ABI_RANGE_SLACK) +
         ABI_RANGE_SLACK;
     for (uint32_t i = 0; i < block->warp_count; i++) {
@@ -111,6 +129,15 @@ static void prepare(struct block *block, const struct compiled_kernel *compiled)
                                          .first_thread = i * WARP_SIZE,
                                          .local = local + i * local_stride,
                                          .owner = warp};
+    }
+    abi->frame = reserve(block, &block->frame, kernel->frame_bytes);
+    if (kernel->zeroed_frame_bytes) memset(abi->frame, 0, kernel->zeroed_frame_bytes);
+    if (kernel->has_late_sums) {
+        late_sums_replay(abi);
+        block->has_late_sums = true;
+        abi->sums.must_hurry = !late_sums_are_unseen(block->job->launch, kernel);
+        abi->sums.log = (struct abi_logged_sum *)reserve(block, &block->log,
+                                                         ABI_LOGGED_SUMS * sizeof *abi->sums.log);
     }
     block->prepared = compiled;
     bypass_decide(block, block->most_turns = 1);
@@ -134,23 +161,21 @@ static enum abi_tier begin_watching(struct block *block) {
     return tier;
 }
 
-static void start_warps(const struct block *block, uint32_t threads) {
-    char *next = block->states.start;
-    size_t stride = block->abi.warp_bytes;
-    // This is most of what a short block costs, so it is one store a warp.
-    const struct abi_warp whole = {abi_entry(0, true), ALL_LANES, ALL_LANES,
-                                   .earliest = ABI_NO_BLOCK};
-    if (block->fast)
-        for (; threads >= WARP_SIZE; threads -= WARP_SIZE, next += stride)
-            memcpy(next, &whole, offsetof(struct abi_warp, earliest_mask));
-    for (; threads; threads -= (uint32_t)min_u64(threads, WARP_SIZE), next += stride) {
-        struct abi_warp *state = (struct abi_warp *)next;
-        state->mask = state->live =
-            (uint32_t)low_bits(ALL_LANES, (unsigned)min_u64(threads, WARP_SIZE));
-        if (block->fast)
-            state->resume = abi_entry(0, false);
-        else
-            warp_park(state, 0, state->mask);
+static uint32_t lanes_of_warp(uint32_t threads, uint32_t warp) {
+    return (uint32_t)low_bits(ALL_LANES, (unsigned)min_u64(threads - warp * WARP_SIZE, WARP_SIZE));
+}
+
+// A warp of the fast tier has no live lanes until some are handed over.
+static void start_threads(struct block *block, uint32_t threads) {
+    block->abi.thread_count = threads;
+    block->abi.resume = block->abi.has_handed_over = 0;
+    block->live_threads = block->fast ? 0 : threads;
+    block->warp_count = (uint32_t)divide_up(threads, WARP_SIZE);
+    for (uint32_t i = 0; block->running->description->notes_exits && i < block->warp_count; i++)
+        block->abi.exited[i] = ~lanes_of_warp(threads, i);
+    for (uint32_t i = 0; !block->fast && i < block->warp_count; i++) {
+        struct abi_warp *state = block->warps[i].state;
+        warp_park(state, 0, state->mask = state->live = lanes_of_warp(threads, i));
     }
 }
 
@@ -166,12 +191,8 @@ void block_start(struct block *block, uint64_t index) {
     }
     if (block->prepared != block->running) prepare(block, block->running);
     if (job->launch->account && !block->fast) job->launch->account->general_blocks++;
-
-    block->abi.barrier_needs_engine = false;
     block->turns = 1;
-    block->live_threads = threads;
-    block->warp_count = (uint32_t)divide_up(threads, WARP_SIZE);
-    start_warps(block, threads);
+    start_threads(block, threads);
 }
 
 void block_finish(struct block *block) {
@@ -185,8 +206,6 @@ void block_finish(struct block *block) {
 void block_abandon(struct block *block) {
     block_finish(block);
     cluster_leave(block);
-    block->stops = block->abi.true_votes = 0;
     for (struct warp *warp = block->warps; warp < block->warps + ABI_MAX_WARPS; warp++)
-        warp->at_barrier = warp->at_collective = warp->polling = warp->answered = warp->held_entry =
-            0;
+        warp->at_barrier = warp->at_collective = warp->polling = warp->answered = 0;
 }

@@ -29,10 +29,7 @@ struct warp {
     uint32_t answered;   // parked at a collective whose results are in `stash`
     uint32_t
         members; // of the collective being held: the lanes that its mask names and that are here
-    uint32_t held_entry; // fast tier: past the barrier at which it waits while others take turns
-    uint32_t true_votes, votes; // at the barrier that it last passed
-    uint32_t blocking_lanes,
-        blocking_polls;                    // fast tier: lanes that keep polling with others parked
+    uint32_t true_votes, votes;            // at the barrier that it last passed
     struct parked_lanes parked[WARP_SIZE]; // behind the earliest; the latest first
     uint32_t resume_at[WARP_SIZE];         // of each waiting lane
     uint32_t named[WARP_SIZE];             // its member mask, or its barrier's number
@@ -44,16 +41,6 @@ struct barrier {
     uint32_t expected; // zero for the whole block
     uint32_t true_votes;
     uint32_t arrived[ABI_MAX_WARPS], waiting[ABI_MAX_WARPS];
-};
-
-// Atomic sums that may wait gather here, so that workers do not fight over their cache lines.
-struct pending_sums {
-    bool in_use;
-
-    struct pending_sum {
-        uint32_t *place;
-        uint32_t amount;
-    } entries[1024];
 };
 
 // Pages that are mapped as they are touched.
@@ -71,7 +58,6 @@ struct block {
     uint64_t index;
     uint32_t numbered_for[3]; // the shape that abi.thread_index describes
     uint32_t warp_count, live_threads;
-    uint32_t stops;             // fast tier: barriers reached since the last was passed
     uint64_t turns, most_turns; // of a grid-stride loop: so far, and in any block of the launch
     uint32_t rank;              // in its cluster
     bool has_cluster_arrivals;
@@ -81,11 +67,11 @@ struct block {
     void *watch;                               // null if unwatched
     jmp_buf *escape;                           // where a fault goes
     struct block *next;                        // in a pool, or among a worker's resident blocks
-    struct lazy_pages states, shared, local;
+    struct lazy_pages states, shared, local, frame, log;
     struct warp warps[ABI_MAX_WARPS];
     struct barrier barriers[BARRIER_COUNT];
     const struct abi_site *waiting_sites[ABI_MAX_THREADS];
-    struct pending_sums sums;
+    bool has_late_sums;
 };
 
 enum block_status {
@@ -131,8 +117,6 @@ static inline uint32_t lanes_like_first(const uint32_t *values, uint32_t mask) {
 // account.c
 void account_add(struct launch_account *account, enum account_cause cause,
                  const struct abi_location *location, const struct abi_site *site);
-// Makes the helpers count what the fast tier asks of them.
-void account_count_helpers(struct abi_helpers *helpers);
 
 // block.c
 struct block *block_create(void);
@@ -145,7 +129,6 @@ void block_abandon(struct block *block);
 void placement_number_threads(struct block *block);
 // Returns how many threads the block has.
 uint32_t placement_place(struct block *block, uint64_t index);
-void placement_prepare_general(struct block *block);
 
 // cluster.c
 // The grid's index of a cluster's block. Where only some blocks are to run, `cluster` is one of
@@ -170,6 +153,12 @@ void bypass_decide(struct block *block, uint64_t turns);
 
 // schedule.c
 enum block_status block_run(struct block *block);
+// The lanes wait for the general tier, which takes the block once the fast one is done with the
+// rest.
+void block_hand_over(struct warp *warp, const struct abi_site *site, uint32_t mask);
+
+// serve.c
+void serve_gang(struct abi_block *abi, const struct abi_site *site, union abi_lanes *operands);
 
 // lanes.c
 void warp_park(struct abi_warp *state, uint32_t basic_block, uint32_t mask);
@@ -182,7 +171,6 @@ void warp_wake(struct warp *warp, uint32_t mask);
 // barrier.c
 void barrier_arrive(struct abi_warp *state, const struct abi_site *site, uint32_t mask,
                     union abi_lanes *operands, uint32_t next);
-void barrier_add_lanes(struct warp *warp, uint32_t number, uint32_t mask, bool waits);
 void barrier_release_complete(struct block *block);
 
 // collective.c
@@ -198,11 +186,11 @@ instruction_handler *handler_of(const struct abi_site *site, void *notes);
 void shuffle_sources(const struct warp_call *call, uint8_t *sources, uint32_t *in_range);
 
 // atomic.c
-void pending_sums_flush(struct pending_sums *sums);
 
 // fault.c
 _Noreturn void block_fail(struct block *block, enum launch_outcome outcome,
                           const struct abi_location *where, const struct error *error);
+_Noreturn void block_report_interrupt(struct block *block, const struct abi_location *where);
 _Noreturn void block_report_deadlock(struct block *block);
 _Noreturn void access_fault(const struct warp_call *call, unsigned lane, enum access_kind kind,
                             enum ptx_space space, uint64_t address, uint32_t size);

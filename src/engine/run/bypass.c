@@ -1,4 +1,4 @@
-// Decides when a launch's pure outputs (analysis/outputs.h) are stored around the cache.
+// Decides when a launch's pure outputs (passes/ssa/unobserved.c) are stored around the cache.
 #include "engine/run/block.h"
 #include "engine/run/job.h"
 

@@ -50,8 +50,8 @@ bool cluster_leave(struct block *block) {
 
 static bool has_arrived(const struct block *block) {
     for (const struct warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
-        bool has_exited = block->fast && !warp->state->resume && !warp->held_entry;
-        if (!has_exited && warp->state->live & ~warp->at_cluster) return false;
+        uint32_t live = block->fast ? ~block->abi.exited[warp->index] : warp->state->live;
+        if (live & ~warp->at_cluster) return false;
     }
     return block->has_cluster_arrivals;
 }

@@ -34,6 +34,12 @@ void block_fail(struct block *block, enum launch_outcome outcome, const struct a
     end_launch(block, outcome, where, &(struct launch_fault){.error = *error});
 }
 
+void block_report_interrupt(struct block *block, const struct abi_location *where) {
+    struct error error;
+    error_set(&error, "was interrupted");
+    block_fail(block, LAUNCH_INTERRUPTED, where, &error);
+}
+
 static _Noreturn void end_for_thread(const struct warp_call *call, unsigned lane,
                                      enum launch_outcome outcome, struct launch_fault *fault) {
     fault->has_thread = true;

@@ -48,13 +48,8 @@ static inline uint64_t launch_block_count(const struct launch *launch) {
                : (uint64_t)grid[0] * grid[1] * grid[2] / launch_cluster_blocks(launch);
 }
 
-static inline struct abi_variant launch_variant(const struct launch *launch, enum abi_tier tier) {
-    const uint32_t *block = launch->block;
-    return abi_tier_is_fast(tier) ? (struct abi_variant){tier, {block[0], block[1], block[2]}}
-                                  : (struct abi_variant){.tier = tier};
-}
-
 // launch.c
+struct abi_variant launch_variant(const struct launch *launch, enum abi_tier tier);
 // What a block of the job runs in the given tier. Null if that cannot be compiled.
 const struct compiled_kernel *job_compile(struct job *job, enum abi_tier tier, struct error *error);
 

@@ -32,8 +32,8 @@ void warp_park(struct abi_warp *state, uint32_t basic_block, uint32_t mask) {
 
 uint32_t warp_take_next(struct abi_warp *state, uint32_t basic_block, uint32_t mask) {
     if (mask) warp_park(state, basic_block, mask);
-    if (!state->earliest_mask) return ABI_NO_ENTRY;
-    uint32_t entry = abi_entry(state->earliest, false);
+    if (!state->earliest_mask) return ABI_NO_BLOCK;
+    uint32_t entry = state->earliest;
     struct parked_lanes behind = {ABI_NO_BLOCK, 0};
     if (state->parked_behind) behind = state->owner->parked[--state->parked_behind];
     state->mask = state->earliest_mask;

@@ -1,4 +1,5 @@
 // Turns a launch into a job: picks its code, and how its blocks are shared out.
+#include "engine/memory.h"
 #include "engine/run/block.h"
 #include "engine/run/job.h"
 
@@ -33,6 +34,15 @@ static bool plan_sites(const struct compiled_kernel *compiled, const char *name,
     if (!atomic_compare_exchange_strong(&((struct compiled_kernel *)compiled)->plans, &none, plans))
         free(plans);
     return true;
+}
+
+struct abi_variant launch_variant(const struct launch *launch, enum abi_tier tier) {
+    const uint32_t *block = launch->block;
+    if (!abi_tier_is_fast(tier)) return (struct abi_variant){.tier = tier};
+    bool needs_care = memory_has_registered(launch->memory) ||
+                      memory_range(launch->memory).length > ABI_NEAR_RANGE_BYTES ||
+                      launch->grid[0] > (INT32_MAX - ABI_MAX_THREADS) / block[0];
+    return (struct abi_variant){tier, {block[0], block[1], block[2]}, needs_care};
 }
 
 static const struct compiled_kernel *compile(const struct launch *launch, enum abi_tier tier,
@@ -71,9 +81,15 @@ static enum abi_tier starting_tier(struct workers *workers, const struct launch 
                                     !launch->only_blocks && launch_cluster_blocks(launch) == 1);
 }
 
+static bool may_do_without(struct workers *workers, enum abi_tier tier) {
+    return abi_tier_is_fast(tier) && workers_tier_policy(workers)->choice != TIERS_FAST;
+}
+
 const struct abi_kernel *launch_prepare(struct workers *workers, const struct launch *launch,
                                         struct error *error) {
-    const struct compiled_kernel *kernel = compile(launch, starting_tier(workers, launch), error);
+    enum abi_tier tier = starting_tier(workers, launch);
+    const struct compiled_kernel *kernel = compile(launch, tier, error);
+    if (!kernel && may_do_without(workers, tier)) kernel = compile(launch, ABI_TIER_GENERAL, error);
     return kernel ? kernel->description : NULL;
 }
 
@@ -151,15 +167,21 @@ enum launch_outcome launch_run(struct workers *workers, const struct launch *lau
     };
     struct error error;
     job.kernel = job_compile(&job, job.tier, &error);
+    bool lacks_fast_tier = !job.kernel && may_do_without(workers, job.tier);
+    if (lacks_fast_tier) job.kernel = job_compile(&job, job.tier = ABI_TIER_GENERAL, &error);
     if (!job.kernel) {
         *fault = (struct launch_fault){.error = error};
         return LAUNCH_UNSUPPORTED;
     }
-    if (job.tier == ABI_TIER_GENERAL && !launch->observer) job.general_since_ns = now_ns();
+    if (job.tier == ABI_TIER_GENERAL && !launch->observer && !lacks_fast_tier)
+        job.general_since_ns = now_ns();
     if (job.block_count) run_job(&job);
     if (job.general_since_ns && !job.faster)
         tier_policy_spend(workers_tier_policy(workers), launch, now_ns() - job.general_since_ns);
     if (launch->compile_ns) *launch->compile_ns += job.compile_ns;
     if (launch->account) close_account(&job);
+    if (launch->account && lacks_fast_tier)
+        launch->account->why_general =
+            "the fast form could not be compiled; HEDDLE_FORM=fast says why";
     return job.outcome;
 }

@@ -1,8 +1,7 @@
 // Says which threads of the grid a block runs.
 //
-// Usually those of one block of the launch. Where blocks merge (analysis/merge.h) it is one row of
+// Usually those of one block of the launch. Where blocks merge (ssa_merge_blocks) it is one row of
 // several neighbours: along it, blockIdx is the first one's, and threadIdx runs on past blockDim.
-#include "analysis/shape.h"
 #include "engine/run/block.h"
 #include "engine/run/job.h"
 
@@ -15,7 +14,7 @@ void placement_plan_rows(struct job *job, unsigned workers) {
     uint64_t rows = (uint64_t)grid[!along] * size[!along] * grid[2] * size[2];
     uint64_t most = min_u64(ABI_MAX_THREADS / size[along], grid[along]);
     uint64_t wanted = min_u64(rows, UINT32_MAX) * grid[along] / (workers * ROWS_A_WORKER);
-    uint64_t whole_warps = merged_blocks_for_whole_warps(size[along]);
+    uint64_t whole_warps = WARP_SIZE / min_u64(size[along] & -size[along], WARP_SIZE);
     uint64_t count = max_u64(min_u64(wanted, most) / whole_warps * whole_warps, whole_warps);
     job->merged_blocks = (uint32_t)min_u64(count, most);
     job->rows_across = (uint32_t)divide_up(grid[along], job->merged_blocks);
@@ -90,12 +89,6 @@ uint32_t placement_place(struct block *block, uint64_t index) {
         abi->multiprocessor = (uint32_t)(index % max_u64(launch->multiprocessors, 1));
     }
     return block->job->block_threads;
-}
-
-void placement_prepare_general(struct block *block) {
-    for (unsigned axis = 0; block->job->merged_blocks && axis < 3; axis++)
-        for (uint32_t thread = 0; axis != block->job->along && thread < ABI_MAX_THREADS; thread++)
-            block->abi.thread_index[axis][thread] = block->abi.row_thread[axis];
 }
 
 void call_thread_position(const struct warp_call *call, unsigned lane, uint32_t block[3],

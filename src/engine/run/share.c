@@ -3,6 +3,7 @@
 // A block that stops early stays resident, and the thread goes round its resident blocks. When they
 // have all polled for a while, they may be waiting for one that has not started, so the thread
 // takes more, up to what the emulated device would hold.
+#include "engine/late_sums.h"
 #include "engine/run/block.h"
 #include "engine/run/job.h"
 
@@ -236,7 +237,6 @@ void job_work(struct job *job, bool reports_progress) {
     unsigned program_mxcsr = _mm_getcsr();
     _mm_setcsr(DEFAULT_MXCSR | (job->kernel->description->flushes ? MXCSR_FLUSHES : 0));
     run_until_fault(&share);
-    _mm_setcsr(program_mxcsr);
     _mm_sfence(); // for stores that bypassed the cache
     if (share.current) abandon_current(&share);
     while (share.resident) {
@@ -244,7 +244,10 @@ void job_work(struct job *job, bool reports_progress) {
         abandon_current(&share);
     }
     release_extra(&share);
-    for (struct block *block = share.spare; block; block = block->next)
-        pending_sums_flush(&block->sums);
+    for (struct block *block = share.spare; block; block = block->next) {
+        if (block->has_late_sums) late_sums_flush(&block->abi);
+        block->has_late_sums = false;
+    }
+    _mm_setcsr(program_mxcsr);
     workers_return_blocks(job->workers, share.spare);
 }

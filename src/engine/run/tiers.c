@@ -14,9 +14,9 @@ enum {
     FREE_SHAPES = 2,
     NARROWEST_MERGED_GRID = 96,
     COMPILER_START_NS = 15000000,
-    COMPILE_NS_AN_INSTRUCTION = 1000000,
+    COMPILE_NS_AN_INSTRUCTION = 500000,
     GENERAL_NS_AN_INSTRUCTION = 4, // of one warp
-    RUNS_THAT_REPAY = 8,
+    RUNS_THAT_REPAY = 16,
 };
 
 void tier_policy_init(struct tier_policy *policy) {

@@ -17,7 +17,7 @@ static void add_cause(struct text *line, const struct abi_kernel *kernel, const 
 
 void launch_send_account(const struct launch_operation *operation,
                          const struct launch_account *account, uint64_t elapsed_ns) {
-    static const char *const causes[] = {"guard", "polling", "engine-access", "engine-instruction"};
+    static const char *const causes[] = {"hand-over", "engine-access", "engine-instruction"};
     static const char *const remarks[] = {"scattered-access", "ragged-loop"};
     const struct launch *launch = &operation->launch;
     const struct abi_kernel *fast = account->fast;
@@ -29,8 +29,7 @@ void launch_send_account(const struct launch_operation *operation,
     record_add_number(&line, "run_ns", elapsed_ns - min_u64(account->compile_ns, elapsed_ns));
     record_add_number(&line, "fast_blocks", account->fast_blocks);
     record_add_number(&line, "general_blocks", account->general_blocks);
-    record_add_number(&line, "fell_back",
-                      account->totals[CAUSE_GUARD] + account->totals[CAUSE_POLLING]);
+    record_add_number(&line, "fell_back", account->totals[CAUSE_HAND_OVER]);
     record_add_number(&line, "engine_accesses", account->totals[CAUSE_ACCESS]);
     record_add_number(&line, "engine_instructions", account->totals[CAUSE_INSTRUCTION]);
     for (size_t i = 0; i < COUNT_OF(account->entries) && account->entries[i].location; i++) {

@@ -71,7 +71,7 @@ static void learn_nature(struct context *context, struct module_kernel *kernel,
     struct error error;
     const struct abi_kernel *code = launch_prepare(context->runtime->workers, launch, &error);
     if (!code) return;
-    struct abi_location start = ABI_TABLE(code, struct abi_basic_block, basic_blocks)->start;
+    struct abi_location start = code->start;
     char *words = last_kernel_line(launch->kernel, abi_string(code, start.file), start.line);
     const char *none = NULL;
     if (!atomic_compare_exchange_strong(&kernel->last_kernel, &none, words)) free(words);

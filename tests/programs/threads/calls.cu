@@ -1,8 +1,7 @@
 // Recursive, indirect and virtual calls, with barriers and shuffles inside them, and the heap.
-// DEFINE: %{falling} = use_shapes
 // RUN: HEDDLE_FORM=general heddle run %s
-// RUN: run-fast --may-fall-back %{falling} %s
-// RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast --may-fall-back %{falling} %s %}
+// RUN: run-fast %s
+// RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast %s %}
 // RUN: heddle run --nvcc-flag -G %s
 #include "testing.cuh"
 

@@ -1,7 +1,7 @@
 // --explain counts what the fast form leaves to slower code, at its line.
 // RUN: heddle run --explain --json %t.json %s 2>&1 | FileCheck %s
 // RUN: jq -e '.kernels | map({(.kernel): [.launches, .fast_blocks, .general_blocks, .fell_back, \
-// RUN:     .engine_accesses]}) | add == {plain: [2, 16, 0, 0, 0], wraps: [1, 8, 0, 1, 0], \
+// RUN:     .engine_accesses]}) | add == {plain: [2, 16, 0, 0, 0], parts: [1, 8, 0, 1, 0], \
 // RUN:     swaps: [1, 8, 0, 0, 16]}' %t.json
 // RUN: HEDDLE_FORM=general heddle run --explain %s 2>&1 | FileCheck %s --check-prefix=GENERAL
 // RUN: not run-fast %s
@@ -13,16 +13,18 @@ __global__ void plain(int *values) {
     values[blockIdx.x * blockDim.x + threadIdx.x] += 1;
 }
 
-// In the first block, a 32-bit index passes zero in the middle of a warp.
-__global__ void wraps(int *values, unsigned back) {
-    unsigned index = blockIdx.x * blockDim.x + threadIdx.x - back;
-    // CHECK-DAG: explain.cu:{{[0-9]+}}: 1 block left the fast form
-    values[blockIdx.x * blockDim.x + threadIdx.x] = (int)((unsigned long long)index * 3 >> 2);
+// Half of the first block waits at a barrier of its own.
+__global__ void parts(int *values) {
+    if (blockIdx.x == 0 && threadIdx.x < 32) {
+        // CHECK-DAG: explain.cu:{{[0-9]+}}: 1 block left the fast form
+        asm volatile("bar.sync 1, 32;");
+    }
+    values[blockIdx.x * blockDim.x + threadIdx.x] = 1;
 }
 
 __global__ void swaps(int *values) {
-    // CHECK-DAG: explain.cu:[[@LINE+1]]: atom.global.exch.b32: 16 requests went through the engine
-    values[512 + threadIdx.x] = atomicExch(&values[threadIdx.x / 2], 1);
+    // CHECK-DAG: explain.cu:[[@LINE+1]]: atom.global.inc.u32: 16 requests went through the engine
+    values[512 + threadIdx.x] = atomicInc((unsigned *)&values[threadIdx.x / 32], 9);
 }
 
 int main() {
@@ -30,7 +32,7 @@ int main() {
     cudaMalloc(&values, 1024 * sizeof(int));
     plain<<<8, 64>>>(values);
     plain<<<8, 64>>>(values);
-    wraps<<<8, 64>>>(values, 5);
+    parts<<<8, 64>>>(values);
     swaps<<<8, 64>>>(values);
     return cudaDeviceSynchronize();
 }

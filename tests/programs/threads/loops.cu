@@ -1,9 +1,8 @@
-// The fast tier's other copies of a loop, at the edges where each must give way to the usual one.
-// DEFINE: %{falling} = ragged,uneven
+// Loops whose threads or addresses are irregular, at the edges of what the fast tier expects.
 // RUN: nvcc -arch=sm_90 -lineinfo %s -o %t
-// RUN: run-fast --may-fall-back %{falling} --threads 2 %t | FileCheck %s
-// RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast --may-fall-back %{falling} --threads 2 %t | FileCheck %s %}
-// RUN: HEDDLE_CPU=x86-64 run-fast --may-fall-back %{falling} %t | FileCheck %s
+// RUN: run-fast --threads 2 %t | FileCheck %s
+// RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast --threads 2 %t | FileCheck %s %}
+// RUN: HEDDLE_CPU=x86-64 run-fast %t | FileCheck %s
 // RUN: HEDDLE_FORM=general heddle run %t | FileCheck %s
 // CHECK: all passed
 // RUN: HEDDLE_FORM=fast heddle run %t -- ragged 2>&1 | FileCheck %s --check-prefix=RAGGED

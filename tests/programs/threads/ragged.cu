@@ -26,10 +26,10 @@ __host__ __device__ int length_of(int thread) {
     return thread % 32 == 7 ? 90 : thread % 5;
 }
 
-__global__ void scatter(Bins *bins, const int *values) {
+__global__ void scatter(Bins *bins, const int *values, const int *lengths) {
     int thread = blockIdx.x * blockDim.x + threadIdx.x;
 #pragma unroll 1
-    for (int i = 0; i < length_of(thread); i++) {
+    for (int i = 0; i < lengths[thread]; i++) {
         int value = values[thread + i], bin = (unsigned)value % BINS;
         atomicAdd(&bins->sums[bin], value % 8);
         atomicAdd(&bins->tiny[bin], FLT_MIN / 2);
@@ -64,7 +64,8 @@ int main() {
     cudaMallocManaged(&out, THREADS * sizeof(int));
     *bins = expected;
     for (int i = 0; i < 2 * THREADS; i++) values[i] = i * 7919 % 20011 - 10000;
-    scatter<<<THREADS / 128, 128>>>(bins, values);
+    for (int thread = 0; thread < THREADS; thread++) out[thread] = length_of(thread);
+    scatter<<<THREADS / 128, 128>>>(bins, values, out);
     own_rows<<<THREADS / 128, 128>>>(out, values);
     if (cudaDeviceSynchronize()) return 1;
     for (int thread = 0; thread < THREADS; thread++) {

@@ -1,8 +1,7 @@
 // Grids and blocks of every shape: each thread runs once and knows where it is.
-// DEFINE: %{falling} = mirror,wrap_indices
 // RUN: HEDDLE_FORM=general heddle run %s
-// RUN: run-fast --may-fall-back %{falling} %s
-// RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast --may-fall-back %{falling} %s %}
+// RUN: run-fast %s
+// RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast %s %}
 #include "testing.cuh"
 
 struct Place {

@@ -1,5 +1,5 @@
 // Each shortcut of the fast tier, at the edge where it must notice that it does not apply.
-// DEFINE: %{falling} = by_global_index,count_while_waiting,fall_back,wait_on_plain_loads,wrap
+// DEFINE: %{falling} = count_then_leave,count_while_waiting,wait_on_plain_loads
 // RUN: run-fast --may-fall-back %{falling} --threads 3 %s | FileCheck %s
 // RUN: %if avx512 %{ HEDDLE_CPU=x86-64-v3 run-fast --may-fall-back %{falling} --threads 3 %s | FileCheck %s %}
 // RUN: HEDDLE_FORM=general heddle run --timeout 100 --threads 1 %s | FileCheck %s

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 static const struct abi_variant general = {.tier = ABI_TIER_GENERAL};
-static const struct abi_variant fast = {ABI_TIER_FAST, {16, 8, 1}};
+static const struct abi_variant fast = {ABI_TIER_FAST, {16, 8, 1}, false};
 
 struct fixture {
     struct arena arena;
@@ -75,7 +75,7 @@ static size_t compilations(struct fixture *fixture) {
 static bool works(struct fixture *fixture, const char *kernel, const struct abi_variant *variant) {
     struct error error;
     const struct compiled_kernel *found = cache_get(fixture->source, kernel, variant, &error);
-    return found && found->code(NULL, NULL, NULL) == 33 && found->description->sites.offset == 11;
+    return found && found->code(NULL, NULL) == 33 && found->description->sites.offset == 11;
 }
 
 static void compiles_once_and_keeps_on_disk(void **state) {
@@ -94,8 +94,8 @@ static void keys_on_all_that_affects_the_code(void **state) {
     assert_true(works(fixture, "add", &fast));
     assert_null(cache_peek(fixture->source, "sub", &fast));
     assert_null(cache_peek(fixture->source, "add", &general));
-    assert_null(
-        cache_peek(fixture->source, "add", &(struct abi_variant){ABI_TIER_FAST, {8, 16, 1}}));
+    assert_null(cache_peek(fixture->source, "add",
+                           &(struct abi_variant){ABI_TIER_FAST, {8, 16, 1}, false}));
     restart(fixture, "onet", "wo");
     assert_null(cache_peek(fixture->source, "add", &fast));
 

@@ -1,0 +1,264 @@
+// Chooses how many threads of a region run at a time, and whether it gets a hopeful copy.
+#include "ir/effects.h"
+#include "jit/fast/gang.h"
+
+#include <stdlib.h>
+
+enum { LONGEST_COPIED_REGION = 700, LONGEST_WIDE_REGION = 1500, MOST_BLOCKS_OF_SHORT_KERNEL = 384 };
+
+struct region_survey {
+    struct fast_kernel *kernel;
+    struct region_plan *plan;
+    unsigned fewest, most; // threads
+    unsigned busy;         // at most this many of a block's threads, the first, have work
+    bool collides, has_atomics, is_ragged;
+    float scalar_cycles, vector_cycles; // for one thread
+    const struct ssa_block *hottest;    // of the innermost loops; or null
+};
+
+static const struct ssa_block *block_at(const struct region_survey *survey, uint32_t b) {
+    return survey->kernel->function->blocks.items[b];
+}
+
+// Outside its loops, such a kernel is not worth more code.
+static bool is_long(const struct fast_kernel *kernel) {
+    return kernel->function->blocks.count > MOST_BLOCKS_OF_SHORT_KERNEL;
+}
+
+static const struct value_facts *likely_of(const struct region_survey *survey,
+                                           const struct ssa_value *value) {
+    return facts_of(&survey->kernel->likely, value);
+}
+
+static bool is_in_ragged_loop(const struct region_survey *survey, const struct ssa_block *block) {
+    for (block = block->loop; block; block = block->parent->loop)
+        if (loop_is_ragged(&survey->kernel->likely, block)) return true;
+    return false;
+}
+
+// Gangs narrower than a warp run in the order in which its lanes would store.
+static void mind_collisions(struct region_survey *survey, const struct ssa_instruction *store) {
+    const struct value_analysis *sure = &survey->kernel->sure;
+    const struct value_facts *address = facts_of(sure, store->sources[0]);
+    unsigned size = ptx_type_bits(store->form.types[0]) / 8 * store->form.vector;
+    bool is_harmless = store->form.space == PTX_LOCAL || is_in_ragged_loop(survey, store->block) ||
+                       (address->span >= SPAN_WARP && llabs(address->stride) >= size);
+    bool is_one_value = true;
+    for (uint32_t i = 1; i < store->source_count; i++)
+        is_one_value &= facts_are_uniform(facts_of(sure, store->sources[i]), SPAN_WARP);
+    if (is_harmless || is_one_value || survey->busy == 1) return;
+    if (survey->collides && survey->plan->order != abi_store_order(size))
+        survey->fewest = WARP_SIZE;
+    survey->collides = true;
+    survey->plan->order = abi_store_order(size);
+}
+
+static void mind_lockstep(struct region_survey *survey, const struct ssa_instruction *instruction) {
+    const struct ptx_form *form = &instruction->form;
+    enum ptx_class class = ptx_class_of(form);
+    bool only_syncs = form->opcode == PTX_OP_BAR || form->opcode == PTX_OP_BARRIER;
+    if (class == PTX_CLASS_WARP || class == PTX_CLASS_ENGINE || form->opcode == PTX_OP_ABSENT ||
+        form->opcode == PTX_OP_HAND_OVER) {
+        survey->fewest = WARP_SIZE;
+        if (!only_syncs) survey->most = WARP_SIZE;
+    }
+    if (class != PTX_CLASS_MEMORY) return;
+    bool is_atomic = form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED;
+    if (is_atomic || !ssa_is(instruction->sources[0]->definition, PTX_OP_LOCATE))
+        survey->most = WARP_SIZE;
+    survey->has_atomics |= is_atomic;
+    if (!is_atomic && form_is_strong(form)) survey->fewest = WARP_SIZE;
+    if (form->opcode == PTX_OP_ST) mind_collisions(survey, instruction);
+}
+
+static void add_cycles(struct region_survey *survey, const struct ssa_instruction *instruction,
+                       float lanes) {
+    const struct block_frequency *frequency =
+        &survey->kernel->frequencies[instruction->block->index];
+    const struct ssa_value *result = instruction->result_count ? instruction->results[0] : NULL;
+    float scalar = 0.35F, vector = (result && result->bits == 64 ? 1.2F : 0.6F) / lanes;
+    if (ssa_is(instruction, PTX_OP_PHI)) scalar = 0;
+    if (ssa_is(instruction, PTX_OP_DIV) || ssa_is(instruction, PTX_OP_REM) ||
+        (instruction->form.opcode >= PTX_OP_RCP && instruction->form.opcode <= PTX_OP_TANH))
+        scalar = 6, vector = 12 / lanes;
+    if (ptx_class_of(&instruction->form) == PTX_CLASS_MEMORY) {
+        bool is_scattered = facts_vary(likely_of(survey, instruction->sources[0])),
+             loads = ssa_is(instruction, PTX_OP_LD);
+        scalar = 0.9F;
+        vector = !is_scattered ? 2 / lanes : loads ? 1.1F : 1.6F;
+        if (!ssa_is(instruction->sources[0]->definition, PTX_OP_LOCATE)) scalar = 60, vector = 4;
+    }
+    survey->scalar_cycles += scalar * frequency->thread;
+    survey->vector_cycles += vector * frequency->gang;
+}
+
+// A thread by itself mispredicts the branches that a gang would turn into masks.
+static void add_branch_cycles(struct region_survey *survey, const struct ssa_block *block) {
+    const struct block_frequency *frequency = &survey->kernel->frequencies[block->index];
+    if (!block->condition || !facts_vary(likely_of(survey, block->condition))) return;
+    bool may_be_cold = survey->kernel->frequencies[block->successors[0]->index].is_cold ||
+                       survey->kernel->frequencies[block->successors[1]->index].is_cold;
+    survey->scalar_cycles += (may_be_cold ? 0.5F : 2) * frequency->thread;
+    survey->vector_cycles += 0.2F * frequency->gang;
+}
+
+static unsigned count_busy_threads(const struct region_survey *survey) {
+    const struct fast_kernel *kernel = survey->kernel;
+    if (kernel->function->region_count == 1) return ABI_MAX_THREADS;
+    unsigned busy = 1;
+    for (uint32_t b = survey->plan->first; b < survey->plan->end; b++) {
+        const struct ssa_block *block = block_at(survey, b);
+        if (block_is_idle(kernel, block)) continue;
+        busy = (unsigned)max_u64(busy, most_threads_entering(kernel, block));
+        b = block->last;
+    }
+    return busy;
+}
+
+static void survey_blocks(struct region_survey *survey) {
+    const struct block_frequency *frequencies = survey->kernel->frequencies;
+    float lanes = (float)survey->plan->lanes;
+    for (uint32_t b = survey->plan->first; b < survey->plan->end; b++) {
+        const struct ssa_block *block = block_at(survey, b);
+        FOR_EACH_INSTRUCTION (instruction, block) {
+            survey->plan->size++;
+            mind_lockstep(survey, instruction);
+            add_cycles(survey, instruction, lanes);
+        }
+        add_branch_cycles(survey, block);
+        if (!ssa_is_header(block) || frequencies[b].thread < 1) continue;
+        survey->is_ragged |= loop_is_ragged(&survey->kernel->likely, block);
+        const struct ssa_block *hottest = survey->hottest;
+        if (!hottest || ssa_dominates(hottest, block) ||
+            frequencies[b].thread * (float)block->instructions.count >
+                frequencies[hottest->index].thread * (float)hottest->instructions.count)
+            survey->hottest = block;
+    }
+    if (survey->collides && survey->has_atomics) survey->fewest = WARP_SIZE;
+}
+
+static float registers_of(const struct region_survey *survey, const struct ssa_value *value) {
+    if (!value->definition || ssa_is(value->definition, PTX_OP_LOCATE) ||
+        !facts_vary(likely_of(survey, value)))
+        return 0;
+    return value->bits == 64                                                 ? 2
+           : value->bits == 1 && survey->kernel->emitter->vectors.cpu.avx512 ? 0.25F
+                                                                             : 1;
+}
+
+// The vector registers that one part needs in some blocks, averaged over their instructions. What
+// is only read there can as well be read from the stack.
+static float register_pressure(const struct region_survey *survey, uint32_t first, uint32_t last) {
+    struct arena scratch = {0};
+    struct bitset live = bitset_create(&scratch, survey->kernel->function->value_count);
+    float held = 0, sum = 0, weights = 1e-6F;
+    for (uint32_t b = last + 1; b-- > first;) {
+        const struct ssa_block *block = block_at(survey, b);
+        struct ssa_instruction_list list = {0};
+        FOR_EACH_INSTRUCTION (instruction, block) LIST_PUSH(&scratch, &list, instruction);
+        for (unsigned s = 0; s < block->successor_count; s++)
+            FOR_EACH_INSTRUCTION (phi, block->successors[s])
+                if (ssa_is(phi, PTX_OP_PHI)) {
+                    struct ssa_instruction *edge = ARENA_NEW(&scratch, struct ssa_instruction, 1);
+                    *edge = (struct ssa_instruction){
+                        .sources =
+                            phi->sources + ssa_predecessor_index(block->successors[s], block),
+                        .source_count = 1};
+                    LIST_PUSH(&scratch, &list, edge);
+                }
+        for (size_t at = list.count; at-- > 0;) {
+            const struct ssa_instruction *instruction = list.items[at];
+            for (uint32_t i = 0; i < instruction->result_count; i++)
+                if (instruction->results[i] && bitset_has(live, instruction->results[i]->id))
+                    held -= registers_of(survey, instruction->results[i]);
+            for (uint32_t i = 0; !ssa_is(instruction, PTX_OP_PHI) && i < instruction->source_count;
+                 i++) {
+                const struct ssa_value *source = instruction->sources[i];
+                if (bitset_has(live, source->id) || !source->definition) continue;
+                bitset_add(live, source->id);
+                held += registers_of(survey, source) *
+                        (source->definition->block->index < first ? 0.5F : 1);
+            }
+            float weight = instruction->block && !ssa_is(instruction, PTX_OP_PHI)
+                               ? survey->kernel->frequencies[b].thread
+                               : 0;
+            sum += weight * held;
+            weights += weight;
+        }
+    }
+    arena_release(&scratch);
+    return sum / weights;
+}
+
+static float carried_registers(const struct region_survey *survey, const struct ssa_block *header) {
+    float carried = 0;
+    FOR_EACH_INSTRUCTION (phi, header)
+        if (ssa_is(phi, PTX_OP_PHI)) carried += registers_of(survey, phi->results[0]);
+    return carried;
+}
+
+// More parts hide the time that each instruction waits for the one before, until they spill.
+static unsigned choose_threads(const struct region_survey *survey) {
+    const struct region_plan *plan = survey->plan;
+    const struct ssa_block *loop = survey->hottest;
+    bool has_avx512 = survey->kernel->emitter->vectors.cpu.avx512;
+    float pressure = loop ? register_pressure(survey, loop->index, loop->last)
+                          : register_pressure(survey, plan->first, plan->end - 1);
+    float carried = loop ? carried_registers(survey, loop) : 0;
+    unsigned parts = plan->size > LONGEST_WIDE_REGION || (!loop && is_long(survey->kernel)) ? 1
+                     : carried > 0 && !survey->is_ragged ? MOST_GANG_PARTS
+                                                         : 4;
+    float roomy = has_avx512 ? 30 : 16;
+    while (parts > 1 && ((float)parts * carried > roomy ||
+                         (float)parts * pressure > roomy * (parts > 4   ? 1
+                                                            : parts > 2 ? 1.5F
+                                                                        : 2.5F)))
+        parts /= 2;
+    const struct ssa_geometry *geometry = &survey->kernel->function->geometry;
+    unsigned threads = parts * plan->lanes;
+    while (threads > plan->lanes &&
+           (threads >= 2 * min_u64(geometry_threads(geometry), survey->busy) ||
+            (threads > WARP_SIZE && geometry_threads(geometry) % threads)))
+        threads /= 2;
+    // Warps that go round a loop unequally often would wait for each other.
+    unsigned in_step = loop ? survey->kernel->sure.control[loop->index].filled : 0;
+    if (in_step >= WARP_SIZE) threads = (unsigned)min_u64(threads, in_step);
+    return (unsigned)min_u64(max_u64(threads, survey->fewest), survey->most);
+}
+
+static bool hope_pays(const struct region_survey *survey) {
+    const struct fast_kernel *kernel = survey->kernel;
+    bool helps_access = false, helps_branch = false, touches_global = false;
+    for (uint32_t b = survey->plan->first; b < survey->plan->end; b++) {
+        const struct ssa_block *block = block_at(survey, b);
+        helps_branch |= block->condition &&
+                        facts_of(&kernel->sure, block->condition)->span < survey->plan->threads &&
+                        facts_of(&kernel->guarded, block->condition)->span >= survey->plan->threads;
+        FOR_EACH_INSTRUCTION (locate, block) {
+            if (!ssa_is(locate, PTX_OP_LOCATE)) continue;
+            helps_access |= facts_vary(facts_of(&kernel->sure, locate->results[0])) &&
+                            !facts_vary(facts_of(&kernel->guarded, locate->results[0]));
+            touches_global |= helps_branch && !window_of(locate->form.space);
+        }
+    }
+    return survey->plan->size <= LONGEST_COPIED_REGION && (survey->hottest || !is_long(kernel)) &&
+           (helps_access || (touches_global && survey->plan->size <= LONGEST_COPIED_REGION / 2));
+}
+
+struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first) {
+    struct region_plan plan = {first, kernel->function->blocks.items[first]->last + 1,
+                               .lanes = kernel->emitter->vectors.cpu.avx512 ? 16 : 8};
+    struct region_survey survey = {kernel, &plan, 1, .most = ABI_MAX_GANG};
+    survey.busy = count_busy_threads(&survey);
+    survey_blocks(&survey);
+    plan.threads = choose_threads(&survey);
+    unsigned busy = (unsigned)min_u64(survey.busy, geometry_threads(&kernel->function->geometry));
+    bool is_alone = busy == 1 || survey.scalar_cycles * (float)min_u64(busy, plan.lanes) <
+                                     survey.vector_cycles * (float)plan.lanes;
+    if (is_alone && survey.fewest == 1) plan.threads = plan.lanes = 1;
+    plan.parts = plan.threads / plan.lanes;
+    plan.has_hopeful_copy = plan.threads > 1 && hope_pays(&survey);
+    if (survey.is_ragged && plan.threads == 1)
+        describe_remark(kernel->emitter, ABI_RAGGED_LOOP, survey.hottest->position);
+    return plan;
+}

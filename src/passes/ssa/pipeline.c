@@ -1,0 +1,16 @@
+#include "passes/ssa/passes.h"
+
+const struct ssa_pass ssa_passes[] = {
+    {"merge", ssa_merge_blocks},
+    {"simplify", ssa_simplify},
+    {"interchange", ssa_interchange_loops},
+    {"induction", ssa_share_inductions},
+    {"checks", ssa_remove_checks},
+    {"simplify-again", ssa_simplify},
+    {"locate", ssa_locate_accesses},
+    {"combine", ssa_combine_accesses},
+    {"unobserved", ssa_mark_unobserved},
+    {"split", ssa_split_regions},
+    {"regions", ssa_part_regions},
+    {0},
+};

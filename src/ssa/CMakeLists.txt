@@ -1,0 +1,1 @@
+heddle_layer(ssa LIBRARIES heddle_ir)
