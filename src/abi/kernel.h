@@ -100,7 +100,8 @@ struct abi_kernel {
     bool uses_atomic_results;        // or allocates, or waits at an mbarrier
     bool has_handled_sites;          // holds instructions of engine/instruction.h
     bool notes_exits, has_late_sums; // fast tier: see struct abi_block
-    bool strides_by_grid;            // fast tier: gains when neighbouring blocks take turns
+    bool has_rivals;      // fast tier: some regions have a second body, which may be quicker
+    bool strides_by_grid; // fast tier: gains when neighbouring blocks take turns
 };
 
 #define ABI_TABLE(kernel, type, table)                                                             \

@@ -109,6 +109,7 @@ struct abi_block {
     uint32_t thread_count;
     uint32_t resume; // where it goes on; zero at the start
     bool has_handed_over;
+    bool takes_rivals;                    // see struct abi_kernel
     uint8_t failures[ABI_FAILURE_COUNTS]; // in a row, of a region's hopeful copy; any value will do
     // If the kernel notes exits. Lanes past the block's end count too.
     uint32_t exited[ABI_MAX_WARPS];

@@ -53,9 +53,11 @@ static bool guess_integer(const struct rule_input *input, bool is_for_address,
     case PTX_OP_MIN:
     case PTX_OP_MAX: return guess_extremum(input, moving, result);
     case PTX_OP_SELP: return guess(input, stride, result);
-    case PTX_OP_DIV: return !moving && is_long_run(sources[1], stride) && guess(input, 0, result);
+    case PTX_OP_DIV:
     case PTX_OP_REM:
-        return !moving && is_long_run(sources[1], stride) && guess(input, stride, result);
+        return !moving && (is_for_address || !input->instruction->block->loop) &&
+               is_long_run(sources[1], stride) &&
+               guess(input, ssa_is(input->instruction, PTX_OP_REM) ? stride : 0, result);
     case PTX_OP_AND: return guess_masked(input, moving, is_for_address, result);
     case PTX_OP_XOR:
         return is_for_address && !facts_are_constant(sources[!moving]) &&
@@ -64,12 +66,26 @@ static bool guess_integer(const struct rule_input *input, bool is_for_address,
     }
 }
 
+static bool changes_in(const struct ssa_block *header, const struct ssa_value *value) {
+    return value->definition && ssa_dominates(header, value->definition->block);
+}
+
+// A counter that runs up to each thread's index, or down from it, parts every gang in the end.
+static bool meets_counter(const struct rule_input *input) {
+    const struct ssa_instruction *test = input->instruction;
+    const struct ssa_block *loop = ssa_free_loop(test->block);
+    unsigned moving = input->sources[1]->stride != 0;
+    if (!loop || !input->sources[moving]->stride) return false;
+    return changes_in(loop, test->sources[moving]) ? ssa_comparison_of(test).relation <= PTX_MOD_NE
+                                                   : changes_in(loop, test->sources[!moving]);
+}
+
 bool guess_result(const struct rule_input *input, bool is_for_address, struct value_facts *result) {
     bool are_regular = true;
     for (unsigned i = 0; i < MOST_RULE_SOURCES && input->sources[i]; i++)
         are_regular &= !facts_vary(input->sources[i]);
     if (ssa_comparison_of(input->instruction).relation) {
-        if (!are_regular || result->span >= SPAN_WIDEST_GANG) return false;
+        if (!are_regular || result->span >= SPAN_WIDEST_GANG || meets_counter(input)) return false;
         bool is_guessed = facts_vary(result) || !input->sources[0]->stride;
         if (is_guessed && guess(input, 0, result)) result->span = SPAN_WIDEST_GANG;
         return is_guessed;

@@ -115,8 +115,8 @@ static bool load(struct entry *entry, const struct text *object, struct error *e
     if (!object_load(object->bytes, object->length, symbols, COUNT_OF(symbols), &entry->object,
                      error))
         return false;
-    entry->kernel =
-        (struct compiled_kernel){symbols[0].address, (abi_code *)symbols[1].address, NULL};
+    entry->kernel = (struct compiled_kernel){.description = symbols[0].address,
+                                             .code = (abi_code *)symbols[1].address};
     return true;
 }
 

@@ -17,6 +17,8 @@ struct compiled_kernel {
     const struct abi_kernel *description;
     abi_code *code;
     struct site_plan *_Atomic plans; // the engine adds them, from the heap; freed with the kernel
+    _Atomic unsigned trials;         // see engine/trials.h
+    _Atomic double rival_lead;       // in doublings of speed
 };
 
 struct cache *cache_create(const char *compiler_path);

@@ -68,8 +68,8 @@ void late_sums_replay(struct abi_block *block) {
     if (!sums->logged) return;
     uint16_t order[ABI_LOGGED_SUMS];
     size_t runs = 0;
-    for (uint16_t i = 0; i < sums->logged; i++) {
-        order[i] = i;
+    for (uint32_t i = 0; i < sums->logged; i++) {
+        order[i] = (uint16_t)i;
         runs += !i || log[i].place != log[i - 1].place;
     }
     if (runs * LONG_RUN > sums->logged) sort_log(sums, order);

@@ -7,7 +7,7 @@
 //   - An operand is a sink, a register, an immediate, a special register, an argument, or a
 //     variable, whose index is into the kernel's own variables. Only addresses and variables have
 //     offsets.
-//   - Registers are not in single-assignment form.
+//   - Registers are not in single-assignment form; for that, see ssa/ssa.h.
 #pragma once
 
 #include "ptx/program.h"

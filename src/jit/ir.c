@@ -225,10 +225,10 @@ LLVMValueRef ir_gather(const struct emitter *emitter, unsigned bits, LLVMValueRe
                      bits, false);
 }
 
-void ir_prefetch(const struct emitter *emitter, LLVMValueRef pointer) {
-    enum { TO_READ = 0, NEAREST_CACHE = 3, DATA = 1 };
+void ir_prefetch(const struct emitter *emitter, LLVMValueRef pointer, bool to_write) {
+    enum { NEAREST_CACHE = 3, DATA = 1 };
     LLVMTypeRef type = emitter->pointer;
-    LLVMValueRef arguments[] = {pointer, ir_constant(emitter, 32, TO_READ),
+    LLVMValueRef arguments[] = {pointer, ir_constant(emitter, 32, to_write),
                                 ir_constant(emitter, 32, NEAREST_CACHE),
                                 ir_constant(emitter, 32, DATA)};
     ir_intrinsic(emitter, "llvm.prefetch", &type, 1, arguments, 4);

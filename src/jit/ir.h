@@ -50,7 +50,7 @@ void ir_store_past_cache(const struct emitter *emitter, LLVMValueRef vector, LLV
 // Narrow elements are gathered as words, whose other bytes are at worst in the slack.
 LLVMValueRef ir_gather(const struct emitter *emitter, unsigned bits, LLVMValueRef pointers,
                        LLVMValueRef on);
-void ir_prefetch(const struct emitter *emitter, LLVMValueRef pointer);
+void ir_prefetch(const struct emitter *emitter, LLVMValueRef pointer, bool to_write);
 LLVMValueRef ir_intrinsic(const struct emitter *emitter, const char *name, LLVMTypeRef *overloads,
                           unsigned overload_count, LLVMValueRef *arguments, unsigned count);
 // One with no name is private.

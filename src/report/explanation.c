@@ -18,7 +18,8 @@ static const struct {
     {"engine-instruction", "warp instruction", "ran as calls of a C function"},
     {"scattered-access", NULL,
      "the addresses are not known to lie side by side, so each lane is reached by itself"},
-    {"ragged-loop", NULL, "threads leave this loop at different times, so they run it one by one"},
+    {"ragged-loop", NULL,
+     "threads leave this loop at different times, so they may run it one by one"},
 };
 
 static uint64_t count_of(const json_t *object, const char *key) {

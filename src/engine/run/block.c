@@ -139,6 +139,7 @@ static void prepare(struct block *block, const struct compiled_kernel *compiled)
         abi->sums.log = (struct abi_logged_sum *)reserve(block, &block->log,
                                                          ABI_LOGGED_SUMS * sizeof *abi->sums.log);
     }
+    if (kernel->has_rivals) trial_abandon(&block->trial, compiled);
     block->prepared = compiled;
     bypass_decide(block, block->most_turns = 1);
 }

@@ -6,6 +6,7 @@
 #include "engine/account.h"
 #include "engine/instruction.h"
 #include "engine/observer.h"
+#include "engine/trials.h"
 #include "ir/windows.h"
 
 #include <emmintrin.h>
@@ -72,6 +73,7 @@ struct block {
     struct barrier barriers[BARRIER_COUNT];
     const struct abi_site *waiting_sites[ABI_MAX_THREADS];
     bool has_late_sums;
+    struct trial trial;
 };
 
 enum block_status {

@@ -53,7 +53,10 @@ void block_hand_over(struct warp *warp, const struct abi_site *site, uint32_t ma
 }
 
 static enum block_status run_fast(struct block *block) {
+    bool has_rivals = block->running->description->has_rivals;
+    if (has_rivals) block->abi.takes_rivals = trial_start(&block->trial, block->running);
     enum abi_stop stop = block->running->code(&block->abi, NULL);
+    if (has_rivals) trial_end(&block->trial, block->running, block->abi.thread_count);
     if (stop == ABI_STOP_POLL) return BLOCK_POLLING;
     if (stop == ABI_STOP_TURN) {
         if (++block->turns > block->most_turns)

@@ -182,6 +182,7 @@ static LLVMValueRef update(struct emitter *emitter, const struct updating *updat
         return NULL;
     }
     if (adds_integers(form)) return add_atomically(emitter, place, operands[0]);
+    if (ptx_has(form, PTX_MOD_ADD)) ir_prefetch(emitter, place, true);
     LLVMBasicBlockRef again;
     LLVMValueRef old = load_atomically(emitter, place, updating->access->bytes, &again);
     exchange_or_retry(emitter, place, old, combine(emitter, form, old, operands), again);

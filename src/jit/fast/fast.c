@@ -1,11 +1,13 @@
 // The kernel's function, which calls each region that some thread has come to.
 #include "jit/fast/gang.h"
 
+#include <string.h>
+
 enum { LONGEST_INLINED_REGION = 60 };
 
 struct region_call {
     struct region_plan plan;
-    LLVMValueRef function;
+    LLVMValueRef function, rival; // the second may be null
     LLVMBasicBlockRef start;
 };
 
@@ -78,7 +80,15 @@ static void emit_call(const struct fast_kernel *kernel, const struct region_call
             wanted = LLVMBuildOr(emitter->builder, wanted, load_flag(emitter, frame, entered), "");
         }
     LLVMBasicBlockRef after = ir_if(emitter, ir_compare(emitter, LLVMIntNE, wanted, 0), USUALLY);
-    LLVMBuildCall2(emitter->builder, LLVMGlobalGetValueType(call->function), call->function,
+    LLVMValueRef function = call->function;
+    if (call->rival)
+        function = LLVMBuildSelect(emitter->builder,
+                                   ir_compare(emitter, LLVMIntNE,
+                                              ir_load(emitter, ir_integer(emitter, 8),
+                                                      BLOCK_FIELD(emitter, takes_rivals), 1),
+                                              0),
+                                   call->rival, function, "");
+    LLVMBuildCall2(emitter->builder, LLVMGlobalGetValueType(call->function), function,
                    (LLVMValueRef[]){emitter->block_state, frame}, 2, "");
     LLVMBuildBr(emitter->builder, after);
     ir_continue_in(emitter, after);
@@ -107,6 +117,20 @@ static void emit_calls(const struct fast_kernel *kernel, struct region_call *cal
     emitter_close_function(emitter);
 }
 
+static bool emit_bodies(struct fast_kernel *kernel, uint32_t first, struct region_call *call) {
+    struct region_plan rival;
+    call->plan = region_plan_of(kernel, first, &rival);
+    if (!(call->function = emit_region(kernel, &call->plan))) return false;
+    bool is_inlined = !rival.threads && (kernel->function->region_count == 1 ||
+                                         call->plan.size <= LONGEST_INLINED_REGION);
+    ir_add_attribute(kernel->emitter, call->function, LLVMAttributeFunctionIndex,
+                     is_inlined ? "alwaysinline" : "noinline", 0);
+    if (!rival.threads) return true;
+    kernel->emitter->summary.has_rivals = true;
+    memset(kernel->kept_loads, 0, 2 * sizeof(LLVMValueRef) * kernel->function->value_count);
+    return (call->rival = emit_region(kernel, &rival)) != NULL;
+}
+
 bool emit_fast_tier(struct emitter *emitter, const struct ssa_unit *unit) {
     struct ssa_function *function = unit->function;
     struct arena *arena = &emitter->arena;
@@ -128,14 +152,8 @@ bool emit_fast_tier(struct emitter *emitter, const struct ssa_unit *unit) {
     emitter->summary.merges_blocks = function->geometry.is_merged;
     emitter->summary.merged_axis = (uint8_t)function->geometry.along;
     struct region_call *calls = ARENA_NEW(arena, struct region_call, function->region_count);
-    for (uint32_t r = 0; r < function->region_count; r++) {
-        struct region_call *call = &calls[r];
-        call->plan = region_plan_of(&kernel, r ? calls[r - 1].plan.end : 0);
-        if (!(call->function = emit_region(&kernel, &call->plan))) return false;
-        bool is_inlined = function->region_count == 1 || call->plan.size <= LONGEST_INLINED_REGION;
-        ir_add_attribute(emitter, call->function, LLVMAttributeFunctionIndex,
-                         is_inlined ? "alwaysinline" : "noinline", 0);
-    }
+    for (uint32_t r = 0; r < function->region_count; r++)
+        if (!emit_bodies(&kernel, r ? calls[r - 1].plan.end : 0, &calls[r])) return false;
     emit_calls(&kernel, calls);
     return true;
 }

@@ -107,7 +107,9 @@ static inline const struct value_facts *gang_facts(const struct gang *gang,
 }
 
 // plan.c
-struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first);
+// Where only the data can decide, `rival` gets a second plan; otherwise it has no threads.
+struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first,
+                                  struct region_plan *rival);
 
 // idle.c
 // Whether all that a block does would be the same, or nothing, for any later gang.

@@ -238,6 +238,29 @@ static const struct gang_value *find_scattered(const struct locating *locating,
     return offsets;
 }
 
+static bool has_one_base(const struct gang *gang, const struct gang_value *rows) {
+    for (unsigned group = 1; group < gang_groups(gang, rows->span); group++)
+        if (rows->bases[group] != rows->bases[0]) return false;
+    return rows->span;
+}
+
+// Groups that shared a base still do. One that is off gets zero from the engine.
+static const struct gang_value *ask_engine(const struct locating *locating,
+                                           const struct gang_value *offsets) {
+    const struct gang *gang = locating->gang;
+    const struct gang_value *found = gang_resized(
+        gang, gang_ask_for_offsets(gang, locating->locate, offsets->span, offsets->stride),
+        offsets->bits, true);
+    if (!has_one_base(gang, offsets)) return found;
+    struct gang_value *shared = gang_value_create(gang, found->bits, found->span, found->stride);
+    LLVMValueRef base = found->bases[0];
+    for (unsigned group = 1; group < gang_groups(gang, found->span); group++)
+        base = LLVMBuildOr(gang->emitter->builder, base, found->bases[group], "");
+    for (unsigned group = 0; group < gang_groups(gang, found->span); group++)
+        shared->bases[group] = base;
+    return shared;
+}
+
 static const struct gang_value *mend(const struct locating *locating,
                                      const struct gang_value *offsets, LLVMValueRef fails) {
     const struct gang *gang = locating->gang;
@@ -248,11 +271,7 @@ static const struct gang_value *mend(const struct locating *locating,
     }
     LLVMBasicBlockRef ways[2] = {LLVMGetInsertBlock(emitter->builder)},
                       done = ir_if(emitter, fails, UNLIKELY);
-    const struct gang_value *found[] = {
-        offsets,
-        gang_resized(gang,
-                     gang_ask_for_offsets(gang, locating->locate, offsets->span, offsets->stride),
-                     offsets->bits, true)};
+    const struct gang_value *found[] = {offsets, ask_engine(locating, offsets)};
     ways[1] = LLVMGetInsertBlock(emitter->builder);
     LLVMBuildBr(emitter->builder, done);
     ir_continue_in(emitter, done);
@@ -433,7 +452,8 @@ void gang_prefetch(const struct gang *gang, LLVMValueRef start, const struct gan
     for (unsigned group = 0; group < gang_groups(gang, rows->span); group++)
         for (int64_t done = 0; done < rows->stride * rows->span; done += HOST_LINE_BYTES)
             ir_prefetch(emitter,
-                        ir_at(emitter, ir_index(emitter, start, rows->bases[group]), ahead + done));
+                        ir_at(emitter, ir_index(emitter, start, rows->bases[group]), ahead + done),
+                        false);
 }
 
 static unsigned span_of_rows(const struct locating *locating, int64_t *stride) {

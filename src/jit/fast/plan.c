@@ -12,6 +12,7 @@ struct region_survey {
     unsigned fewest, most; // threads
     unsigned busy;         // at most this many of a block's threads, the first, have work
     bool collides, has_atomics, is_ragged;
+    bool shows_order;                   // the result could tell how many threads ran at a time
     float scalar_cycles, vector_cycles; // for one thread
     const struct ssa_block *hottest;    // of the innermost loops; or null
 };
@@ -41,12 +42,15 @@ static void mind_collisions(struct region_survey *survey, const struct ssa_instr
     const struct value_analysis *sure = &survey->kernel->sure;
     const struct value_facts *address = facts_of(sure, store->sources[0]);
     unsigned size = ptx_type_bits(store->form.types[0]) / 8 * store->form.vector;
-    bool is_harmless = store->form.space == PTX_LOCAL || is_in_ragged_loop(survey, store->block) ||
+    bool is_harmless = store->form.space == PTX_LOCAL ||
                        (address->span >= SPAN_WARP && llabs(address->stride) >= size);
     bool is_one_value = true;
     for (uint32_t i = 1; i < store->source_count; i++)
         is_one_value &= facts_are_uniform(facts_of(sure, store->sources[i]), SPAN_WARP);
     if (is_harmless || is_one_value || survey->busy == 1) return;
+    bool is_ragged = is_in_ragged_loop(survey, store->block);
+    survey->shows_order |= is_ragged;
+    if (is_ragged) return;
     if (survey->collides && survey->plan->order != abi_store_order(size))
         survey->fewest = WARP_SIZE;
     survey->collides = true;
@@ -67,6 +71,9 @@ static void mind_lockstep(struct region_survey *survey, const struct ssa_instruc
     if (is_atomic || !ssa_is(instruction->sources[0]->definition, PTX_OP_LOCATE))
         survey->most = WARP_SIZE;
     survey->has_atomics |= is_atomic;
+    survey->shows_order |=
+        is_atomic && (ssa_result(instruction) || ptx_type_is_float(form->types[0]) ||
+                      ptx_has(form, PTX_MOD_EXCH) || ptx_has(form, PTX_MOD_CAS));
     if (!is_atomic && form_is_strong(form)) survey->fewest = WARP_SIZE;
     if (form->opcode == PTX_OP_ST) mind_collisions(survey, instruction);
 }
@@ -197,6 +204,20 @@ static float carried_registers(const struct region_survey *survey, const struct 
     return carried;
 }
 
+// There are far fewer registers for scalars and for masks than for vectors.
+static bool needs_only_vectors(const struct region_survey *survey, const struct ssa_block *header) {
+    for (uint32_t b = header->index; b <= header->last; b++)
+        FOR_EACH_INSTRUCTION (instruction, block_at(survey, b)) {
+            const struct ssa_value *result = ssa_result(instruction);
+            if (!result) continue;
+            const struct value_facts *facts = likely_of(survey, result);
+            if (facts_vary(facts) ? result->bits == 1
+                                  : facts->span < 2 * survey->plan->lanes && !facts->repeats)
+                return false;
+        }
+    return true;
+}
+
 // More parts hide the time that each instruction waits for the one before, until they spill.
 static unsigned choose_threads(const struct region_survey *survey) {
     const struct region_plan *plan = survey->plan;
@@ -206,8 +227,9 @@ static unsigned choose_threads(const struct region_survey *survey) {
                           : register_pressure(survey, plan->first, plan->end - 1);
     float carried = loop ? carried_registers(survey, loop) : 0;
     unsigned parts = plan->size > LONGEST_WIDE_REGION || (!loop && is_long(survey->kernel)) ? 1
-                     : carried > 0 && !survey->is_ragged ? MOST_GANG_PARTS
-                                                         : 4;
+                     : carried > 0 && !survey->is_ragged && needs_only_vectors(survey, loop)
+                         ? MOST_GANG_PARTS
+                         : 4;
     float roomy = has_avx512 ? 30 : 16;
     while (parts > 1 && ((float)parts * carried > roomy ||
                          (float)parts * pressure > roomy * (parts > 4   ? 1
@@ -245,7 +267,8 @@ static bool hope_pays(const struct region_survey *survey) {
            (helps_access || (touches_global && survey->plan->size <= LONGEST_COPIED_REGION / 2));
 }
 
-struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first) {
+struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first,
+                                  struct region_plan *rival) {
     struct region_plan plan = {first, kernel->function->blocks.items[first]->last + 1,
                                .lanes = kernel->emitter->vectors.cpu.avx512 ? 16 : 8};
     struct region_survey survey = {kernel, &plan, 1, .most = ABI_MAX_GANG};
@@ -255,10 +278,14 @@ struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first) {
     unsigned busy = (unsigned)min_u64(survey.busy, geometry_threads(&kernel->function->geometry));
     bool is_alone = busy == 1 || survey.scalar_cycles * (float)min_u64(busy, plan.lanes) <
                                      survey.vector_cycles * (float)plan.lanes;
-    if (is_alone && survey.fewest == 1) plan.threads = plan.lanes = 1;
     plan.parts = plan.threads / plan.lanes;
-    plan.has_hopeful_copy = plan.threads > 1 && hope_pays(&survey);
-    if (survey.is_ragged && plan.threads == 1)
+    plan.has_hopeful_copy = hope_pays(&survey);
+    struct region_plan alone = {plan.first, plan.end, 1, 1, 1, plan.order, .size = plan.size};
+    *rival = (struct region_plan){0};
+    if (survey.fewest > 1) return plan;
+    if (survey.is_ragged && !survey.shows_order && busy > 1 && plan.size <= LONGEST_COPIED_REGION)
+        *rival = is_alone ? plan : alone;
+    if (survey.is_ragged && (is_alone || rival->threads))
         describe_remark(kernel->emitter, ABI_RAGGED_LOOP, survey.hottest->position);
-    return plan;
+    return is_alone ? alone : plan;
 }

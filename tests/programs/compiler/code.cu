@@ -65,5 +65,5 @@ extern "C" __global__ void ragged(const int *starts, const float *values, float 
     for (int k = starts[threadIdx.x]; k < starts[threadIdx.x + 1]; k++) sum += values[k];
     out[threadIdx.x] = sum;
 }
-// RAGGED-NOT: fadd <
-// RAGGED: fadd float
+// RAGGED-DAG: fadd <8 x float>
+// RAGGED-DAG: fadd float

@@ -91,6 +91,32 @@ template <int LAST> void test_first_threads(const int *values, int *out) {
     for (int i = 0; i < THREADS; i++) assert(out[i] == (i <= LAST ? values[i * 19 + 1] : 0));
 }
 
+__host__ __device__ int walk(const int *values, int thread) {
+    unsigned hash = thread;
+    for (int i = 0; i < (values[thread % THREADS] & 31); i++)
+        hash = hash * 31 + values[hash % THREADS];
+    return (int)hash;
+}
+
+// With this many blocks, some run the loop in gangs and some one thread at a time.
+__global__ void walks(const int *values, int *out) {
+    int step = walk(values, blockIdx.x + threadIdx.x);
+    __syncthreads();
+    atomicAdd(&out[threadIdx.x], step);
+}
+
+static void test_both_ways(const int *values, int *out) {
+    enum { BLOCKS = 200 };
+    std::fill_n(out, THREADS, 0);
+    walks<<<BLOCKS, THREADS>>>(values, out);
+    cudaDeviceSynchronize();
+    for (int i = 0; i < THREADS; i++) {
+        unsigned sum = 0;
+        for (int block = 0; block < BLOCKS; block++) sum += walk(values, block + i);
+        assert((unsigned)out[i] == sum);
+    }
+}
+
 int main() {
     int *values, *out;
     cudaMallocManaged(&values, THREADS * sizeof(int));
@@ -106,6 +132,7 @@ int main() {
     cudaDeviceSynchronize();
     for (int i = 0; i < THREADS; i++)
         assert(out[i] == (values[values[i] & 64] ^ values[values[i] & 15]));
+    test_both_ways(values, out);
     test_first_threads<0>(values, out);
     test_first_threads<1>(values, out);
     test_first_threads<16>(values, out);
