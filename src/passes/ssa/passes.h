@@ -32,14 +32,14 @@ void ssa_share_inductions(struct ssa_unit *unit);
 void ssa_remove_checks(struct ssa_unit *unit);
 // Puts the loop over threads inside those loops that step from block to block or grid to grid.
 void ssa_interchange_loops(struct ssa_unit *unit);
+// Cuts a region that has very many blocks.
+void ssa_split_regions(struct ssa_unit *unit);
 // Gives accesses their space, and one `locate` for all that lie near each other.
 void ssa_locate_accesses(struct ssa_unit *unit);
 // Makes one access of those to a structure's neighbouring fields.
 void ssa_combine_accesses(struct ssa_unit *unit);
 // Marks the atomic sums that may wait, and the stores that may go round the cache.
 void ssa_mark_unobserved(struct ssa_unit *unit);
-// Cuts a region that has very many blocks.
-void ssa_split_regions(struct ssa_unit *unit);
 // Makes each region a graph of its own, which threads enter and leave by `entered` and `enter`.
 void ssa_part_regions(struct ssa_unit *unit);
 

@@ -7,10 +7,10 @@ const struct ssa_pass ssa_passes[] = {
     {"induction", ssa_share_inductions},
     {"checks", ssa_remove_checks},
     {"simplify-again", ssa_simplify},
+    {"split", ssa_split_regions}, // before any two accesses share a `locate`
     {"locate", ssa_locate_accesses},
     {"combine", ssa_combine_accesses},
     {"unobserved", ssa_mark_unobserved},
-    {"split", ssa_split_regions},
     {"regions", ssa_part_regions},
     {0},
 };
