@@ -6,7 +6,7 @@
 
 enum { TRIALS_REMEMBERED = 4, GREATEST_LEAD = 3, SHORTEST_REST = 32 };
 
-bool trial_start(struct trial *trial, const struct compiled_kernel *kernel) {
+bool trial_start(struct rival_trial *trial, const struct compiled_kernel *kernel) {
     bool rival_leads = kernel->rival_lead > 0;
     if (trial->rest) {
         trial->rest--;
@@ -18,7 +18,7 @@ bool trial_start(struct trial *trial, const struct compiled_kernel *kernel) {
 }
 
 // Workers that end together may lose one's verdict, which costs only time.
-void trial_end(struct trial *trial, const struct compiled_kernel *kernel, uint32_t threads) {
+void trial_end(struct rival_trial *trial, const struct compiled_kernel *kernel, uint32_t threads) {
     if (!trial->start_ns) return;
     double cost = (double)(now_ns() - trial->start_ns + 1) / threads;
     trial->start_ns = 0;

@@ -6,17 +6,17 @@
 #include "cache/cache.h"
 
 // One worker's part.
-struct trial {
+struct rival_trial {
     uint32_t rest;     // blocks until the next
     bool takes_rival;  // this block does
     uint64_t start_ns; // of this block, if it is timed
     double first_cost; // if the trial's first block has run
 };
 
-static inline void trial_abandon(struct trial *trial, const struct compiled_kernel *kernel) {
-    *trial = (struct trial){.rest = kernel->trials ? trial->rest : 1};
+static inline void trial_abandon(struct rival_trial *trial, const struct compiled_kernel *kernel) {
+    *trial = (struct rival_trial){.rest = kernel->trials ? trial->rest : 1};
 }
 
 // Returns whether the block that starts now takes the rival code.
-bool trial_start(struct trial *trial, const struct compiled_kernel *kernel);
-void trial_end(struct trial *trial, const struct compiled_kernel *kernel, uint32_t threads);
+bool trial_start(struct rival_trial *trial, const struct compiled_kernel *kernel);
+void trial_end(struct rival_trial *trial, const struct compiled_kernel *kernel, uint32_t threads);

@@ -73,7 +73,7 @@ struct block {
     struct barrier barriers[BARRIER_COUNT];
     const struct abi_site *waiting_sites[ABI_MAX_THREADS];
     bool has_late_sums;
-    struct trial trial;
+    struct rival_trial trial;
 };
 
 enum block_status {

@@ -212,6 +212,13 @@ void store_for_narrow_loads(const struct emitter *emitter, LLVMValueRef vector, 
 
 // locate.c
 const struct gang_value *gang_locate(const struct gang *gang, const struct ssa_instruction *locate);
+
+// local.c: turns each thread's own offsets into ones from `start`.
+const struct gang_value *gang_in_local_memory(const struct gang *gang,
+                                              const struct gang_value *offsets,
+                                              LLVMValueRef *start);
+
+// prefetch.c
 void gang_prefetch(const struct gang *gang, LLVMValueRef start, const struct gang_value *rows);
 
 // Elements that lie side by side for each lane.

@@ -396,66 +396,6 @@ static const struct gang_value *test_offsets_unless_near(const struct locating *
     return gang_join(gang, found, ways);
 }
 
-// As abi_local_offset, from the gang's first lane.
-static LLVMValueRef interleaved(const struct emitter *emitter, LLVMValueRef offset) {
-    return LLVMBuildOr(
-        emitter->builder,
-        ir_binary(emitter, LLVMMul, ir_binary(emitter, LLVMAnd, offset, ~UINT64_C(3)), WARP_SIZE),
-        ir_binary(emitter, LLVMAnd, offset, 3), "");
-}
-
-static const struct gang_value *
-in_local_memory(const struct gang *gang, const struct gang_value *offsets, LLVMValueRef *start) {
-    struct emitter *emitter = gang->emitter;
-    LLVMBuilderRef builder = emitter->builder;
-    LLVMValueRef bytes = LAUNCH_VALUE(emitter, emitter->i64, local_bytes, 0),
-                 thread = ir_resize(emitter, gang->first_thread, 64, false);
-    *start = ir_index(
-        emitter, LAUNCH_VALUE(emitter, emitter->pointer, local, 0),
-        LLVMBuildAdd(
-            builder,
-            LLVMBuildMul(builder, ir_binary(emitter, LLVMAnd, thread, -WARP_SIZE), bytes, ""),
-            ir_binary(emitter, LLVMMul, ir_binary(emitter, LLVMAnd, thread, WARP_SIZE - 1), 4),
-            ""));
-    unsigned span = (unsigned)min_u64(offsets->span, WARP_SIZE), run = span ? span : gang->lanes;
-    struct gang_value *moved = gang_value_create(gang, offsets->bits, span, 4);
-    for (unsigned i = 0, lane = 0; lane < gang->threads; i++, lane += run) {
-        LLVMValueRef own =
-            ir_binary(emitter, LLVMAdd, ir_binary(emitter, LLVMMul, bytes, lane & -WARP_SIZE),
-                      lane % WARP_SIZE * 4);
-        own = ir_resize(emitter, own, offsets->bits, false);
-        if (span)
-            moved->bases[i] = LLVMBuildAdd(
-                builder, interleaved(emitter, gang_lane(gang, offsets, lane)), own, "");
-        else
-            moved->parts[i] = LLVMBuildAdd(builder, interleaved(emitter, offsets->parts[i]),
-                                           LLVMBuildAdd(builder, ir_splat(emitter, own, run),
-                                                        ir_steps(emitter, 32, run, 0, 4, run), ""),
-                                           "");
-    }
-    return moved;
-}
-
-// The gangs and blocks that run next will usually want what lies just beyond each row. There are
-// too many short rows for the processor to follow, and a long one crosses the ends of pages.
-void gang_prefetch(const struct gang *gang, LLVMValueRef start, const struct gang_value *rows) {
-    enum { ROW_BYTES_AHEAD = 1024, SHORT_ROW_BYTES_AHEAD = 256 };
-    const struct emitter *emitter = gang->emitter;
-    const struct ssa_geometry *geometry = &gang->kernel->function->geometry;
-    bool is_one_row = geometry->is_merged || geometry->block[1] * geometry->block[2] == 1;
-    if (rows->stride <= 0 || rows->stride > 32 || gang->block->loop ||
-        (gang->plan->has_hopeful_copy && !gang->sure_copy))
-        return;
-    int64_t ahead = is_one_row ? ROW_BYTES_AHEAD
-                               : (int64_t)max_u64(SHORT_ROW_BYTES_AHEAD,
-                                                  (uint64_t)rows->stride * geometry->block[0]);
-    for (unsigned group = 0; group < gang_groups(gang, rows->span); group++)
-        for (int64_t done = 0; done < rows->stride * rows->span; done += HOST_LINE_BYTES)
-            ir_prefetch(emitter,
-                        ir_at(emitter, ir_index(emitter, start, rows->bases[group]), ahead + done),
-                        false);
-}
-
 static unsigned span_of_rows(const struct locating *locating, int64_t *stride) {
     const struct gang_value *parts[] = {locating->root, locating->offset, locating->index};
     unsigned span = locating->gang->threads;
@@ -498,7 +438,7 @@ const struct gang_value *gang_locate(const struct gang *gang,
                                            ? test_offsets_unless_near(&locating, place)
                                            : test_offsets(&locating, place, span, stride);
     if (form->space == PTX_LOCAL)
-        offsets = in_local_memory(gang, offsets, &place->start);
+        offsets = gang_in_local_memory(gang, offsets, &place->start);
     else
         place->start =
             form->space == PTX_SHARED  ? LAUNCH_VALUE(emitter, emitter->pointer, shared, 0)

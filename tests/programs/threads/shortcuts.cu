@@ -71,8 +71,7 @@ static void test_lanes_that_leave() {
     EXPECT_EACH(i, 64, out[i], i < 5 ? 1 : 1 + (i - 5) * 4 + i * 1000);
 }
 
-// Registered memory lies outside the range, so the block falls back in mid-loop, with scalars live,
-// some warps past the barrier, some waiting at it, and one gone.
+// Registered memory lies outside the range, and is met in mid-loop, with scalars live and one warp gone.
 __global__ void fall_back(const int *inside, const int *outside, int *out) {
     __shared__ int passed[96];
     int thread = threadIdx.y * 16 + threadIdx.x, sum = threadIdx.y, votes = 0;
