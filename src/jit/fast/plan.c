@@ -49,7 +49,8 @@ static void mind_collisions(struct region_survey *survey, const struct ssa_instr
         is_one_value &= facts_are_uniform(facts_of(sure, store->sources[i]), SPAN_WARP);
     if (is_harmless || is_one_value || survey->busy == 1) return;
     bool is_ragged = is_in_ragged_loop(survey, store->block);
-    survey->shows_order |= is_ragged;
+    // A pointer of no known space is nearly always to a thread's own array.
+    survey->shows_order |= is_ragged && store->form.space != PTX_GENERIC;
     if (is_ragged) return;
     if (survey->collides && survey->plan->order != abi_store_order(size))
         survey->fewest = WARP_SIZE;
@@ -78,6 +79,12 @@ static void mind_lockstep(struct region_survey *survey, const struct ssa_instruc
     if (form->opcode == PTX_OP_ST) mind_collisions(survey, instruction);
 }
 
+static bool changes_rounding_mode(const struct ptx_form *form) {
+    return form->opcode != PTX_OP_CVT &&
+           (ptx_has(form, PTX_MOD_RZ) || ptx_has(form, PTX_MOD_RM) || ptx_has(form, PTX_MOD_RP)) &&
+           form->types[0] == PTX_F64;
+}
+
 static void add_cycles(struct region_survey *survey, const struct ssa_instruction *instruction,
                        float lanes) {
     const struct block_frequency *frequency =
@@ -88,6 +95,7 @@ static void add_cycles(struct region_survey *survey, const struct ssa_instructio
     if (ssa_is(instruction, PTX_OP_DIV) || ssa_is(instruction, PTX_OP_REM) ||
         (instruction->form.opcode >= PTX_OP_RCP && instruction->form.opcode <= PTX_OP_TANH))
         scalar = 6, vector = 12 / lanes;
+    if (changes_rounding_mode(&instruction->form)) scalar = 40, vector = 48 / lanes;
     if (ptx_class_of(&instruction->form) == PTX_CLASS_MEMORY) {
         bool is_scattered = facts_vary(likely_of(survey, instruction->sources[0])),
              loads = ssa_is(instruction, PTX_OP_LD);
@@ -283,7 +291,8 @@ struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first,
     struct region_plan alone = {plan.first, plan.end, 1, 1, 1, plan.order, .size = plan.size};
     *rival = (struct region_plan){0};
     if (survey.fewest > 1) return plan;
-    if (survey.is_ragged && !survey.shows_order && busy > 1 && plan.size <= LONGEST_COPIED_REGION)
+    if (!survey.shows_order && busy >= plan.lanes &&
+        (is_alone || (survey.is_ragged && plan.size <= LONGEST_COPIED_REGION)))
         *rival = is_alone ? plan : alone;
     if (survey.is_ragged && (is_alone || rival->threads))
         describe_remark(kernel->emitter, ABI_RAGGED_LOOP, survey.hottest->position);
