@@ -219,6 +219,7 @@ const struct gang_value *gang_in_local_memory(const struct gang *gang,
                                               LLVMValueRef *start);
 
 // prefetch.c
+void gang_prefetch_own_row(const struct gang *gang, const struct gang_place *place);
 void gang_prefetch(const struct gang *gang, LLVMValueRef start, const struct gang_value *rows);
 
 // Elements that lie side by side for each lane.

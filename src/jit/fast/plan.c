@@ -79,6 +79,11 @@ static void mind_lockstep(struct region_survey *survey, const struct ssa_instruc
     if (form->opcode == PTX_OP_ST) mind_collisions(survey, instruction);
 }
 
+static bool uses_divider(const struct ptx_form *form) {
+    return form->opcode == PTX_OP_DIV || form->opcode == PTX_OP_REM ||
+           (form->opcode >= PTX_OP_RCP && form->opcode <= PTX_OP_TANH);
+}
+
 static bool changes_rounding_mode(const struct ptx_form *form) {
     return form->opcode != PTX_OP_CVT &&
            (ptx_has(form, PTX_MOD_RZ) || ptx_has(form, PTX_MOD_RM) || ptx_has(form, PTX_MOD_RP)) &&
@@ -92,9 +97,7 @@ static void add_cycles(struct region_survey *survey, const struct ssa_instructio
     const struct ssa_value *result = instruction->result_count ? instruction->results[0] : NULL;
     float scalar = 0.35F, vector = (result && result->bits == 64 ? 1.2F : 0.6F) / lanes;
     if (ssa_is(instruction, PTX_OP_PHI)) scalar = 0;
-    if (ssa_is(instruction, PTX_OP_DIV) || ssa_is(instruction, PTX_OP_REM) ||
-        (instruction->form.opcode >= PTX_OP_RCP && instruction->form.opcode <= PTX_OP_TANH))
-        scalar = 6, vector = 12 / lanes;
+    if (uses_divider(&instruction->form)) scalar = 6, vector = 12 / lanes;
     if (changes_rounding_mode(&instruction->form)) scalar = 40, vector = 48 / lanes;
     if (ptx_class_of(&instruction->form) == PTX_CLASS_MEMORY) {
         bool is_scattered = facts_vary(likely_of(survey, instruction->sources[0])),
@@ -226,6 +229,24 @@ static bool needs_only_vectors(const struct region_survey *survey, const struct 
     return true;
 }
 
+// It takes one vector at a time, so more parts only crowd the instructions that could overlap it.
+static bool is_bound_by_divider(const struct region_survey *survey,
+                                const struct ssa_block *header) {
+    enum { INSTRUCTIONS_A_DIVISION = 20 };
+    size_t divisions = 0, instructions = 0;
+    for (uint32_t b = header->index; b <= header->last; b++)
+        FOR_EACH_INSTRUCTION (instruction, block_at(survey, b)) {
+            const struct ssa_value *result = ssa_result(instruction);
+            if (!result || !facts_vary(likely_of(survey, result))) continue;
+            instructions++;
+            enum ptx_opcode opcode = instruction->form.opcode;
+            divisions += ptx_type_is_float(instruction->form.types[0]) &&
+                         (opcode == PTX_OP_DIV || opcode == PTX_OP_RCP || opcode == PTX_OP_SQRT ||
+                          opcode == PTX_OP_RSQRT);
+        }
+    return divisions * INSTRUCTIONS_A_DIVISION > instructions;
+}
+
 // More parts hide the time that each instruction waits for the one before, until they spill.
 static unsigned choose_threads(const struct region_survey *survey) {
     const struct region_plan *plan = survey->plan;
@@ -238,6 +259,7 @@ static unsigned choose_threads(const struct region_survey *survey) {
                      : carried > 0 && !survey->is_ragged && needs_only_vectors(survey, loop)
                          ? MOST_GANG_PARTS
                          : 4;
+    if (parts > 2 && loop && is_bound_by_divider(survey, loop)) parts = 2;
     float roomy = has_avx512 ? 30 : 16;
     while (parts > 1 && ((float)parts * carried > roomy ||
                          (float)parts * pressure > roomy * (parts > 4   ? 1
