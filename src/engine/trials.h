@@ -1,4 +1,4 @@
-// Chooses by the clock between the two ways in which a kernel may run its ragged loops: in gangs,
+// Chooses by the clock between the two ways in which a kernel may run some regions: in gangs,
 // or one thread at a time. Which is quicker depends on the data. Now and then a worker runs one
 // block in each way.
 #pragma once

@@ -122,7 +122,8 @@ static void add_branch_cycles(struct region_survey *survey, const struct ssa_blo
 
 static unsigned count_busy_threads(const struct region_survey *survey) {
     const struct fast_kernel *kernel = survey->kernel;
-    if (kernel->function->region_count == 1) return ABI_MAX_THREADS;
+    unsigned all = geometry_threads(&kernel->function->geometry);
+    if (kernel->function->region_count == 1) return all;
     unsigned busy = 1;
     for (uint32_t b = survey->plan->first; b < survey->plan->end; b++) {
         const struct ssa_block *block = block_at(survey, b);
@@ -130,7 +131,7 @@ static unsigned count_busy_threads(const struct region_survey *survey) {
         busy = (unsigned)max_u64(busy, most_threads_entering(kernel, block));
         b = block->last;
     }
-    return busy;
+    return (unsigned)min_u64(busy, all);
 }
 
 static void survey_blocks(struct region_survey *survey) {
@@ -268,9 +269,8 @@ static unsigned choose_threads(const struct region_survey *survey) {
         parts /= 2;
     const struct ssa_geometry *geometry = &survey->kernel->function->geometry;
     unsigned threads = parts * plan->lanes;
-    while (threads > plan->lanes &&
-           (threads >= 2 * min_u64(geometry_threads(geometry), survey->busy) ||
-            (threads > WARP_SIZE && geometry_threads(geometry) % threads)))
+    while (threads > plan->lanes && (threads >= 2 * survey->busy ||
+                                     (threads > WARP_SIZE && geometry_threads(geometry) % threads)))
         threads /= 2;
     // Warps that go round a loop unequally often would wait for each other.
     unsigned in_step = loop ? survey->kernel->sure.control[loop->index].filled : 0;
@@ -305,15 +305,15 @@ struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first,
     survey.busy = count_busy_threads(&survey);
     survey_blocks(&survey);
     plan.threads = choose_threads(&survey);
-    unsigned busy = (unsigned)min_u64(survey.busy, geometry_threads(&kernel->function->geometry));
-    bool is_alone = busy == 1 || survey.scalar_cycles * (float)min_u64(busy, plan.lanes) <
-                                     survey.vector_cycles * (float)plan.lanes;
+    bool is_alone =
+        survey.busy == 1 || survey.scalar_cycles * (float)min_u64(survey.busy, plan.lanes) <
+                                survey.vector_cycles * (float)plan.lanes;
     plan.parts = plan.threads / plan.lanes;
     plan.has_hopeful_copy = hope_pays(&survey);
     struct region_plan alone = {plan.first, plan.end, 1, 1, 1, plan.order, .size = plan.size};
     *rival = (struct region_plan){0};
     if (survey.fewest > 1) return plan;
-    if (!survey.shows_order && busy >= plan.lanes &&
+    if (!survey.shows_order && survey.busy >= plan.lanes &&
         (is_alone || (survey.is_ragged && plan.size <= LONGEST_COPIED_REGION)))
         *rival = is_alone ? plan : alone;
     if (survey.is_ragged && (is_alone || rival->threads))
