@@ -11,6 +11,7 @@
 
 struct jit_cpu {
     bool sse41, avx2, fma, f16c, avx512;
+    bool has_slow_roots; // a vector of them takes longer than a dozen multiplications
 };
 
 struct jit_lanes {
@@ -19,6 +20,9 @@ struct jit_lanes {
     LLVMBuilderRef builder;
     struct jit_cpu cpu;
     unsigned width; // 1 for scalars, otherwise the lanes of a vector
+    // Unless null, an instruction may take a quicker way that serves nearly always. It then says
+    // here in which lanes it did.
+    LLVMValueRef *is_sure;
 };
 
 // A pure instruction's sources or results, at most: a mov may pack or unpack eight.

@@ -6,7 +6,7 @@ void emitter_open(struct emitter *emitter, struct jit_cpu cpu) {
     LLVMModuleRef module = LLVMModuleCreateWithNameInContext("kernel", context);
     emitter->builder = LLVMCreateBuilderInContext(context);
     emitter->prologue = LLVMCreateBuilderInContext(context);
-    emitter->scalars = (struct jit_lanes){context, module, emitter->builder, cpu, 1};
+    emitter->scalars = (struct jit_lanes){context, module, emitter->builder, cpu, .width = 1};
     emitter->vectors = emitter->scalars;
     emitter->vectors.width = cpu.avx512 ? 16 : 8;
     emitter->i1 = ir_integer(emitter, 1);

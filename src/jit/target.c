@@ -22,7 +22,13 @@ static const struct {
     {"x86-64", {0}},
     {"x86-64-v2", {.sse41 = true}},
     {"x86-64-v3", {.sse41 = true, .avx2 = true, .fma = true, .f16c = true}},
-    {"x86-64-v4", {.sse41 = true, .avx2 = true, .fma = true, .f16c = true, .avx512 = true}},
+    {"x86-64-v4",
+     {.sse41 = true,
+      .avx2 = true,
+      .fma = true,
+      .f16c = true,
+      .avx512 = true,
+      .has_slow_roots = true}},
 };
 
 static bool has_feature(const char *features, const char *wanted) {
@@ -40,6 +46,8 @@ static struct jit_cpu cpu_with(const char *features) {
         .f16c = has_feature(features, "+f16c"),
         .avx512 = has_feature(features, "+avx512bw") && has_feature(features, "+avx512dq") &&
                   has_feature(features, "+avx512vl"),
+        // Only AMD's processors have SSE4a.
+        .has_slow_roots = has_feature(features, "+avx512f") && !has_feature(features, "+sse4a"),
     };
 }
 

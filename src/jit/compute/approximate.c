@@ -27,14 +27,18 @@ static LLVMValueRef normal_power_of_two(const struct emit *e, LLVMValueRef x) {
                                       0.240229309f,
                                       0.693147063f,
                                       1};
-    x = choose(e, real_is(e, x, LLVMRealOLT, -127), constant(e, -127), x);
-    x = choose(e, real_is(e, x, LLVMRealOGT, 128), constant(e, 128), x);
-    LLVMValueRef whole = INTRINSIC(e, "floor", x);
+    bool can_scale = fills_avx512(e);
+    if (!can_scale) {
+        x = choose(e, real_is(e, x, LLVMRealOLT, -127), constant(e, -127), x);
+        x = choose(e, real_is(e, x, LLVMRealOGT, 128), constant(e, 128), x);
+    }
+    LLVMValueRef whole = INTRINSIC(e, "floor", x),
+                 power = polynomial(e, real_minus(e, x, whole), on_0_to_1, COUNT_OF(on_0_to_1));
+    if (can_scale) return scale_or_zero(e, power, x, real_is(e, x, LLVMRealUGE, -126));
     // Adding 2^23 leaves the biased exponent in the low bits.
     LLVMValueRef scale =
         up_by(e, as_integer(e, real_plus(e, whole, constant(e, 0x1p23 + 127))), 23);
-    return real_times(e, polynomial(e, real_minus(e, x, whole), on_0_to_1, COUNT_OF(on_0_to_1)),
-                      as_real(e, scale));
+    return real_times(e, power, as_real(e, scale));
 }
 
 static LLVMValueRef power_of_two(const struct emit *e, LLVMValueRef x) {

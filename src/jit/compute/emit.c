@@ -133,7 +133,8 @@ LLVMValueRef call_intrinsic(const struct emit *e, const char *name, LLVMValueRef
 }
 
 static unsigned metadata_kind(const struct emit *e, enum fact fact) {
-    const char *name = fact == FACT_FLUSHED ? "heddle.flushed" : "heddle.unit";
+    static const char *const names[] = {"heddle.flushed", "heddle.unit", "heddle.number"};
+    const char *name = names[fact];
     return LLVMGetMDKindIDInContext(e->lanes->context, name, strlen(name));
 }
 

@@ -53,7 +53,7 @@ LLVMValueRef call_intrinsic(const struct emit *e, const char *name, LLVMValueRef
 #define INTRINSIC(e, name, ...) call_intrinsic(e, "llvm." name, (LLVMValueRef[]){__VA_ARGS__, NULL})
 
 // What is known of a value lets a later instruction do less.
-enum fact { FACT_FLUSHED, FACT_UNIT_RANGE };
+enum fact { FACT_FLUSHED, FACT_UNIT_RANGE, FACT_NUMBER };
 LLVMValueRef note_fact(const struct emit *e, LLVMValueRef value, enum fact fact);
 bool has_fact(const struct emit *e, LLVMValueRef value, enum fact fact);
 

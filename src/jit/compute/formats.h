@@ -45,3 +45,15 @@ LLVMValueRef sum_for_narrowing(const struct emit *e, LLVMValueRef a, LLVMValueRe
 LLVMValueRef with_rounding_mode(const struct emit *e, const char *operation,
                                 const LLVMValueRef *operands, unsigned count,
                                 enum ptx_modifier rounding);
+
+// avx512.c. The others need the first to hold.
+bool fills_avx512(const struct emit *e);
+// "add", "sub", "mul", "div", "vfmadd" or "sqrt", rounded in a direction.
+LLVMValueRef with_named_rounding(const struct emit *e, const char *operation,
+                                 const LLVMValueRef *operands, unsigned count,
+                                 enum ptx_modifier rounding);
+// value * 2^floor(exponent). An infinite exponent prevails over a NaN.
+LLVMValueRef scale_or_zero(const struct emit *e, LLVMValueRef value, LLVMValueRef exponent,
+                           LLVMValueRef is_wanted);
+// Nearly always sure for a positive number of ordinary size, and never for another.
+LLVMValueRef root_without_divider(const struct emit *e, LLVMValueRef value, LLVMValueRef *is_sure);

@@ -13,11 +13,22 @@ static LLVMValueRef widen(const struct emit *e, LLVMValueRef value) {
     return resize_real(e, value, 64);
 }
 
+static bool flushes(const struct emit *e) {
+    return e->bits < 64 && ptx_has(&e->instruction->form, PTX_MOD_FTZ);
+}
+
+// An exact flush needs the wider result.
+static bool can_name_rounding(const struct emit *e) {
+    return fills_avx512(e) && !flushes(e);
+}
+
 // These return a real that may be wider than the instruction's type, and is then still to be
 // rounded. A format with twice the digits and two more rounds twice as if once.
 static LLVMValueRef product(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
                             enum ptx_modifier rounding) {
     if (rounding == PTX_MOD_RN) return real_times(e, a, b);
+    if (can_name_rounding(e))
+        return with_named_rounding(e, "mul", (LLVMValueRef[]){a, b}, 2, rounding);
     if (e->bits == 64) return with_rounding_mode(e, "fmul", (LLVMValueRef[]){a, b}, 2, rounding);
     return real_times(e, widen(e, a), widen(e, b));
 }
@@ -40,16 +51,27 @@ static bool stays_near_addend(const struct emit *e, const LLVMValueRef operands[
            c < FLT_MAX / 2;
 }
 
+// The result has the sign of c.
+static LLVMValueRef sum_near_addend(const struct emit *e, const LLVMValueRef operands[3],
+                                    enum ptx_modifier rounding) {
+    if (fills_avx512(e)) return with_named_rounding(e, "vfmadd", operands, 3, rounding);
+    LLVMValueRef a = operands[0], b = operands[1], c = operands[2], nearest = fused(e, a, b, c);
+    bool is_towards_zero = rounding == (constant_float(e, c) > 0 ? PTX_MOD_RM : PTX_MOD_RP);
+    LLVMValueRef error = fused(e, a, b, real_minus(e, c, nearest));
+    if (!is_towards_zero) return redirect(e, nearest, error, rounding);
+    LLVMValueRef too_far = real_is(e, error, rounding == PTX_MOD_RM ? LLVMRealOLT : LLVMRealOGT, 0);
+    return as_real(e, plus(e, as_integer(e, nearest), resize(e, too_far, 32, true)));
+}
+
 static LLVMValueRef multiply_add(const struct emit *e, const LLVMValueRef operands[3],
                                  enum ptx_modifier rounding) {
     LLVMValueRef a = operands[0], b = operands[1], c = operands[2];
     if (e->type == PTX_F16) return sum_for_narrowing(e, real_times(e, a, b), c, rounding);
     if (e->type != PTX_BF16 && rounding == PTX_MOD_RN) return fused(e, a, b, c);
+    if (e->type == PTX_F32 && stays_near_addend(e, operands))
+        return note_fact(e, sum_near_addend(e, operands, rounding), FACT_NUMBER);
+    if (can_name_rounding(e)) return with_named_rounding(e, "vfmadd", operands, 3, rounding);
     if (e->type == PTX_F64) return with_rounding_mode(e, "fma", operands, 3, rounding);
-    if (e->type == PTX_F32 && stays_near_addend(e, operands)) {
-        LLVMValueRef nearest = fused(e, a, b, c);
-        return redirect(e, nearest, fused(e, a, b, real_minus(e, c, nearest)), rounding);
-    }
     return sum_for_narrowing(e, real_times(e, widen(e, a), widen(e, b)), widen(e, c), rounding);
 }
 
@@ -57,15 +79,16 @@ static LLVMValueRef twice(const struct emit *e, LLVMValueRef value) {
     return real_plus(e, value, value);
 }
 
-static bool flushes(const struct emit *e) {
-    return e->bits < 64 && ptx_has(&e->instruction->form, PTX_MOD_FTZ);
-}
-
 LLVMValueRef compute_real_arithmetic(struct emit *e) {
     enum ptx_modifier rounding = take_rounding(e);
     LLVMValueRef a = real_source(e, 0), b = real_source(e, 1);
     if (opcode_of(e) == PTX_OP_SUB && rounding == PTX_MOD_RN)
         return real_result(e, real_minus(e, a, b), rounding);
+    if (opcode_of(e) <= PTX_OP_SUB && rounding != PTX_MOD_RN && fills_avx512(e))
+        return real_result(e,
+                           with_named_rounding(e, opcode_of(e) == PTX_OP_SUB ? "sub" : "add",
+                                               (LLVMValueRef[]){a, b}, 2, rounding),
+                           rounding);
     if (opcode_of(e) == PTX_OP_SUB) b = real_negative(e, b);
     if (opcode_of(e) <= PTX_OP_SUB)
         return real_result(e, directed_sum(e, a, b, rounding), rounding);
@@ -83,12 +106,17 @@ LLVMValueRef compute_real_arithmetic(struct emit *e) {
 static LLVMValueRef quotient(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
                              enum ptx_modifier rounding) {
     if (rounding == PTX_MOD_RN) return real_over(e, a, b);
+    if (can_name_rounding(e))
+        return with_named_rounding(e, "div", (LLVMValueRef[]){a, b}, 2, rounding);
     if (e->bits == 64) return with_rounding_mode(e, "fdiv", (LLVMValueRef[]){a, b}, 2, rounding);
     return real_over(e, widen(e, a), widen(e, b));
 }
 
 static LLVMValueRef square_root(const struct emit *e, LLVMValueRef a, enum ptx_modifier rounding) {
+    if (rounding == PTX_MOD_RN && e->lanes->is_sure && fills_avx512(e))
+        return root_without_divider(e, a, e->lanes->is_sure);
     if (rounding == PTX_MOD_RN) return INTRINSIC(e, "sqrt", a);
+    if (fills_avx512(e)) return with_named_rounding(e, "sqrt", &a, 1, rounding);
     if (e->bits == 64) return with_rounding_mode(e, "sqrt", &a, 1, rounding);
     return INTRINSIC(e, "sqrt", widen(e, a));
 }
@@ -200,5 +228,6 @@ LLVMValueRef compute_copy_sign(struct emit *e) {
 }
 
 LLVMValueRef compute_quiet(struct emit *e) {
+    if (has_fact(e, e->sources[0], FACT_NUMBER)) return e->sources[0];
     return as_integer(e, quiet(e, as_real(e, e->sources[0])));
 }

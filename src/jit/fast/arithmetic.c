@@ -41,21 +41,50 @@ static bool compute_bases(const struct computation *computation, unsigned span) 
     return true;
 }
 
-static bool compute_parts(const struct computation *computation) {
+// With `is_sure`, it may take a quicker way. Each part then gets the lanes where that served.
+static bool compute_parts(const struct computation *computation, LLVMValueRef *is_sure) {
     const struct gang *gang = computation->gang;
+    struct jit_lanes lanes = gang->emitter->vectors;
     for (unsigned part = 0; part < gang->parts; part++) {
         LLVMValueRef sources[JIT_MOST_OPERANDS], results[JIT_MOST_OPERANDS] = {0};
         for (uint32_t i = 0; i < computation->ptx.source_count; i++)
             sources[i] = (computation->sources[i]->bits == 1 ? mask_truths : gang_part)(
                 gang, computation->sources[i], part);
-        if (!jit_compute(&gang->emitter->vectors, &computation->ptx, sources, results,
-                         gang->emitter->error))
+        lanes.is_sure = is_sure ? &is_sure[part] : NULL;
+        if (!jit_compute(&lanes, &computation->ptx, sources, results, gang->emitter->error))
             return false;
         for (uint32_t i = 0; i < computation->ptx.result_count; i++)
             computation->results[i]->parts[part] =
                 computation->results[i]->bits == 1 ? mask_carried(gang, results[i]) : results[i];
     }
     return true;
+}
+
+// Ends the way that made `quick`, and makes the usual one at `otherwise`.
+static bool compute_parts_otherwise(const struct computation *computation,
+                                    const struct gang_value *quick, LLVMBasicBlockRef otherwise) {
+    const struct emitter *emitter = computation->gang->emitter;
+    LLVMBasicBlockRef ways[2] = {LLVMGetInsertBlock(emitter->builder)},
+                      done = ir_new_block(emitter);
+    LLVMBuildBr(emitter->builder, done);
+    ir_continue_in(emitter, otherwise);
+    if (!compute_parts(computation, NULL)) return false;
+    ways[1] = LLVMGetInsertBlock(emitter->builder);
+    LLVMBuildBr(emitter->builder, done);
+    ir_continue_in(emitter, done);
+    *computation->results[0] = *gang_join(
+        computation->gang, (const struct gang_value *[]){quick, computation->results[0]}, ways);
+    return true;
+}
+
+static bool compute_parts_quickly(const struct computation *computation) {
+    const struct gang *gang = computation->gang;
+    LLVMValueRef is_sure[MOST_GANG_PARTS] = {0};
+    if (!compute_parts(computation, gang->plan->spares_divider ? is_sure : NULL)) return false;
+    if (!is_sure[0]) return true;
+    struct gang_value quick = *computation->results[0];
+    return compute_parts_otherwise(computation, &quick,
+                                   ir_if(gang->emitter, mask_all_of(gang, is_sure), LIKELY));
 }
 
 static bool divides_by_one_value(const struct computation *computation) {
@@ -96,22 +125,12 @@ static bool divide_parts(const struct computation *computation) {
     LLVMValueRef divisor = computation->sources[1]->bases[0],
                  other_bits =
                      LLVMBuildAnd(builder, divisor, ir_binary(emitter, LLVMSub, divisor, 1), "");
-    LLVMBasicBlockRef ways[2],
-        done = ir_new_block(emitter),
-        otherwise = ir_if(emitter,
-                          LLVMBuildAnd(builder, ir_compare(emitter, LLVMIntEQ, other_bits, 0),
-                                       ir_compare(emitter, LLVMIntSGT, divisor, 0), ""),
-                          EITHER_WAY);
-    const struct gang_value *found[] = {divide_by_shift(computation), computation->results[0]};
-    ways[0] = LLVMGetInsertBlock(builder);
-    LLVMBuildBr(builder, done);
-    ir_continue_in(emitter, otherwise);
-    if (!compute_parts(computation)) return false;
-    ways[1] = LLVMGetInsertBlock(builder);
-    LLVMBuildBr(builder, done);
-    ir_continue_in(emitter, done);
-    *computation->results[0] = *gang_join(computation->gang, found, ways);
-    return true;
+    LLVMBasicBlockRef otherwise =
+        ir_if(emitter,
+              LLVMBuildAnd(builder, ir_compare(emitter, LLVMIntEQ, other_bits, 0),
+                           ir_compare(emitter, LLVMIntSGT, divisor, 0), ""),
+              EITHER_WAY);
+    return compute_parts_otherwise(computation, divide_by_shift(computation), otherwise);
 }
 
 // Such an instruction never gains more from lane to lane than its source does, or else never turns
@@ -196,7 +215,7 @@ bool gang_compute(const struct gang *gang, const struct ssa_instruction *instruc
                                                    gang_facts(gang, first)->stride);
     if (!(span                                 ? compute_bases(&computation, span)
           : divides_by_one_value(&computation) ? divide_parts(&computation)
-                                               : compute_parts(&computation)) ||
+                                               : compute_parts_quickly(&computation)) ||
         (has_ends && !guard_ends(&computation, is_signed)))
         return false;
     for (uint32_t i = 0; i < instruction->result_count; i++)

@@ -45,7 +45,8 @@ struct region_plan {
     unsigned threads, lanes, parts;
     unsigned order; // the gangs of a warp run in the order of their first threads, xor this
     bool has_hopeful_copy;
-    size_t size; // in instructions
+    bool spares_divider; // its square roots are made by multiplying
+    size_t size;         // in instructions
 };
 
 // The block's memory for what outlives a region.
@@ -111,6 +112,21 @@ static inline const struct value_facts *gang_facts(const struct gang *gang,
 struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first,
                                   struct region_plan *rival);
 
+// demands.c
+// The vector registers that one part needs in some blocks, averaged over their instructions.
+float register_pressure(const struct fast_kernel *kernel, uint32_t first, uint32_t last);
+float carried_registers(const struct fast_kernel *kernel, const struct ssa_block *header);
+// There are far fewer registers for scalars and for masks than for vectors.
+bool needs_only_vectors(const struct fast_kernel *kernel, const struct ssa_block *header,
+                        unsigned lanes);
+
+struct divider_demand {
+    bool is_bottleneck, is_worth_sparing;
+};
+
+struct divider_demand divider_demand_of(const struct fast_kernel *kernel, uint32_t first,
+                                        uint32_t last);
+
 // idle.c
 // Whether all that a block does would be the same, or nothing, for any later gang.
 bool block_is_idle(const struct fast_kernel *kernel, const struct ssa_block *block);
@@ -159,8 +175,9 @@ const struct gang_value *mask_combine(const struct gang *gang, LLVMOpcode opcode
 LLVMValueRef mask_any(const struct gang *gang, const struct gang_value *mask);
 LLVMValueRef mask_any_in_group(const struct gang *gang, const struct gang_value *mask,
                                unsigned span, unsigned group);
-// Whether none of these vectors of i1 holds in a lane that is on.
+// Whether these vectors of i1 hold in none of the lanes that are on, or in all.
 LLVMValueRef mask_none_of(const struct gang *gang, const LLVMValueRef *truths);
+LLVMValueRef mask_all_of(const struct gang *gang, const LLVMValueRef *truths);
 // `fresh` in the lanes that are on.
 LLVMValueRef mask_blend(const struct gang *gang, const struct gang_value *mask, unsigned part,
                         LLVMValueRef fresh, LLVMValueRef old);

@@ -106,6 +106,17 @@ LLVMValueRef mask_none_of(const struct gang *gang, const LLVMValueRef *truths) {
                         mask_any(gang, mask_combine(gang, LLVMAnd, gang->mask, &holds)), "");
 }
 
+LLVMValueRef mask_all_of(const struct gang *gang, const LLVMValueRef *truths) {
+    LLVMBuilderRef builder = gang->emitter->builder;
+    LLVMValueRef all = truths[0], fails[MOST_GANG_PARTS];
+    for (unsigned part = 0; gang->mask && part < gang->parts; part++)
+        fails[part] = LLVMBuildNot(builder, truths[part], "");
+    if (gang->mask) return mask_none_of(gang, fails);
+    for (unsigned part = 1; part < gang->parts; part++)
+        all = LLVMBuildAnd(builder, all, truths[part], "");
+    return ir_compare(gang->emitter, LLVMIntEQ, bits_of_truths(gang, all), UINT64_MAX);
+}
+
 LLVMValueRef mask_blend(const struct gang *gang, const struct gang_value *mask, unsigned part,
                         LLVMValueRef fresh, LLVMValueRef old) {
     if (!mask) return fresh;

@@ -15,6 +15,7 @@ struct region_survey {
     bool shows_order;                   // the result could tell how many threads ran at a time
     float scalar_cycles, vector_cycles; // for one thread
     const struct ssa_block *hottest;    // of the innermost loops; or null
+    struct divider_demand divider;      // of that
 };
 
 static const struct ssa_block *block_at(const struct region_survey *survey, uint32_t b) {
@@ -156,111 +157,22 @@ static void survey_blocks(struct region_survey *survey) {
     if (survey->collides && survey->has_atomics) survey->fewest = WARP_SIZE;
 }
 
-static float registers_of(const struct region_survey *survey, const struct ssa_value *value) {
-    if (!value->definition || ssa_is(value->definition, PTX_OP_LOCATE) ||
-        !facts_vary(likely_of(survey, value)))
-        return 0;
-    return value->bits == 64                                                 ? 2
-           : value->bits == 1 && survey->kernel->emitter->vectors.cpu.avx512 ? 0.25F
-                                                                             : 1;
-}
-
-// The vector registers that one part needs in some blocks, averaged over their instructions. What
-// is only read there can as well be read from the stack.
-static float register_pressure(const struct region_survey *survey, uint32_t first, uint32_t last) {
-    struct arena scratch = {0};
-    struct bitset live = bitset_create(&scratch, survey->kernel->function->value_count);
-    float held = 0, sum = 0, weights = 1e-6F;
-    for (uint32_t b = last + 1; b-- > first;) {
-        const struct ssa_block *block = block_at(survey, b);
-        struct ssa_instruction_list list = {0};
-        FOR_EACH_INSTRUCTION (instruction, block) LIST_PUSH(&scratch, &list, instruction);
-        for (unsigned s = 0; s < block->successor_count; s++)
-            FOR_EACH_INSTRUCTION (phi, block->successors[s])
-                if (ssa_is(phi, PTX_OP_PHI)) {
-                    struct ssa_instruction *edge = ARENA_NEW(&scratch, struct ssa_instruction, 1);
-                    *edge = (struct ssa_instruction){
-                        .sources =
-                            phi->sources + ssa_predecessor_index(block->successors[s], block),
-                        .source_count = 1};
-                    LIST_PUSH(&scratch, &list, edge);
-                }
-        for (size_t at = list.count; at-- > 0;) {
-            const struct ssa_instruction *instruction = list.items[at];
-            for (uint32_t i = 0; i < instruction->result_count; i++)
-                if (instruction->results[i] && bitset_has(live, instruction->results[i]->id))
-                    held -= registers_of(survey, instruction->results[i]);
-            for (uint32_t i = 0; !ssa_is(instruction, PTX_OP_PHI) && i < instruction->source_count;
-                 i++) {
-                const struct ssa_value *source = instruction->sources[i];
-                if (bitset_has(live, source->id) || !source->definition) continue;
-                bitset_add(live, source->id);
-                held += registers_of(survey, source) *
-                        (source->definition->block->index < first ? 0.5F : 1);
-            }
-            float weight = instruction->block && !ssa_is(instruction, PTX_OP_PHI)
-                               ? survey->kernel->frequencies[b].thread
-                               : 0;
-            sum += weight * held;
-            weights += weight;
-        }
-    }
-    arena_release(&scratch);
-    return sum / weights;
-}
-
-static float carried_registers(const struct region_survey *survey, const struct ssa_block *header) {
-    float carried = 0;
-    FOR_EACH_INSTRUCTION (phi, header)
-        if (ssa_is(phi, PTX_OP_PHI)) carried += registers_of(survey, phi->results[0]);
-    return carried;
-}
-
-// There are far fewer registers for scalars and for masks than for vectors.
-static bool needs_only_vectors(const struct region_survey *survey, const struct ssa_block *header) {
-    for (uint32_t b = header->index; b <= header->last; b++)
-        FOR_EACH_INSTRUCTION (instruction, block_at(survey, b)) {
-            const struct ssa_value *result = ssa_result(instruction);
-            if (!result) continue;
-            const struct value_facts *facts = likely_of(survey, result);
-            if (facts_vary(facts) ? result->bits == 1
-                                  : facts->span < 2 * survey->plan->lanes && !facts->repeats)
-                return false;
-        }
-    return true;
-}
-
-// It takes one vector at a time, so more parts only crowd the instructions that could overlap it.
-static bool is_bound_by_divider(const struct region_survey *survey,
-                                const struct ssa_block *header) {
-    enum { INSTRUCTIONS_A_DIVISION = 20 };
-    size_t divisions = 0, instructions = 0;
-    for (uint32_t b = header->index; b <= header->last; b++)
-        FOR_EACH_INSTRUCTION (instruction, block_at(survey, b)) {
-            const struct ssa_value *result = ssa_result(instruction);
-            if (!result || !facts_vary(likely_of(survey, result))) continue;
-            instructions++;
-            enum ptx_opcode opcode = instruction->form.opcode;
-            divisions += ptx_type_is_float(instruction->form.types[0]) &&
-                         (opcode == PTX_OP_DIV || opcode == PTX_OP_RCP || opcode == PTX_OP_SQRT ||
-                          opcode == PTX_OP_RSQRT);
-        }
-    return divisions * INSTRUCTIONS_A_DIVISION > instructions;
-}
-
 // More parts hide the time that each instruction waits for the one before, until they spill.
 static unsigned choose_threads(const struct region_survey *survey) {
     const struct region_plan *plan = survey->plan;
     const struct ssa_block *loop = survey->hottest;
     bool has_avx512 = survey->kernel->emitter->vectors.cpu.avx512;
-    float pressure = loop ? register_pressure(survey, loop->index, loop->last)
-                          : register_pressure(survey, plan->first, plan->end - 1);
-    float carried = loop ? carried_registers(survey, loop) : 0;
-    unsigned parts = plan->size > LONGEST_WIDE_REGION || (!loop && is_long(survey->kernel)) ? 1
-                     : carried > 0 && !survey->is_ragged && needs_only_vectors(survey, loop)
-                         ? MOST_GANG_PARTS
-                         : 4;
-    if (parts > 2 && loop && is_bound_by_divider(survey, loop)) parts = 2;
+    float pressure = loop ? register_pressure(survey->kernel, loop->index, loop->last)
+                          : register_pressure(survey->kernel, plan->first, plan->end - 1);
+    float carried = loop ? carried_registers(survey->kernel, loop) : 0;
+    unsigned parts =
+        plan->size > LONGEST_WIDE_REGION || (!loop && is_long(survey->kernel)) ? 1
+        : carried > 0 && !survey->is_ragged && needs_only_vectors(survey->kernel, loop, plan->lanes)
+            ? MOST_GANG_PARTS
+            : 4;
+    // The divider takes one vector at a time, so more parts only crowd the instructions that could
+    // overlap it.
+    if (parts > 2 && survey->divider.is_bottleneck) parts = 2;
     float roomy = has_avx512 ? 30 : 16;
     while (parts > 1 && ((float)parts * carried > roomy ||
                          (float)parts * pressure > roomy * (parts > 4   ? 1
@@ -304,6 +216,9 @@ struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first,
     struct region_survey survey = {kernel, &plan, 1, .most = ABI_MAX_GANG};
     survey.busy = count_busy_threads(&survey);
     survey_blocks(&survey);
+    if (survey.hottest)
+        survey.divider = divider_demand_of(kernel, survey.hottest->index, survey.hottest->last);
+    plan.spares_divider = survey.divider.is_worth_sparing;
     plan.threads = choose_threads(&survey);
     bool is_alone =
         survey.busy == 1 || survey.scalar_cycles * (float)min_u64(survey.busy, plan.lanes) <

@@ -21,7 +21,7 @@ static bool build(LLVMContextRef context, const struct ptx_instruction *instruct
                               LLVMModuleCreateWithNameInContext("", context),
                               LLVMCreateBuilderInContext(context),
                               {.f16c = true},
-                              8};
+                              .width = 8};
     LLVMTypeRef types[8];
     LLVMValueRef sources[8], results[8];
     for (uint32_t i = 0; i < instruction->source_count; i++)

@@ -1,0 +1,102 @@
+// Estimates what a gang's code asks of the processor's registers and of its divider.
+#include "jit/fast/gang.h"
+
+#include <math.h>
+
+static float registers_of(const struct fast_kernel *kernel, const struct ssa_value *value) {
+    if (!value->definition || ssa_is(value->definition, PTX_OP_LOCATE) ||
+        !facts_vary(facts_of(&kernel->likely, value)))
+        return 0;
+    return value->bits == 64                                         ? 2
+           : value->bits == 1 && kernel->emitter->vectors.cpu.avx512 ? 0.25F
+                                                                     : 1;
+}
+
+// What is only read there can as well be read from the stack.
+float register_pressure(const struct fast_kernel *kernel, uint32_t first, uint32_t last) {
+    struct arena scratch = {0};
+    struct bitset live = bitset_create(&scratch, kernel->function->value_count);
+    float held = 0, sum = 0, weights = 1e-6F;
+    for (uint32_t b = last + 1; b-- > first;) {
+        const struct ssa_block *block = kernel->function->blocks.items[b];
+        struct ssa_instruction_list list = {0};
+        FOR_EACH_INSTRUCTION (instruction, block) LIST_PUSH(&scratch, &list, instruction);
+        for (unsigned s = 0; s < block->successor_count; s++)
+            FOR_EACH_INSTRUCTION (phi, block->successors[s])
+                if (ssa_is(phi, PTX_OP_PHI)) {
+                    struct ssa_instruction *edge = ARENA_NEW(&scratch, struct ssa_instruction, 1);
+                    *edge = (struct ssa_instruction){
+                        .sources =
+                            phi->sources + ssa_predecessor_index(block->successors[s], block),
+                        .source_count = 1};
+                    LIST_PUSH(&scratch, &list, edge);
+                }
+        for (size_t at = list.count; at-- > 0;) {
+            const struct ssa_instruction *instruction = list.items[at];
+            for (uint32_t i = 0; i < instruction->result_count; i++)
+                if (instruction->results[i] && bitset_has(live, instruction->results[i]->id))
+                    held -= registers_of(kernel, instruction->results[i]);
+            for (uint32_t i = 0; !ssa_is(instruction, PTX_OP_PHI) && i < instruction->source_count;
+                 i++) {
+                const struct ssa_value *source = instruction->sources[i];
+                if (bitset_has(live, source->id) || !source->definition) continue;
+                bitset_add(live, source->id);
+                held += registers_of(kernel, source) *
+                        (source->definition->block->index < first ? 0.5F : 1);
+            }
+            float weight = instruction->block && !ssa_is(instruction, PTX_OP_PHI)
+                               ? kernel->frequencies[b].thread
+                               : 0;
+            sum += weight * held;
+            weights += weight;
+        }
+    }
+    arena_release(&scratch);
+    return sum / weights;
+}
+
+float carried_registers(const struct fast_kernel *kernel, const struct ssa_block *header) {
+    float carried = 0;
+    FOR_EACH_INSTRUCTION (phi, header)
+        if (ssa_is(phi, PTX_OP_PHI)) carried += registers_of(kernel, phi->results[0]);
+    return carried;
+}
+
+bool needs_only_vectors(const struct fast_kernel *kernel, const struct ssa_block *header,
+                        unsigned lanes) {
+    for (uint32_t b = header->index; b <= header->last; b++)
+        FOR_EACH_INSTRUCTION (instruction, kernel->function->blocks.items[b]) {
+            const struct ssa_value *result = ssa_result(instruction);
+            if (!result) continue;
+            const struct value_facts *facts = facts_of(&kernel->likely, result);
+            if (facts_vary(facts) ? result->bits == 1 : facts->span < 2 * lanes && !facts->repeats)
+                return false;
+        }
+    return true;
+}
+
+// In the time of one instruction on floats, as measured on Ice Lake.
+struct divider_demand divider_demand_of(const struct fast_kernel *kernel, uint32_t first,
+                                        uint32_t last) {
+    static const float division[] = {21, 64}, root[] = {25, 104}, multiplied_root[] = {26, 60};
+    float divisions = 0, roots = 0, multiplied_roots = 0, others = 0;
+    for (uint32_t b = first; b <= last; b++)
+        FOR_EACH_INSTRUCTION (instruction, kernel->function->blocks.items[b]) {
+            const struct ssa_value *result = ssa_result(instruction);
+            if (!result || !facts_vary(facts_of(&kernel->likely, result))) continue;
+            float runs = kernel->frequencies[b].gang;
+            enum ptx_opcode opcode = instruction->form.opcode;
+            bool is_wide = result->bits == 64;
+            others += is_wide ? 2 * runs : runs;
+            if (!ptx_type_is_float(instruction->form.types[0])) continue;
+            if (opcode == PTX_OP_DIV || opcode == PTX_OP_RCP || opcode == PTX_OP_RSQRT)
+                divisions += runs * division[is_wide];
+            if (opcode != PTX_OP_SQRT && opcode != PTX_OP_RSQRT) continue;
+            roots += runs * root[is_wide];
+            multiplied_roots += runs * multiplied_root[is_wide];
+        }
+    return (struct divider_demand){divisions + roots > others,
+                                   kernel->emitter->vectors.cpu.has_slow_roots &&
+                                       1.2F * fmaxf(divisions, others + multiplied_roots) <
+                                           divisions + roots};
+}
