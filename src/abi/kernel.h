@@ -39,7 +39,8 @@ struct abi_variant {
     uint32_t block[3]; // zeros unless the tier is fast
     // Otherwise the fast tier may take it that no memory is registered, that global memory in use
     // is under ABI_NEAR_RANGE_BYTES, and that a thread's index in the grid fits an int.
-    uint32_t is_careful;
+    uint16_t is_careful;
+    uint16_t may_alias; // otherwise, that each argument points into an allocation of its own
 };
 
 // What kinds of work one run of a source line's share of a basic block does in each lane.
@@ -86,8 +87,9 @@ struct abi_kernel {
     uint32_t dynamic_shared_address;
     uint32_t frame_bytes, zeroed_frame_bytes; // fast tier: see struct abi_block
     uint32_t output_bytes; // fast tier: what a thread may store around the cache, in one turn
-    // Fast tier, by 8-byte word: late sums may wait only if these point into separate allocations.
-    uint32_t summed_arguments, other_arguments;
+    // Fast tier, by 8-byte word: the code serves only if none of the first set points into the same
+    // allocation as another of the second.
+    uint32_t written_arguments, other_arguments;
     uint8_t indices_read; // bits 0 to 2: threadIdx.x, y and z; bits 3 to 5: blockIdx
     bool flushes;         // needs the CPU to flush subnormal sources and results to zero
     bool is_careful, merges_blocks;

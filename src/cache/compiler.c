@@ -25,6 +25,7 @@ static void add_variant(struct command_line *line, const struct abi_variant *var
     add_word(line, abi_tier_name(variant->tier));
     if (!abi_tier_is_fast(variant->tier)) return;
     if (variant->is_careful) add_word(line, "--careful");
+    if (variant->may_alias) add_word(line, "--may-alias");
     add_word(line, "--block");
     add_word(line, arena_format(&line->arena, "%u,%u,%u", variant->block[0], variant->block[1],
                                 variant->block[2]));

@@ -1,22 +1,5 @@
 #include "engine/late_sums.h"
 
-#include "engine/memory.h"
-
-static const struct allocation *allocation_at(const struct launch *launch, unsigned word) {
-    uint64_t address;
-    memcpy(&address, (const char *)launch->arguments + word * sizeof address, sizeof address);
-    return memory_find(launch->memory, address);
-}
-
-bool late_sums_are_unseen(const struct launch *launch, const struct abi_kernel *kernel) {
-    for (uint32_t sums = kernel->summed_arguments; sums; sums &= sums - 1) {
-        const struct allocation *summed = allocation_at(launch, __builtin_ctz(sums));
-        for (uint32_t others = kernel->other_arguments; others; others &= others - 1)
-            if (!summed || allocation_at(launch, __builtin_ctz(others)) == summed) return false;
-    }
-    return true;
-}
-
 enum { BUCKETS = 4096, ENTRIES_AHEAD = 24, LONG_RUN = 16 };
 
 // Neighbouring words get neighbouring buckets, so that each cache line is fetched once.

@@ -3,7 +3,6 @@
 
 #include "abi/state.h"
 #include "engine/instructions/half.h"
-#include "engine/launch.h"
 
 #include <float.h>
 #include <math.h>
@@ -31,7 +30,5 @@ static inline uint64_t add_doubles(uint64_t a, uint64_t b) {
     return a;
 }
 
-// Whether no other argument of the launch leads to what the kernel sums into.
-bool late_sums_are_unseen(const struct launch *launch, const struct abi_kernel *kernel);
 void late_sums_replay(struct abi_block *block); // empties the log
 void late_sums_flush(struct abi_block *block);  // and the table too

@@ -62,7 +62,8 @@ static bool compile_fast(struct emitter *emitter, const struct jit_request *requ
                                     .is_careful = variant->is_careful};
     kernel_structure(emitter->kernel);
     struct ssa_unit unit = {ssa_from_flat(emitter->kernel, geometry),
-                            .may_merge = variant->tier == ABI_TIER_MERGING};
+                            .may_merge = variant->tier == ABI_TIER_MERGING,
+                            .may_alias = variant->may_alias};
     bool stops_at_once = request->after && strcmp(request->after, "build") == 0;
     bool done = check_pass(unit.function, "build", emitter->error) &&
                 (stops_at_once || jit_run_passes(&unit, NULL, request->after, emitter->error));

@@ -48,11 +48,15 @@ static bool read_block(const char *word, uint32_t block[3]) {
 }
 
 static bool read_request(int count, char **words, struct request *request) {
-    static const struct option options[] = {
-        {"kernel", required_argument, NULL, 'k'}, {"tier", required_argument, NULL, 'f'},
-        {"block", required_argument, NULL, 'b'},  {"emit", required_argument, NULL, 'e'},
-        {"after", required_argument, NULL, 'a'},  {"pass", required_argument, NULL, 'p'},
-        {"careful", no_argument, NULL, 'c'},      {0}};
+    static const struct option options[] = {{"kernel", required_argument, NULL, 'k'},
+                                            {"tier", required_argument, NULL, 'f'},
+                                            {"block", required_argument, NULL, 'b'},
+                                            {"emit", required_argument, NULL, 'e'},
+                                            {"after", required_argument, NULL, 'a'},
+                                            {"pass", required_argument, NULL, 'p'},
+                                            {"careful", no_argument, NULL, 'c'},
+                                            {"may-alias", no_argument, NULL, 'm'},
+                                            {0}};
 
     unsigned tier = ABI_TIER_GENERAL, output = JIT_OBJECT;
     for (int option; (option = getopt_long(count, words, "", options, NULL)) != -1;) {
@@ -60,6 +64,7 @@ static bool read_request(int count, char **words, struct request *request) {
         if (option == 'a') request->job.after = optarg;
         if (option == 'p') request->pass = optarg;
         request->job.variant.is_careful |= option == 'c';
+        request->job.variant.may_alias |= option == 'm';
         if (option == '?' || (option == 'b' && !read_block(optarg, request->job.variant.block)) ||
             (option == 'f' && !choose(optarg, tier_name, &tier)) ||
             (option == 'e' && !choose(optarg, output_name, &output)))

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     // Waking another thread costs about as much as this many instructions of a warp.
@@ -42,7 +43,31 @@ struct abi_variant launch_variant(const struct launch *launch, enum abi_tier tie
     bool needs_care = memory_has_registered(launch->memory) ||
                       memory_range(launch->memory).length > ABI_NEAR_RANGE_BYTES ||
                       launch->grid[0] > (INT32_MAX - ABI_MAX_THREADS) / block[0];
-    return (struct abi_variant){tier, {block[0], block[1], block[2]}, needs_care};
+    return (struct abi_variant){tier, {block[0], block[1], block[2]}, .is_careful = needs_care};
+}
+
+// A pointer that was set back from its array's start lies in what comes before that.
+static struct abi_span reach_of_argument(const struct launch *launch, unsigned word) {
+    uint64_t address;
+    memcpy(&address, (const char *)launch->arguments + word * sizeof address, sizeof address);
+    const struct allocation *allocation = memory_find(launch->memory, address);
+    if (!allocation) return (struct abi_span){0, address ? UINT64_MAX : 0};
+    uint64_t past = address - allocation->address;
+    return (struct abi_span){allocation->address,
+                             max_u64(allocation->size, past ? past + ABI_RANGE_SLACK : 0)};
+}
+
+static bool arguments_are_separate(const struct launch *launch, const struct abi_kernel *kernel) {
+    struct abi_span reaches[32];
+    for (uint32_t all = kernel->written_arguments | kernel->other_arguments; all; all &= all - 1)
+        reaches[__builtin_ctz(all)] = reach_of_argument(launch, __builtin_ctz(all));
+    for (uint32_t written = kernel->written_arguments; written; written &= written - 1)
+        for (uint32_t others = kernel->other_arguments & ~(written & -written); others;
+             others &= others - 1) {
+            struct abi_span a = reaches[__builtin_ctz(written)], b = reaches[__builtin_ctz(others)];
+            if (a.start - b.start < b.length || b.start - a.start < a.length) return false;
+        }
+    return true;
 }
 
 static const struct compiled_kernel *compile(const struct launch *launch, enum abi_tier tier,
@@ -50,6 +75,8 @@ static const struct compiled_kernel *compile(const struct launch *launch, enum a
     struct abi_variant variant = launch_variant(launch, tier);
     const struct compiled_kernel *kernel =
         cache_get(launch->source, launch->kernel, &variant, error);
+    variant.may_alias = kernel && !arguments_are_separate(launch, kernel->description);
+    if (variant.may_alias) kernel = cache_get(launch->source, launch->kernel, &variant, error);
     return kernel && plan_sites(kernel, launch->kernel, error) ? kernel : NULL;
 }
 
@@ -74,23 +101,25 @@ void job_consider_fast_tier(struct job *job) {
     job->faster = job_compile(job, ABI_TIER_FAST, &error);
 }
 
-static enum abi_tier starting_tier(struct workers *workers, const struct launch *launch) {
-    return launch->observer
-               ? launch->observer->tier
-               : tier_policy_choose(workers_tier_policy(workers), launch,
-                                    !launch->only_blocks && launch_cluster_blocks(launch) == 1);
-}
-
-static bool may_do_without(struct workers *workers, enum abi_tier tier) {
-    return abi_tier_is_fast(tier) && workers_tier_policy(workers)->choice != TIERS_FAST;
+// Sets the job's tier and kernel. Returns whether that is the tier that it should have had.
+static bool choose_code(struct job *job, struct error *error) {
+    const struct launch *launch = job->launch;
+    struct tier_policy *policy = workers_tier_policy(job->workers);
+    job->tier = launch->observer ? launch->observer->tier
+                                 : tier_policy_choose(policy, launch,
+                                                      !launch->only_blocks &&
+                                                          launch_cluster_blocks(launch) == 1);
+    job->kernel = job_compile(job, job->tier, error);
+    if (job->kernel || !abi_tier_is_fast(job->tier) || policy->choice == TIERS_FAST) return true;
+    job->kernel = job_compile(job, job->tier = ABI_TIER_GENERAL, error);
+    return false;
 }
 
 const struct abi_kernel *launch_prepare(struct workers *workers, const struct launch *launch,
                                         struct error *error) {
-    enum abi_tier tier = starting_tier(workers, launch);
-    const struct compiled_kernel *kernel = compile(launch, tier, error);
-    if (!kernel && may_do_without(workers, tier)) kernel = compile(launch, ABI_TIER_GENERAL, error);
-    return kernel ? kernel->description : NULL;
+    struct job job = {.launch = launch, .workers = workers};
+    choose_code(&job, error);
+    return job.kernel ? job.kernel->description : NULL;
 }
 
 static unsigned threads_worth_using(const struct job *job) {
@@ -157,7 +186,6 @@ enum launch_outcome launch_run(struct workers *workers, const struct launch *lau
         .launch = launch,
         .workers = workers,
         .number = workers_number_launch(workers),
-        .tier = starting_tier(workers, launch),
         .block_count = launch_block_count(launch),
         .block_threads = launch->block[0] * launch->block[1] * launch->block[2],
         .cluster_blocks = launch_cluster_blocks(launch),
@@ -166,9 +194,7 @@ enum launch_outcome launch_run(struct workers *workers, const struct launch *lau
         .failed_block = UINT64_MAX,
     };
     struct error error;
-    job.kernel = job_compile(&job, job.tier, &error);
-    bool lacks_fast_tier = !job.kernel && may_do_without(workers, job.tier);
-    if (lacks_fast_tier) job.kernel = job_compile(&job, job.tier = ABI_TIER_GENERAL, &error);
+    bool lacks_fast_tier = !choose_code(&job, &error);
     if (!job.kernel) {
         *fault = (struct launch_fault){.error = error};
         return LAUNCH_UNSUPPORTED;

@@ -1,7 +1,8 @@
-// Estimates what a gang's code asks of the processor's registers and of its divider.
+// Estimates what a gang's code asks of the processor's registers, divider and prefetcher.
 #include "jit/fast/gang.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static float registers_of(const struct fast_kernel *kernel, const struct ssa_value *value) {
     if (!value->definition || ssa_is(value->definition, PTX_OP_LOCATE) ||
@@ -99,4 +100,40 @@ struct divider_demand divider_demand_of(const struct fast_kernel *kernel, uint32
                                    kernel->emitter->vectors.cpu.has_slow_roots &&
                                        1.2F * fmaxf(divisions, others + multiplied_roots) <
                                            divisions + roots};
+}
+
+static bool is_counter(const struct ssa_value *value, const struct ssa_block *header) {
+    const struct ssa_instruction *phi = value->definition;
+    if (!ssa_is(phi, PTX_OP_PHI) || phi->block != header) return false;
+    const struct ssa_instruction *step = phi->sources[1]->definition;
+    return ssa_is(step, PTX_OP_ADD) && step->sources[0] == value &&
+           ssa_is_constant(step->sources[1]);
+}
+
+static bool follows_counter(const struct ssa_value *value, const struct ssa_block *header) {
+    const struct ssa_instruction *sum = value->definition;
+    return is_counter(value, header) ||
+           (ssa_is(sum, PTX_OP_ADD) &&
+            (is_counter(sum->sources[0], header) || is_counter(sum->sources[1], header)));
+}
+
+bool walks_row(const struct ssa_instruction *locate) {
+    const struct ssa_block *header = locate->block->loop;
+    return header && !window_of(locate->form.space) &&
+           (follows_counter(locate->sources[1], header) ||
+            follows_counter(locate->sources[2], header));
+}
+
+unsigned rows_of_each_thread(const struct fast_kernel *kernel, const struct ssa_block *header) {
+    unsigned rows = 0;
+    for (uint32_t b = header->index; b <= header->last; b++)
+        FOR_EACH_INSTRUCTION (locate, kernel->function->blocks.items[b]) {
+            if (!ssa_is(locate, PTX_OP_LOCATE) || kernel->frequencies[b].is_cold ||
+                !walks_row(locate))
+                continue;
+            const struct value_facts *facts = facts_of(&kernel->likely, locate->results[0]);
+            rows += facts_vary(facts) ? !(fabsf(facts->slope) < HOST_LINE_BYTES)
+                                      : llabs(facts->stride) >= 4 * HOST_LINE_BYTES;
+        }
+    return rows;
 }

@@ -147,8 +147,8 @@ bool emit_fast_tier(struct emitter *emitter, const struct ssa_unit *unit) {
     kernel.frequencies = frequencies_estimate(function, &kernel.likely);
     frame_lay_out(&kernel);
     emitter->summary.is_careful = function->geometry.is_careful;
-    emitter->summary.summed_arguments = unit->summed_arguments;
-    emitter->summary.other_arguments = unit->other_arguments;
+    emitter->summary.written_arguments = unit->separate.written;
+    emitter->summary.other_arguments = unit->separate.others;
     emitter->summary.merges_blocks = function->geometry.is_merged;
     emitter->summary.merged_axis = (uint8_t)function->geometry.along;
     struct region_call *calls = ARENA_NEW(arena, struct region_call, function->region_count);

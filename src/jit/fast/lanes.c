@@ -20,7 +20,7 @@ LLVMValueRef gang_spilled(const struct gang *gang, unsigned index, LLVMValueRef 
                           unsigned bits) {
     struct emitter *emitter = gang->emitter;
     unsigned each = (unsigned)divide_up(gang->threads, WARP_SIZE);
-    emitter_reserve_operands(emitter, (index + 1) * each);
+    emitter_reserve_operands(emitter, (index + (unsigned)divide_up(bits, 64)) * each);
     return ir_index(
         emitter,
         ir_at(emitter, emitter->operands, (int64_t)(index * each * sizeof(union abi_lanes))),

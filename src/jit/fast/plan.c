@@ -6,6 +6,8 @@
 
 enum { LONGEST_COPIED_REGION = 700, LONGEST_WIDE_REGION = 1500, MOST_BLOCKS_OF_SHORT_KERNEL = 384 };
 
+enum { MOST_PREFETCHED_ROWS = 32 }; // that the processor follows at once
+
 struct region_survey {
     struct fast_kernel *kernel;
     struct region_plan *plan;
@@ -173,6 +175,8 @@ static unsigned choose_threads(const struct region_survey *survey) {
     // The divider takes one vector at a time, so more parts only crowd the instructions that could
     // overlap it.
     if (parts > 2 && survey->divider.is_bottleneck) parts = 2;
+    unsigned rows = loop ? rows_of_each_thread(survey->kernel, loop) : 0;
+    while (parts > 1 && parts * plan->lanes * rows > MOST_PREFETCHED_ROWS) parts /= 2;
     float roomy = has_avx512 ? 30 : 16;
     while (parts > 1 && ((float)parts * carried > roomy ||
                          (float)parts * pressure > roomy * (parts > 4   ? 1

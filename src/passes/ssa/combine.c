@@ -21,31 +21,42 @@ static bool is_field(const struct ssa_instruction *access) {
            !form_is_strong(&access->form);
 }
 
-static bool may_overlap(const struct ssa_instruction *a, const struct ssa_instruction *b) {
-    if (ptx_class_of(&b->form) != PTX_CLASS_MEMORY)
-        return ptx_class_of(&b->form) != PTX_CLASS_PURE && !ssa_is(b, PTX_OP_LOCATE);
-    if (ssa_is(a, PTX_OP_LD) ? ssa_is(b, PTX_OP_LD) || !ssa_loads_mutable(a)
-                             : ssa_is(b, PTX_OP_LD) && !ssa_loads_mutable(b))
-        return form_is_strong(&b->form);
-    return a->form.space == b->form.space || b->form.space == PTX_GENERIC;
+// A load moves up past all that lie between, and a store makes the earlier ones move down.
+static bool can_join(struct overlap_query *query, const struct ssa_instruction_list *list,
+                     const struct field_run *run, size_t place) {
+    const struct ssa_instruction *field = list->items[place];
+    for (size_t i = run->places[MOST_FIELDS]; ssa_is(field, PTX_OP_LD) && i < place; i++)
+        if (list->items[i] && ssa_may_conflict(query, field, list->items[i])) return false;
+    return true;
 }
 
-static void find_run(const struct ssa_instruction_list *list, size_t first, struct field_run *run) {
+static bool stops_stores(struct overlap_query *query, const struct field_run *run,
+                         const struct ssa_instruction *other) {
+    for (unsigned i = 0; i < WINDOW; i++)
+        if (run->fields[i] && ssa_may_conflict(query, run->fields[i], other)) return true;
+    return false;
+}
+
+static void find_run(struct overlap_query *query, const struct ssa_instruction_list *list,
+                     size_t first, struct field_run *run) {
     const struct ssa_instruction *access = list->items[first];
     int64_t bytes = element_bytes(access);
+    struct overlap_query so_far = *query;
+    run->places[MOST_FIELDS] = first;
     for (size_t i = first; i < list->count && i < first + FURTHEST; i++) {
         struct ssa_instruction *other = list->items[i];
-        if (!other) continue;
+        if (!other || ptx_class_of(&other->form) == PTX_CLASS_PURE) continue;
         int64_t distance = other->number - access->number, place = distance / bytes + MOST_FIELDS;
         bool joins = ssa_is(other, access->form.opcode) && is_field(other) &&
                      other->sources[0] == access->sources[0] && element_bytes(other) == bytes &&
                      distance % bytes == 0 && place >= 0 && place < WINDOW && !run->fields[place];
-        if (joins) {
-            run->fields[place] = other;
-            run->places[place] = i;
-        } else if (may_overlap(access, other)) {
+        if (joins ? !can_join(&so_far, list, run, i)
+                  : ssa_is(access, PTX_OP_ST) && stops_stores(&so_far, run, other))
             return;
-        }
+        if (!joins) continue;
+        run->fields[place] = other;
+        run->places[place] = i;
+        *query = so_far;
     }
 }
 
@@ -72,18 +83,20 @@ static void combine_run(struct ssa_function *function, struct ssa_instruction_li
     list->items[place] = combined;
 }
 
-// Stores of different threads must not overlap, since their order would change.
-static void combine_from(struct ssa_function *function, const struct value_analysis *sure,
-                         const struct value_analysis *likely, struct ssa_instruction_list *list,
-                         size_t first) {
+// Where a stride makes different threads' stores overlap, their order must stay.
+static void combine_from(struct overlap_query query, const struct value_analysis *likely,
+                         struct ssa_instruction_list *list, size_t first) {
     const struct ssa_instruction *access = list->items[first];
     bool loads = ssa_is(access, PTX_OP_LD);
-    const struct value_facts *address = facts_of(loads ? likely : sure, access->sources[0]);
-    int64_t room =
-        loads && facts_vary(address) ? MOST_FIELDS : address->stride / element_bytes(access);
+    bool is_scattered = facts_vary(facts_of(likely, access->sources[0]));
+    const struct value_facts *address =
+        facts_of(loads ? likely : query.analysis, access->sources[0]);
+    int64_t room = is_scattered && (loads || access->form.space == PTX_GLOBAL)
+                       ? MOST_FIELDS
+                       : address->stride / element_bytes(access);
     if (room < 2) return;
     struct field_run run = {0};
-    find_run(list, first, &run);
+    find_run(&query, list, first, &run);
     unsigned low = MOST_FIELDS, high = MOST_FIELDS,
              most = (unsigned)min_u64((uint64_t)room, MOST_FIELDS);
     for (unsigned i = 0; !loads && i < WINDOW; i++)
@@ -94,7 +107,9 @@ static void combine_from(struct ssa_function *function, const struct value_analy
     for (low = high = MOST_FIELDS;
          high - low + 1 < most && (run.fields[high + 1] || run.fields[low - 1]);)
         run.fields[high + 1] ? high++ : low--;
-    if (high > low) combine_run(function, list, &run, low, high - low + 1);
+    if (high == low) return;
+    ssa_rely_on(&query);
+    combine_run(query.unit->function, list, &run, low, high - low + 1);
 }
 
 void ssa_combine_accesses(struct ssa_unit *unit) {
@@ -105,7 +120,7 @@ void ssa_combine_accesses(struct ssa_unit *unit) {
         struct ssa_instruction_list old = ssa_take_instructions(block);
         for (size_t i = 0; i < old.count; i++) {
             if (old.items[i] && is_field(old.items[i]))
-                combine_from(function, &sure, &likely, &old, i);
+                combine_from((struct overlap_query){unit, .analysis = &sure}, &likely, &old, i);
             if (old.items[i])
                 ssa_append(&(struct ssa_builder){function, .block = block}, old.items[i]);
         }

@@ -9,6 +9,7 @@ const struct ssa_pass ssa_passes[] = {
     {"simplify-again", ssa_simplify},
     {"split", ssa_split_regions}, // before any two accesses share a `locate`
     {"locate", ssa_locate_accesses},
+    {"promote", ssa_promote_places},
     {"combine", ssa_combine_accesses},
     {"unobserved", ssa_mark_unobserved},
     {"regions", ssa_part_regions},

@@ -184,6 +184,17 @@ static struct ssa_value *simplify_instruction(const struct ssa_simplifier *simpl
     return simpler ? simpler : simplify_by_ranges(simplifier, instruction);
 }
 
+// Arithmetic cannot tell one NaN from another, even one that was on its way through memory.
+static void skip_quieting(const struct ssa_instruction *instruction) {
+    if (instruction->form.types[0] != PTX_F32 || instruction->marks ||
+        (!ssa_is(instruction, PTX_OP_ADD) && !ssa_is(instruction, PTX_OP_SUB) &&
+         !ssa_is(instruction, PTX_OP_MUL) && !ssa_is(instruction, PTX_OP_FMA)))
+        return;
+    for (uint32_t i = 0; i < instruction->source_count; i++)
+        if (ssa_is(instruction->sources[i]->definition, PTX_OP_QUIET))
+            instruction->sources[i] = instruction->sources[i]->definition->sources[0];
+}
+
 // Arithmetic from another region would have to wait in memory, so it is done again.
 static struct ssa_value *find_earlier(struct ssa_simplifier *simplifier,
                                       struct ssa_instruction *instruction) {
@@ -221,6 +232,7 @@ static void simplify_block(struct ssa_simplifier *simplifier, struct ssa_block *
         simplifier->builder.position = instruction->position;
         for (uint32_t i = 0; i < instruction->source_count; i++)
             instruction->sources[i] = simplest(simplifier, instruction->sources[i]);
+        skip_quieting(instruction);
         struct ssa_value *result = ssa_result(instruction);
         if (result) result->replacement = simplify_instruction(simplifier, instruction);
         if (result && !result->replacement)

@@ -70,14 +70,6 @@ static const struct pointer_origin *argument_of(const struct value_analysis *ana
     return origin->kind == FROM_ARGUMENT && origin->index <= UINT16_MAX ? origin : NULL;
 }
 
-// Such stores keep no order, so nothing may tell another thread that they are done.
-// Zero if that argument has no bit.
-static uint32_t argument_bit(const struct value_analysis *analysis,
-                             const struct ssa_instruction *access) {
-    const struct pointer_origin *origin = argument_of(analysis, access);
-    return origin && origin->index % 8 == 0 && origin->index / 8 < 32 ? 1U << origin->index / 8 : 0;
-}
-
 // All or none, so that a thread's sums to one place keep their order.
 static void mark_blind_sums(struct ssa_unit *unit, const struct value_analysis *analysis) {
     uint32_t summed = 0, others = 0;
@@ -88,7 +80,7 @@ static void mark_blind_sums(struct ssa_unit *unit, const struct value_analysis *
             if (ptx_class_of(&instruction->form) != PTX_CLASS_MEMORY ||
                 (!is_sum && is_blind_to_sums(instruction)))
                 continue;
-            uint32_t bit = argument_bit(analysis, instruction);
+            uint32_t bit = ssa_argument_bit(unit, analysis, instruction);
             if (!bit) return;
             *(is_sum ? &summed : &others) |= bit;
         }
@@ -100,10 +92,10 @@ static void mark_blind_sums(struct ssa_unit *unit, const struct value_analysis *
                 form_add_modifier(&sum->form, PTX_MOD_WAIT);
                 is_needed = true;
             }
-    unit->summed_arguments = is_needed ? summed : 0;
-    unit->other_arguments = others;
+    if (is_needed) ssa_rely_on(&(struct overlap_query){unit, .relied = {summed, others}});
 }
 
+// Such stores keep no order, so nothing may tell another thread that they are done.
 static void mark_outputs(struct ssa_function *function, const struct value_analysis *analysis) {
     struct bitset read = bitset_create(&function->arena, UINT16_MAX + 1);
     FOR_EACH_BLOCK (block, function)

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 static const struct abi_variant general = {.tier = ABI_TIER_GENERAL};
-static const struct abi_variant fast = {ABI_TIER_FAST, {16, 8, 1}, false};
+static const struct abi_variant fast = {ABI_TIER_FAST, {16, 8, 1}, .is_careful = false};
 
 struct fixture {
     struct arena arena;
@@ -95,7 +95,7 @@ static void keys_on_all_that_affects_the_code(void **state) {
     assert_null(cache_peek(fixture->source, "sub", &fast));
     assert_null(cache_peek(fixture->source, "add", &general));
     assert_null(cache_peek(fixture->source, "add",
-                           &(struct abi_variant){ABI_TIER_FAST, {8, 16, 1}, false}));
+                           &(struct abi_variant){ABI_TIER_FAST, {8, 16, 1}, .is_careful = false}));
     restart(fixture, "onet", "wo");
     assert_null(cache_peek(fixture->source, "add", &fast));
 

@@ -447,7 +447,7 @@ const struct gang_value *gang_locate(const struct gang *gang,
     place->offsets = offsets;
     if (span && !window_of(form->space) && !ptx_has(form, PTX_MOD_STREAMING))
         gang_prefetch(gang, place->start, offsets);
-    if (!window_of(form->space)) gang_prefetch_own_row(gang, place);
+    gang_prefetch_own_row(gang, place);
     struct gang_value *value = gang_value_create(gang, 64, 0, 0);
     value->place = place;
     return value;

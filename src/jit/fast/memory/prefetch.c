@@ -20,24 +20,12 @@ void gang_prefetch(const struct gang *gang, LLVMValueRef start, const struct gan
                         false);
 }
 
-static bool follows_counter(const struct ssa_value *value, const struct ssa_block *header) {
-    const struct ssa_instruction *sum = value->definition;
-    for (uint32_t i = 0; ssa_is(sum, PTX_OP_ADD) && i < sum->source_count; i++)
-        if (ssa_is(sum->sources[i]->definition, PTX_OP_PHI) &&
-            sum->sources[i]->definition->block == header)
-            return true;
-    return ssa_is(sum, PTX_OP_PHI) && sum->block == header;
-}
-
 // The next threads' rows follow this one's, and mispredicted exits keep the processor from
 // running ahead to them.
 void gang_prefetch_own_row(const struct gang *gang, const struct gang_place *place) {
     enum { BYTES_AHEAD = 2048 };
-    const struct ssa_instruction *locate = place->locate;
-    const struct ssa_block *header = locate->block->loop;
-    if (gang_is_scalar(gang) && header && ptx_has(&locate->form, PTX_MOD_LOAD) &&
-        (follows_counter(locate->sources[1], header) ||
-         follows_counter(locate->sources[2], header)))
+    if (gang_is_scalar(gang) && ptx_has(&place->locate->form, PTX_MOD_LOAD) &&
+        walks_row(place->locate))
         ir_prefetch(gang->emitter,
                     ir_at(gang->emitter,
                           ir_index(gang->emitter, place->start, place->offsets->bases[0]),

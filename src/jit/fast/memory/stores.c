@@ -14,29 +14,12 @@ struct storing {
     unsigned order;     // see abi_store_order
     unsigned run, step; // lanes that one vector store serves; elements from one to the next
     bool is_private;    // no other thread of the host writes this memory
+    bool is_laid_out;   // on the stack, `step` elements for each lane
 };
 
 static void store(const struct storing *storing, LLVMValueRef value, LLVMValueRef host) {
     LLVMSetVolatile(ir_store(storing->gang->emitter, value, host, 1),
                     form_is_strong(&storing->access->instruction->form));
-}
-
-static void store_lane(const struct gang *gang, LLVMValueRef lane, const void *context) {
-    const struct storing *storing = context;
-    LLVMValueRef offset = gang_spilled_lane(gang, 0, storing->offsets, lane);
-    for (unsigned i = 0; i < storing->access->count; i++)
-        store(storing, gang_spilled_lane(gang, 1 + i, storing->elements[i], lane),
-              access_host(gang, storing->access, offset, i));
-}
-
-static void store_by_lanes(struct storing storing) {
-    const struct gang *gang = storing.gang;
-    if (!gang_is_uniform(gang, storing.offsets))
-        storing.offsets = access_scattered(gang, storing.access);
-    gang_spill(gang, 0, storing.offsets);
-    for (unsigned i = 0; i < storing.access->count; i++)
-        gang_spill(gang, 1 + i, storing.elements[i]);
-    gang_for_each_lane(gang, storing.order, store_lane, &storing);
 }
 
 // Of a scatter's lanes, the last stays.
@@ -91,6 +74,41 @@ static LLVMValueRef lay_out_run(const struct storing *storing, unsigned first) {
     }
     return ir_shuffle(gang->emitter, ir_concatenate(gang->emitter, slices, padded), picks,
                       storing->run * storing->step);
+}
+
+static void store_lane(const struct gang *gang, LLVMValueRef lane, const void *context) {
+    const struct storing *storing = context;
+    const struct gang_access *access = storing->access;
+    LLVMValueRef offset = gang_spilled_lane(gang, 0, storing->offsets, lane);
+    if (storing->is_laid_out) {
+        LLVMValueRef whole =
+            ir_load(gang->emitter,
+                    LLVMVectorType(ir_integer(gang->emitter, 8 * access->bytes), access->count),
+                    gang_spilled(gang, 1, lane, 8 * access->bytes * storing->step), 1);
+        store(storing, whole, access_host(gang, access, offset, 0));
+        return;
+    }
+    for (unsigned i = 0; i < access->count; i++)
+        store(storing, gang_spilled_lane(gang, 1 + i, storing->elements[i], lane),
+              access_host(gang, access, offset, i));
+}
+
+// A lane's elements are put side by side first, so that one store takes them all.
+static void store_by_lanes(struct storing storing) {
+    const struct gang *gang = storing.gang;
+    unsigned count = storing.access->count;
+    if (!gang_is_uniform(gang, storing.offsets))
+        storing.offsets = access_scattered(gang, storing.access);
+    gang_spill(gang, 0, storing.offsets);
+    storing.is_laid_out = count > 1;
+    storing.run = gang->lanes;
+    for (storing.step = 1; storing.step < count;) storing.step *= 2;
+    if (count == 1) gang_spill(gang, 1, storing.elements[0]);
+    for (unsigned first = 0; count > 1 && first < gang->threads; first += gang->lanes)
+        store_for_narrow_loads(gang->emitter, lay_out_run(&storing, first),
+                               gang_spilled(gang, 1, ir_constant(gang->emitter, 64, first),
+                                            8 * storing.access->bytes * storing.step));
+    gang_for_each_lane(gang, storing.order, store_lane, &storing);
 }
 
 static void store_masked_run(const struct storing *storing, LLVMValueRef laid_out, unsigned first) {
@@ -226,7 +244,7 @@ void gang_store(const struct gang *gang, const struct gang_access *access,
                                 access->bytes * access->count)),
         (unsigned)min_u64(offsets->span, gang->lanes),
         (unsigned)llabs(offsets->stride) / access->bytes,
-        window_of(form->space) != 0};
+        .is_private = window_of(form->space) != 0};
     bool fits = storing.step >= access->count && storing.step * storing.run <= LONGEST_RUN;
     bool has_fast_masks = storing.is_private || gang->emitter->vectors.cpu.avx512;
     if (stores_one_value(&storing))
@@ -235,7 +253,7 @@ void gang_store(const struct gang *gang, const struct gang_access *access,
         store_dense(&storing);
     else if (fits && has_fast_masks && storing.step <= 4 * access->count)
         store_runs(&storing, MASKED);
-    else if (gang->emitter->vectors.cpu.avx512 && access->bytes >= 4 &&
+    else if (gang->emitter->vectors.cpu.avx512 && access->bytes >= 4 && access->count == 1 &&
              (!offsets->span || storing.step) && !form_is_strong(form))
         scatter(&storing);
     else

@@ -146,7 +146,9 @@ static void write_walk(struct generator *generator) {
         write_uniform(generator);
     else
         write_value(generator, 0);
-    printf(" * 37 + t.n) %% 100; j < end; j++) t.a += ");
+    printf(" * 37 + t.n) %% 100; j < end; j++) %s += ",
+           PICK(generator, "t.a", "t.a", "t.mine[0]", "t.other[0] ^= j, t.mine[0]",
+                "if (t.words[j] & 1) t.other[0]", "t.other[1]++, t.other[0]"));
     for (unsigned factor = 0; factor < 2; factor++) {
         printf("t.%s[(int)(", PICK(generator, "words", "words", "bytes()"));
         write_index(generator, 0);
@@ -178,8 +180,8 @@ static void write_statement(struct generator *generator, unsigned depth) {
         printf("%s;\n", PICK(generator, " % 2048", " % 2048", " & 31"));
         return;
     case 3:
-        printf("t.%s += ", PICK(generator, "local[t.a % 4]", "mine[0]", "mine[t.total]", "alias[0]",
-                                "alias_bytes()[t.b % 4]"));
+        printf("t.%s += ", PICK(generator, "local[t.a % 4]", "mine[0]", "mine[2 * t.total]",
+                                "alias[0]", "alias_bytes()[t.b % 4]", "other[0]", "other[1]"));
         break;
     case 8:
     case 9:

@@ -8,7 +8,7 @@
 #pragma nv_diag_suppress declared_but_not_referenced, set_but_not_used, unsigned_compare_with_zero
 
 enum Exchange { NOTHING, SHUFFLE, BALLOT, COUNT };
-enum { MAX_THREADS = 256, BLOCKS = 5, ROUNDS = 2, WORDS = 16384, OUTPUTS = 4, N = 11 };
+enum { MAX_THREADS = 256, BLOCKS = 5, ROUNDS = 2, WORDS = 16384, OUTPUTS = 6, N = 11 };
 
 __host__ __device__ inline unsigned clamp(int index, int last) {
     return index < 0 ? 0 : index > last ? last : index;
@@ -19,13 +19,15 @@ struct Thread {
     unsigned a, b, c, k;
     const unsigned *words, *before;
     unsigned *mine, *alias, *local; // the first two are equal, which the compiler cannot know
+    unsigned *other; // two words, through an argument that is sometimes that of `mine`
 
     __host__ __device__ Thread(uint3 at, dim3 size, unsigned block, unsigned n,
-                               const unsigned *words, unsigned *out, unsigned *local)
+                               const unsigned *words, unsigned *out, unsigned *spare,
+                               unsigned *local)
         : x(at.x), y(at.y), z(at.z), width(size.x), count(size.x * size.y * size.z),
           rank((z * size.y + y) * width + x), block(block), id(block * count + rank),
           total(BLOCKS * count), n(n), a(id), b(words[id]), c(n), k(x), words(words),
-          mine(out + id), alias(out + id + n - N), local(local) {}
+          mine(out + 2 * id), alias(out + 2 * id + n - N), local(local), other(spare + 2 * id) {}
     __host__ __device__ const uint8_t *bytes() const {
         return (const uint8_t *)words;
     }
@@ -40,8 +42,8 @@ struct Thread {
         return b % (lanes < 32 ? lanes : 32);
     }
     __host__ __device__ void finish() {
-        mine[2 * total] = a + 3 * b + 5 * c + 7 * k;
-        mine[3 * total] = local[0] + 3 * local[1] + 5 * local[2] + 7 * local[3];
+        mine[4 * total] = a + 3 * b + 5 * c + 7 * k;
+        mine[4 * total + 1] = local[0] + 3 * local[1] + 5 * local[2] + 7 * local[3];
     }
 };
 
@@ -69,10 +71,11 @@ inline void meet(std::vector<Thread> &threads, Exchange exchange, unsigned *slot
 }
 
 template <typename Kernel>
-__global__ void run_phases(const unsigned *words, unsigned *out, unsigned n, unsigned rounds) {
+__global__ void run_phases(const unsigned *words, unsigned *out, unsigned *spare, unsigned n,
+                           unsigned rounds) {
     __shared__ unsigned slots[MAX_THREADS];
     unsigned local[4] = {};
-    Thread t(threadIdx, blockDim, blockIdx.x, n, words, out, local);
+    Thread t(threadIdx, blockDim, blockIdx.x, n, words, out, spare, local);
     t.before = slots;
     meet(t, NOTHING, slots);
 #pragma unroll 1
@@ -87,13 +90,14 @@ __global__ void run_phases(const unsigned *words, unsigned *out, unsigned n, uns
     t.finish();
 }
 
-template <typename Kernel> void run_on_host(unsigned block, const unsigned *words, unsigned *out) {
+template <typename Kernel>
+void run_on_host(unsigned block, const unsigned *words, unsigned *out, unsigned *spare) {
     dim3 size = Kernel::block();
     unsigned slots[MAX_THREADS], locals[MAX_THREADS][4] = {};
     std::vector<Thread> threads;
     for (unsigned i = 0; i < size.x * size.y * size.z; i++) {
         uint3 at = {i % size.x, i / size.x % size.y, i / size.x / size.y};
-        threads.emplace_back(at, size, block, N, words, out, locals[i]);
+        threads.emplace_back(at, size, block, N, words, out, spare, locals[i]);
         threads[i].before = slots;
     }
     meet(threads, NOTHING, slots);
@@ -109,14 +113,18 @@ template <typename Kernel> void run_on_host(unsigned block, const unsigned *word
 }
 
 template <typename Kernel> void test_kernel(unsigned seed) {
-    std::vector<unsigned> expected(OUTPUTS * BLOCKS * MAX_THREADS);
+    std::vector<unsigned> expected(OUTPUTS * BLOCKS * MAX_THREADS), expected_spare(expected);
     unsigned *words = managed<unsigned>(WORDS), *out = managed<unsigned>(expected.size());
+    unsigned *spare = managed<unsigned>(expected.size());
+    bool aliases = seed % 3 == 0;
     for (unsigned i = 0; i < WORDS; i++) words[i] = scramble(seed * WORDS + i);
-    run_phases<Kernel><<<BLOCKS, Kernel::block()>>>(words, out, N, ROUNDS);
+    run_phases<Kernel><<<BLOCKS, Kernel::block()>>>(words, out, aliases ? out : spare, N, ROUNDS);
     FINISH_LAUNCHES();
     for (unsigned block = 0; block < BLOCKS; block++)
-        run_on_host<Kernel>(block, words, expected.data());
+        run_on_host<Kernel>(block, words, expected.data(),
+                            (aliases ? expected : expected_spare).data());
     int before = failures;
     EXPECT_EACH(i, expected.size(), out[i], expected[i]);
+    EXPECT_EACH(i, expected.size(), spare[i], expected_spare[i]);
     if (failures != before) printf("seed %u differs\n", seed);
 }

@@ -1,0 +1,80 @@
+// The fast tier takes arguments to be separate arrays, and must notice when they are not.
+// RUN: run-fast --threads 3 %s | FileCheck %s
+// RUN: HEDDLE_FORM=general heddle run %s | FileCheck %s
+// CHECK: all passed
+#include "testing.cuh"
+
+#include <vector>
+
+enum { THREADS = 96, COLUMNS = 22, WORDS = 2 * THREADS * COLUMNS + 128 };
+
+struct Sum {
+    __host__ __device__ static void run(const unsigned *in, unsigned *out, int i, int count) {
+        for (int j = 0; j < count; j++) out[i * COLUMNS + 3] += 3 * in[i * COLUMNS + j];
+    }
+};
+
+struct Copy {
+    __host__ __device__ static void run(const unsigned *in, unsigned *out, int i, int count) {
+        for (int j = 0; j < count - 1; j++) out[i * count + j] = 5 * in[i * count + j] + j;
+    }
+};
+
+// Threads leave at different turns, and some never store.
+struct Search {
+    __host__ __device__ static void run(const unsigned *in, unsigned *out, int i, int count) {
+        if (i % 3) out[i * COLUMNS] = 1;
+        for (int j = 0; j < count; j++) {
+            if (in[i * COLUMNS + j] % 9 == 0) return;
+            if (in[i * COLUMNS + j] % 2) out[i * COLUMNS] *= 7;
+            if (out[i * COLUMNS] % 11 == 0) break;
+        }
+        out[i * COLUMNS + 1]++;
+    }
+};
+
+template <typename Work> __global__ void work(const unsigned *in, unsigned *out, int count) {
+    Work::run(in, out, threadIdx.x, count);
+}
+
+// The output lies `distance` words past the input, in the same array.
+template <typename Work> static void test(int distance, bool is_separate) {
+    unsigned *in = managed<unsigned>(WORDS), *out = is_separate ? managed<unsigned>(WORDS) : in;
+    for (int i = 0; i < WORDS; i++) in[i] = out[i] = scramble(i);
+    std::vector<unsigned> source(in, in + WORDS), expected(source);
+    for (int i = 0; i < THREADS; i++)
+        Work::run((is_separate ? source : expected).data(), &expected[distance], i, COLUMNS);
+    work<Work><<<1, THREADS>>>(in, out + distance, COLUMNS);
+    FINISH_LAUNCHES();
+    EXPECT_EACH(i, WORDS, out[i], expected[i]);
+}
+
+template <typename Work> static void test_each_way() {
+    test<Work>(0, true);
+    test<Work>(0, false);
+    test<Work>(1, false);
+    test<Work>(THREADS * COLUMNS, false);
+}
+
+// As Fortran counts, `in` points before its array, and so perhaps into another.
+__global__ void count_from_one(const unsigned *in, unsigned *out, int count) {
+    for (int j = 1; j <= count; j++) out[0] += in[j];
+}
+
+static void test_pointer_set_back() {
+    enum { FULL = 1024 };
+    managed<unsigned>(FULL);
+    unsigned *array = managed<unsigned>(FULL);
+    for (int i = 0; i < FULL; i++) array[i] = 1;
+    count_from_one<<<1, 1>>>(array - 1, array + 4, 8);
+    FINISH_LAUNCHES();
+    EXPECT_EQUAL(array[4], 13, 4);
+}
+
+int main() {
+    test_each_way<Sum>();
+    test_each_way<Copy>();
+    test_each_way<Search>();
+    test_pointer_set_back();
+    return verdict();
+}
