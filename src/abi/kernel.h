@@ -102,6 +102,7 @@ struct abi_kernel {
     bool uses_atomic_results;        // or allocates, or waits at an mbarrier
     bool has_handled_sites;          // holds instructions of engine/instruction.h
     bool notes_exits, has_late_sums; // fast tier: see struct abi_block
+    bool has_direct_atomics;         // on global memory, other than late sums, as far as is known
     bool has_rivals;      // fast tier: some regions have a second body, which may be quicker
     bool strides_by_grid; // fast tier: gains when neighbouring blocks take turns
 };

@@ -80,7 +80,7 @@ struct abi_request {
     int32_t offsets[ABI_MAX_GANG]; // the answer, by thread
 };
 
-enum { ABI_LATE_SUMS = 1024, ABI_LOGGED_SUMS = 8192 };
+enum { ABI_LATE_SUMS = 1024, ABI_LOGGED_SUMS = 32768 };
 enum { ABI_SUM_F32, ABI_SUM_F64, ABI_SUM_U64, ABI_SUM_U32, ABI_SUM_KINDS = 3 };
 
 struct abi_logged_sum {
@@ -92,7 +92,9 @@ struct abi_logged_sum {
 // They are logged, since each addition of floats must round as it would have. Sums of 32-bit
 // integers first keep a total, at the entry that the low bits of their address give.
 struct abi_late_sums {
-    bool must_hurry; // none may wait, for the rest of this launch
+    // Set for the rest of a launch once sums are seen to go to many places. They then skip the
+    // totals; and the log too, if the kernel has direct atomics.
+    bool are_scattered;
     uint32_t logged;
     struct abi_logged_sum *log;
     uint32_t *places[ABI_LATE_SUMS];

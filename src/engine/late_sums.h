@@ -32,3 +32,7 @@ static inline uint64_t add_doubles(uint64_t a, uint64_t b) {
 
 void late_sums_replay(struct abi_block *block); // empties the log
 void late_sums_flush(struct abi_block *block);  // and the table too
+
+// Between these, a thread may make atomic updates of global memory by the processor's own.
+void direct_atomics_begin(void);
+void direct_atomics_end(void);

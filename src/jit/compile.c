@@ -80,6 +80,7 @@ static bool generate(const struct jit_target *target, struct kernel *kernel,
     struct emitter emitter = {.kernel = kernel, .tier = request->variant.tier, .error = error};
     emitter_open(&emitter, target->cpu);
     describe_kernel(&emitter);
+    emitter.summary.has_direct_atomics = true;
     bool is_fast = abi_tier_is_fast(emitter.tier), is_outlined = false;
     bool done = check_kernel(&emitter) && (is_fast ? compile_fast(&emitter, request, output)
                                                    : emit_general_tier(&emitter, &is_outlined));

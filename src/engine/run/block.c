@@ -135,7 +135,7 @@ static void prepare(struct block *block, const struct compiled_kernel *compiled)
     if (kernel->has_late_sums) {
         late_sums_replay(abi);
         block->has_late_sums = true;
-        abi->sums.must_hurry = false;
+        abi->sums.are_scattered = false;
         abi->sums.log = (struct abi_logged_sum *)reserve(block, &block->log,
                                                          ABI_LOGGED_SUMS * sizeof *abi->sums.log);
     }

@@ -236,6 +236,8 @@ void job_work(struct job *job, bool reports_progress) {
     // The program may have changed the rounding of its own thread, as -ffast-math does.
     unsigned program_mxcsr = _mm_getcsr();
     _mm_setcsr(DEFAULT_MXCSR | (job->kernel->description->flushes ? MXCSR_FLUSHES : 0));
+    bool has_direct_atomics = job->kernel->description->has_direct_atomics;
+    if (has_direct_atomics) direct_atomics_begin();
     run_until_fault(&share);
     _mm_sfence(); // for stores that bypassed the cache
     if (share.current) abandon_current(&share);
@@ -248,6 +250,7 @@ void job_work(struct job *job, bool reports_progress) {
         if (block->has_late_sums) late_sums_flush(&block->abi);
         block->has_late_sums = false;
     }
+    if (has_direct_atomics) direct_atomics_end();
     _mm_setcsr(program_mxcsr);
     workers_return_blocks(job->workers, share.spare);
 }

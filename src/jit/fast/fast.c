@@ -149,6 +149,7 @@ bool emit_fast_tier(struct emitter *emitter, const struct ssa_unit *unit) {
     emitter->summary.is_careful = function->geometry.is_careful;
     emitter->summary.written_arguments = unit->separate.written;
     emitter->summary.other_arguments = unit->separate.others;
+    emitter->summary.has_direct_atomics = unit->has_direct_atomics;
     emitter->summary.merges_blocks = function->geometry.is_merged;
     emitter->summary.merged_axis = (uint8_t)function->geometry.along;
     struct region_call *calls = ARENA_NEW(arena, struct region_call, function->region_count);

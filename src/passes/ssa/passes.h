@@ -13,6 +13,7 @@ struct separate_arguments {
 struct ssa_unit {
     struct ssa_function *function;
     bool may_merge;                     // the launch runs its whole grid in this code
+    bool has_direct_atomics;            // see struct abi_kernel
     bool may_alias;                     // see struct abi_variant
     struct value_analysis before;       // as it was when regions were parted
     struct separate_arguments separate; // as far as the passes have relied on that
@@ -32,6 +33,8 @@ extern const struct ssa_pass ssa_passes[];
 void ssa_merge_blocks(struct ssa_unit *unit);
 // Folds constants and identities, numbers values, and joins blocks that follow one another.
 void ssa_simplify(struct ssa_unit *unit);
+// Builds again the sums in which all that varies cancels.
+void ssa_cancel_terms(struct ssa_unit *unit);
 // Makes a loop's pointers and indices from where they started and one counter that threads share.
 void ssa_share_inductions(struct ssa_unit *unit);
 // Removes the tests for absent threads that can never find any.

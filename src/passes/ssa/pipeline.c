@@ -3,6 +3,7 @@
 const struct ssa_pass ssa_passes[] = {
     {"merge", ssa_merge_blocks},
     {"simplify", ssa_simplify},
+    {"cancel", ssa_cancel_terms},
     {"interchange", ssa_interchange_loops},
     {"induction", ssa_share_inductions},
     {"checks", ssa_remove_checks},

@@ -117,6 +117,16 @@ static void mark_outputs(struct ssa_function *function, const struct value_analy
         }
 }
 
+static bool may_update_directly(const struct ssa_instruction *instruction) {
+    const struct ptx_form *form = &instruction->form;
+    if (form->opcode != PTX_OP_ATOM && form->opcode != PTX_OP_RED)
+        return form->opcode == PTX_OP_HAND_OVER || ptx_class_of(form) == PTX_CLASS_ENGINE;
+    const struct ssa_instruction *locate = instruction->sources[0]->definition;
+    return form->space != PTX_SHARED &&
+           (!ptx_has(form, PTX_MOD_WAIT) || !ssa_is(locate, PTX_OP_LOCATE) ||
+            ptx_has(&locate->form, PTX_MOD_FULL));
+}
+
 void ssa_mark_unobserved(struct ssa_unit *unit) {
     struct value_analysis analysis = values_analyse(unit->function, FACTS_SURE, NULL, NULL);
     if (!waits_for_others(unit->function)) {
@@ -124,4 +134,7 @@ void ssa_mark_unobserved(struct ssa_unit *unit) {
         mark_blind_sums(unit, &analysis);
     }
     mark_outputs(unit->function, &analysis);
+    FOR_EACH_BLOCK (block, unit->function)
+        FOR_EACH_INSTRUCTION (instruction, block)
+            unit->has_direct_atomics |= may_update_directly(instruction);
 }

@@ -31,7 +31,7 @@ __global__ void add_in_order(float *sums, const float *amounts, int turns, int s
     for (int turn = 0; turn < turns; turn++) atomicAdd(&sums[thread * spread], amounts[turn]);
 }
 
-// The log fills many times over, and with many threads it is given up on the way.
+// The log fills many times over, while other workers replay theirs.
 static void test_order(int threads, int turns, int spread) {
     float *sums, *amounts, expected = 0;
     cudaMallocManaged(&sums, threads * spread * sizeof(float));
@@ -60,10 +60,35 @@ template <class T> void test_second_pointer() {
     for (int i = 0; i < THREADS; i++) assert(seen[i] == (T)i);
 }
 
+__global__ void count_and_look(float *bins, const int *keys, int bin_count, float *seen) {
+    int thread = blockIdx.x * blockDim.x + threadIdx.x;
+    seen[thread] = atomicAdd(&bins[keys[thread] % bin_count], 1.F);
+}
+
+// One stream's sums wait, and are then made plainly if they can be. The other's are made at once.
+static void test_two_streams(const int *keys, int bin_count) {
+    enum { LAUNCHES = 40 };
+    float *bins, *seen;
+    cudaStream_t streams[2];
+    cudaMallocManaged(&bins, bin_count * sizeof(float));
+    cudaMallocManaged(&seen, THREADS * sizeof(float));
+    cudaMemset(bins, 0, bin_count * sizeof(float));
+    for (cudaStream_t &stream : streams) cudaStreamCreate(&stream);
+    for (int i = 0; i < LAUNCHES; i++) {
+        count<<<THREADS / 128, 128, 0, streams[0]>>>(bins, keys, bin_count, TURNS);
+        count_and_look<<<THREADS / 128, 128, 0, streams[1]>>>(bins, keys, bin_count, seen);
+    }
+    assert(cudaDeviceSynchronize() == cudaSuccess);
+    for (int i = 0; i < MANY; i++)
+        bins[keys[i] % bin_count] -= LAUNCHES * (i / THREADS + 1 + (i < THREADS));
+    for (int i = 0; i < bin_count; i++) assert(bins[i] == 0);
+}
+
 int main() {
     int *keys;
     cudaMallocManaged(&keys, MANY * sizeof(int));
     for (int i = 0; i < MANY; i++) keys[i] = (int)(i * 2654435761U >> 8);
+    test_two_streams(keys, FEW);
     for (int bin_count : {1, (int)FEW, 5000, (int)MANY}) {
         test_counts<int>(keys, bin_count);
         test_counts<unsigned long long>(keys, bin_count);

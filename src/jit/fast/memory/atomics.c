@@ -5,7 +5,8 @@ struct updating {
     const struct gang_access *access;
     const struct ptx_form *form;
     const struct gang_value *offsets, *operands[2];
-    bool has_result, is_late;
+    bool has_result;
+    enum { AT_ONCE, BY_LOG, BY_TOTAL } way;
     LLVMValueRef copy; // on the stack, of the one place that all lanes update; or null
 };
 
@@ -97,15 +98,50 @@ static void make_room_in_log(const struct gang *gang) {
     ir_continue_in(emitter, go_on);
 }
 
+static unsigned kind_of_sum(const struct ptx_form *form) {
+    enum ptx_type type = form->types[0];
+    return type == PTX_F32   ? ABI_SUM_F32
+           : type == PTX_F64 ? ABI_SUM_F64
+           : type == PTX_U64 ? ABI_SUM_U64
+                             : ABI_SUM_U32;
+}
+
+// Returns the first of them.
+static LLVMValueRef take_entries(struct emitter *emitter, unsigned wanted) {
+    LLVMValueRef count = ir_load(emitter, emitter->i32, BLOCK_FIELD(emitter, sums.logged), 4);
+    ir_store(emitter, ir_binary(emitter, LLVMAdd, count, wanted), BLOCK_FIELD(emitter, sums.logged),
+             4);
+    return ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, sums.log, 0),
+                    ir_binary(emitter, LLVMMul, ir_resize(emitter, count, 64, false),
+                              sizeof(struct abi_logged_sum)));
+}
+
 static void log_sum(struct emitter *emitter, unsigned kind, LLVMValueRef place,
                     LLVMValueRef amount) {
-    LLVMValueRef count = ir_load(emitter, emitter->i32, BLOCK_FIELD(emitter, sums.logged), 4),
-                 entry = ir_index(emitter, LAUNCH_VALUE(emitter, emitter->pointer, sums.log, 0),
-                                  ir_binary(emitter, LLVMMul, ir_resize(emitter, count, 64, false),
-                                            sizeof(struct abi_logged_sum)));
+    LLVMValueRef entry = take_entries(emitter, 1);
     ir_store(emitter, ir_at(emitter, place, kind), entry, 8);
     ir_store(emitter, amount, ir_at(emitter, entry, offsetof(struct abi_logged_sum, amount)), 8);
-    ir_store(emitter, ir_binary(emitter, LLVMAdd, count, 1), BLOCK_FIELD(emitter, sums.logged), 4);
+}
+
+static void log_every_lane(const struct gang *gang, const struct updating *updating) {
+    struct emitter *emitter = gang->emitter;
+    LLVMValueRef entries = take_entries(emitter, gang->threads),
+                 start = LLVMBuildPtrToInt(
+                     emitter->builder,
+                     ir_at(emitter, updating->access->start, kind_of_sum(updating->form)),
+                     emitter->i64, "");
+    unsigned picks[ABI_MAX_GANG];
+    for (unsigned i = 0; i < 2 * gang->lanes; i++) picks[i] = i / 2 + i % 2 * gang->lanes;
+    for (unsigned part = 0; part < gang->parts; part++) {
+        LLVMValueRef fields[] = {
+            LLVMBuildAdd(emitter->builder, ir_splat(emitter, start, gang->lanes),
+                         ir_resize(emitter, gang_part(gang, updating->offsets, part), 64, true),
+                         ""),
+            ir_resize(emitter, gang_part(gang, updating->operands[0], part), 64, false)};
+        ir_store(emitter,
+                 ir_shuffle(emitter, ir_concatenate(emitter, fields, 2), picks, 2 * gang->lanes),
+                 ir_at(emitter, entries, part * gang->lanes * sizeof(struct abi_logged_sum)), 8);
+    }
 }
 
 // See struct abi_late_sums.
@@ -169,18 +205,9 @@ static LLVMValueRef update(struct emitter *emitter, const struct updating *updat
         ir_store(emitter, combine(emitter, form, old, operands), place, 1);
         return old;
     }
-    if (updating->is_late) {
-        enum ptx_type type = form->types[0];
-        if (type == PTX_U32 || type == PTX_S32)
-            add_to_total(emitter, place, operands[0]);
-        else
-            log_sum(emitter,
-                    type == PTX_F32   ? ABI_SUM_F32
-                    : type == PTX_F64 ? ABI_SUM_F64
-                                      : ABI_SUM_U64,
-                    place, operands[0]);
-        return NULL;
-    }
+    if (updating->way == BY_TOTAL) add_to_total(emitter, place, operands[0]);
+    if (updating->way == BY_LOG) log_sum(emitter, kind_of_sum(form), place, operands[0]);
+    if (updating->way != AT_ONCE) return NULL;
     if (adds_integers(form)) return add_atomically(emitter, place, operands[0]);
     if (ptx_has(form, PTX_MOD_ADD)) ir_prefetch(emitter, place, true);
     LLVMBasicBlockRef again;
@@ -236,26 +263,45 @@ static void update_one_place(const struct gang *gang, struct updating updating) 
 }
 
 static void update_lanes(const struct gang *gang, struct updating updating) {
+    const struct emitter *emitter = gang->emitter;
     if (has_one_place(gang, updating.access->instruction) &&
-        (!updating.is_late || adds_integers(updating.form)))
+        (updating.way == AT_ONCE || adds_integers(updating.form))) {
         update_one_place(gang, updating);
-    else
-        gang_for_each_lane(gang, 0, update_lane, &updating);
+        return;
+    }
+    LLVMBasicBlockRef done = ir_new_block(emitter);
+    if (updating.way == BY_LOG && !gang_is_scalar(gang)) {
+        LLVMBasicBlockRef some_off =
+            ir_if(emitter,
+                  ir_compare(emitter, LLVMIntEQ,
+                             LLVMBuildNot(emitter->builder, mask_word(gang, gang->mask), ""), 0),
+                  USUALLY);
+        log_every_lane(gang, &updating);
+        LLVMBuildBr(emitter->builder, done);
+        ir_continue_in(emitter, some_off);
+    }
+    gang_for_each_lane(gang, 0, update_lane, &updating);
+    LLVMBuildBr(emitter->builder, done);
+    ir_continue_in(emitter, done);
 }
 
-static void update_late_if_allowed(const struct gang *gang, struct updating updating) {
+static void update_late(const struct gang *gang, struct updating updating) {
     struct emitter *emitter = gang->emitter;
+    struct updating scattered = updating;
     emitter->summary.has_late_sums = true;
+    updating.way = kind_of_sum(updating.form) == ABI_SUM_U32 ? BY_TOTAL : BY_LOG;
+    scattered.way = emitter->summary.has_direct_atomics ? AT_ONCE : BY_LOG;
     make_room_in_log(gang);
-    LLVMValueRef must_hurry =
-        ir_load(emitter, ir_integer(emitter, 8), BLOCK_FIELD(emitter, sums.must_hurry), 1);
-    LLVMBasicBlockRef later =
-                          ir_if(emitter, ir_compare(emitter, LLVMIntNE, must_hurry, 0), EITHER_WAY),
-                      done = ir_new_block(emitter);
-    update_lanes(gang, updating);
-    LLVMBuildBr(emitter->builder, done);
-    ir_continue_in(emitter, later);
-    updating.is_late = true;
+    LLVMBasicBlockRef done = ir_new_block(emitter);
+    if (scattered.way != updating.way) {
+        LLVMValueRef are_scattered =
+            ir_load(emitter, ir_integer(emitter, 8), BLOCK_FIELD(emitter, sums.are_scattered), 1);
+        LLVMBasicBlockRef otherwise =
+            ir_if(emitter, ir_compare(emitter, LLVMIntNE, are_scattered, 0), EITHER_WAY);
+        update_lanes(gang, scattered);
+        LLVMBuildBr(emitter->builder, done);
+        ir_continue_in(emitter, otherwise);
+    }
     update_lanes(gang, updating);
     LLVMBuildBr(emitter->builder, done);
     ir_continue_in(emitter, done);
@@ -271,7 +317,7 @@ const struct gang_value *gang_update(const struct gang *gang, const struct gang_
     for (uint32_t i = 0; i + 1 < atomic->source_count && i < 2; i++)
         gang_spill(gang, FIRST_OPERAND + i,
                    updating.operands[i] = gang_get(gang, atomic->sources[i + 1]));
-    (ptx_has(&atomic->form, PTX_MOD_WAIT) ? update_late_if_allowed : update_lanes)(gang, updating);
+    (ptx_has(&atomic->form, PTX_MOD_WAIT) ? update_late : update_lanes)(gang, updating);
     if (!updating.has_result) return NULL;
     unsigned bits = 8 * access->bytes;
     LLVMTypeRef type = ir_integer(emitter, bits);
