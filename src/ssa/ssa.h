@@ -52,6 +52,7 @@ struct ssa_block_list {
 enum ssa_cut {
     CUT_NONE,
     CUT_BARRIER,
+    CUT_COUNTED,   // a barrier with a count
     CUT_TURN,      // a turn of the loop that this heads
     CUT_GRID_TURN, // likewise, and neighbouring blocks take theirs too
     CUT_WAIT,      // they have polled for a while, and other blocks get to run

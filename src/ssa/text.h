@@ -15,6 +15,7 @@
 #include "ssa/ssa.h"
 
 static inline const char *ssa_cut_name(unsigned cut) {
-    static const char *const names[] = {"", "barrier", "turn", "grid-turn", "wait", "length"};
+    static const char *const names[] = {"",          "barrier", "counted", "turn",
+                                        "grid-turn", "wait",    "length"};
     return cut < COUNT_OF(names) ? names[cut] : NULL;
 }

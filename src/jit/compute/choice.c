@@ -34,7 +34,8 @@ static LLVMValueRef compare_reals(struct emit *e, LLVMValueRef a, LLVMValueRef b
         a = flush(e, a, type);
         b = flush(e, b, type);
     }
-    return real_compare(e, decode(e, a, type), predicate, decode(e, b, type));
+    return real_compare(e, decode(e, unmended(e, a), type), predicate,
+                        decode(e, unmended(e, b), type));
 }
 
 // Compares the first two sources, or one half of each if they are packed.

@@ -45,14 +45,15 @@ static LLVMValueRef real_to_integer(struct emit *e, LLVMValueRef value) {
     bool is_signed = type_is_signed(e, 0);
     unsigned bits = max_u64(e->bits, 32), digits = e->bits - is_signed;
     int64_t most = (int64_t)low_bits(UINT64_MAX, digits), least = is_signed ? ~most : 0;
-    LLVMValueRef result = integer_from_real(e, value, bits, is_signed || e->bits < 32);
-    result =
-        choose(e, real_is(e, value, LLVMRealOGT, (double)least), result, integer(e, bits, least));
+    LLVMValueRef above = choose(e, real_is(e, value, LLVMRealOGT, (double)least), value,
+                                real_like(e, value, (double)least));
+    LLVMValueRef result = integer_from_real(e, above, bits, is_signed || e->bits < 32);
     result =
         choose(e, real_is(e, value, LLVMRealOGE, ldexp(1, digits)), integer(e, bits, most), result);
     int64_t for_nan =
         bits == 64 || bits_of(value) == 64 ? (int64_t)(UINT64_C(1) << (e->bits - 1)) : 0;
-    if (for_nan != least) result = choose(e, is_nan(e, value), integer(e, bits, for_nan), result);
+    if (low_bits(for_nan ^ least, e->bits))
+        result = choose(e, is_nan(e, value), integer(e, bits, for_nan), result);
     return resize(e, result, e->bits, false);
 }
 

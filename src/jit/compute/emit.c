@@ -133,7 +133,8 @@ LLVMValueRef call_intrinsic(const struct emit *e, const char *name, LLVMValueRef
 }
 
 static unsigned metadata_kind(const struct emit *e, enum fact fact) {
-    static const char *const names[] = {"heddle.flushed", "heddle.unit", "heddle.number"};
+    static const char *const names[] = {"heddle.flushed", "heddle.unit", "heddle.number",
+                                        "heddle.mends"};
     const char *name = names[fact];
     return LLVMGetMDKindIDInContext(e->lanes->context, name, strlen(name));
 }
@@ -153,6 +154,11 @@ bool has_fact(const struct emit *e, LLVMValueRef value, enum fact fact) {
             break;
     }
     return false;
+}
+
+LLVMValueRef unmended(const struct emit *e, LLVMValueRef bits) {
+    return LLVMIsASelectInst(bits) && has_fact(e, bits, FACT_MENDS_NAN) ? LLVMGetOperand(bits, 2)
+                                                                        : bits;
 }
 
 LLVMValueRef lesser(const struct emit *e, LLVMValueRef a, LLVMValueRef b, bool is_signed) {

@@ -53,8 +53,15 @@ LLVMValueRef call_intrinsic(const struct emit *e, const char *name, LLVMValueRef
 #define INTRINSIC(e, name, ...) call_intrinsic(e, "llvm." name, (LLVMValueRef[]){__VA_ARGS__, NULL})
 
 // What is known of a value lets a later instruction do less.
-enum fact { FACT_FLUSHED, FACT_UNIT_RANGE, FACT_NUMBER };
+enum fact {
+    FACT_FLUSHED,
+    FACT_UNIT_RANGE,
+    FACT_NUMBER,
+    FACT_MENDS_NAN, // a choice whose second way differs only in the bits of a NaN
+};
 LLVMValueRef note_fact(const struct emit *e, LLVMValueRef value, enum fact fact);
+// The same number, though a NaN may have other bits.
+LLVMValueRef unmended(const struct emit *e, LLVMValueRef bits);
 bool has_fact(const struct emit *e, LLVMValueRef value, enum fact fact);
 
 #define BINARY(name, Operation)                                                                    \

@@ -63,9 +63,17 @@ static LLVMValueRef sum_near_addend(const struct emit *e, const LLVMValueRef ope
     return as_real(e, plus(e, as_integer(e, nearest), resize(e, too_far, 32, true)));
 }
 
+// A negation that the CPU fuses leaves a NaN's sign alone, as the GPU's does.
+static LLVMValueRef for_fusing(const struct emit *e, LLVMValueRef operand) {
+    LLVMValueRef raw = as_real(e, unmended(e, as_integer(e, operand)));
+    return LLVMIsAInstruction(raw) && LLVMGetInstructionOpcode(raw) == LLVMFNeg ? raw : operand;
+}
+
 static LLVMValueRef multiply_add(const struct emit *e, const LLVMValueRef operands[3],
                                  enum ptx_modifier rounding) {
     LLVMValueRef a = operands[0], b = operands[1], c = operands[2];
+    if (e->type == PTX_F64 && rounding == PTX_MOD_RN && e->lanes->cpu.fma)
+        return fused(e, for_fusing(e, a), for_fusing(e, b), for_fusing(e, c));
     if (e->type == PTX_F16) return sum_for_narrowing(e, real_times(e, a, b), c, rounding);
     if (e->type != PTX_BF16 && rounding == PTX_MOD_RN) return fused(e, a, b, c);
     if (e->type == PTX_F32 && stays_near_addend(e, operands))
@@ -165,8 +173,10 @@ LLVMValueRef compute_real_sign(struct emit *e) {
     LLVMValueRef result = opcode_of(e) == PTX_OP_NEG ? real_negative(e, a) : real_magnitude(e, a);
     LLVMValueRef bits = encode(e, result, e->type, PTX_MOD_RN, false);
     if (e->bits == 64)
-        return choose(e, is_nan(e, a), bit_or(e, e->sources[0], integer(e, 64, INT64_C(1) << 51)),
-                      bits);
+        return note_fact(e,
+                         choose(e, is_nan(e, a),
+                                bit_or(e, e->sources[0], integer(e, 64, INT64_C(1) << 51)), bits),
+                         FACT_MENDS_NAN);
     return flushes(e) ? note_fact(e, bits, FACT_FLUSHED) : bits;
 }
 

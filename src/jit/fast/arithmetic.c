@@ -61,14 +61,15 @@ static bool compute_parts(const struct computation *computation, LLVMValueRef *i
 }
 
 // Ends the way that made `quick`, and makes the usual one at `otherwise`.
-static bool compute_parts_otherwise(const struct computation *computation,
-                                    const struct gang_value *quick, LLVMBasicBlockRef otherwise) {
+static bool compute_otherwise(const struct computation *computation, const struct gang_value *quick,
+                              LLVMBasicBlockRef otherwise) {
     const struct emitter *emitter = computation->gang->emitter;
     LLVMBasicBlockRef ways[2] = {LLVMGetInsertBlock(emitter->builder)},
                       done = ir_new_block(emitter);
     LLVMBuildBr(emitter->builder, done);
     ir_continue_in(emitter, otherwise);
-    if (!compute_parts(computation, NULL)) return false;
+    if (!(quick->span ? compute_bases(computation, quick->span) : compute_parts(computation, NULL)))
+        return false;
     ways[1] = LLVMGetInsertBlock(emitter->builder);
     LLVMBuildBr(emitter->builder, done);
     ir_continue_in(emitter, done);
@@ -83,43 +84,46 @@ static bool compute_parts_quickly(const struct computation *computation) {
     if (!compute_parts(computation, gang->plan->spares_divider ? is_sure : NULL)) return false;
     if (!is_sure[0]) return true;
     struct gang_value quick = *computation->results[0];
-    return compute_parts_otherwise(computation, &quick,
-                                   ir_if(gang->emitter, mask_all_of(gang, is_sure), LIKELY));
+    return compute_otherwise(computation, &quick,
+                             ir_if(gang->emitter, mask_all_of(gang, is_sure), LIKELY));
 }
 
 static bool divides_by_one_value(const struct computation *computation) {
     const struct ssa_instruction *instruction = computation->instruction;
-    return (ssa_is(instruction, PTX_OP_DIV) || ssa_is(instruction, PTX_OP_REM)) &&
-           ssa_is_integer(instruction) && !ssa_is_constant(instruction->sources[1]) &&
+    if ((!ssa_is(instruction, PTX_OP_DIV) && !ssa_is(instruction, PTX_OP_REM)) ||
+        !ssa_is_integer(instruction) || ssa_is_constant(instruction->sources[1]))
+        return false;
+    if (gang_is_scalar(computation->gang)) return !instruction->sources[1]->definition;
+    return !computation->results[0]->span &&
            gang_is_uniform(computation->gang, computation->sources[1]);
 }
 
-static const struct gang_value *divide_by_shift(const struct computation *computation) {
+// For one dividend, or a vector of them.
+static LLVMValueRef divide_by_shift(const struct computation *computation, LLVMValueRef dividend) {
     const struct gang *gang = computation->gang;
     const struct emitter *emitter = gang->emitter;
     LLVMBuilderRef builder = emitter->builder;
     bool is_signed = ptx_type_is_signed(computation->ptx.form.types[0]);
-    struct gang_value *result = gang_value_create(gang, computation->results[0]->bits, 0, 0);
     LLVMValueRef divisor = computation->sources[1]->bases[0],
-                 shift = ir_splat(emitter, ir_trailing_zeros(emitter, divisor), gang->lanes),
-                 below = ir_splat(emitter, ir_binary(emitter, LLVMSub, divisor, 1), gang->lanes);
-    for (unsigned part = 0; part < gang->parts; part++) {
-        LLVMValueRef dividend = gang_part(gang, computation->sources[0], part),
-                     bias = LLVMConstNull(LLVMTypeOf(dividend));
-        if (is_signed && gang_facts(gang, computation->instruction->sources[0])->low < 0)
-            bias = LLVMBuildAnd(builder, ir_binary(emitter, LLVMAShr, dividend, result->bits - 1),
-                                below, "");
-        dividend = LLVMBuildAdd(builder, dividend, bias, "");
-        result->parts[part] =
-            ssa_is(computation->instruction, PTX_OP_DIV)
-                ? LLVMBuildBinOp(builder, is_signed ? LLVMAShr : LLVMLShr, dividend, shift, "")
-                : LLVMBuildSub(builder, LLVMBuildAnd(builder, dividend, below, ""), bias, "");
+                 shift = ir_trailing_zeros(emitter, divisor),
+                 below = ir_binary(emitter, LLVMSub, divisor, 1),
+                 bias = LLVMConstNull(LLVMTypeOf(dividend));
+    if (!gang_is_scalar(gang)) {
+        shift = ir_splat(emitter, shift, gang->lanes);
+        below = ir_splat(emitter, below, gang->lanes);
     }
-    return result;
+    if (is_signed && gang_facts(gang, computation->instruction->sources[0])->low < 0)
+        bias = LLVMBuildAnd(
+            builder, ir_binary(emitter, LLVMAShr, dividend, computation->results[0]->bits - 1),
+            below, "");
+    dividend = LLVMBuildAdd(builder, dividend, bias, "");
+    return ssa_is(computation->instruction, PTX_OP_DIV)
+               ? LLVMBuildBinOp(builder, is_signed ? LLVMAShr : LLVMLShr, dividend, shift, "")
+               : LLVMBuildSub(builder, LLVMBuildAnd(builder, dividend, below, ""), bias, "");
 }
 
 // Sizes are often powers of two.
-static bool divide_parts(const struct computation *computation) {
+static bool divide_by_one_value(const struct computation *computation) {
     const struct emitter *emitter = computation->gang->emitter;
     LLVMBuilderRef builder = emitter->builder;
     LLVMValueRef divisor = computation->sources[1]->bases[0],
@@ -130,7 +134,14 @@ static bool divide_parts(const struct computation *computation) {
               LLVMBuildAnd(builder, ir_compare(emitter, LLVMIntEQ, other_bits, 0),
                            ir_compare(emitter, LLVMIntSGT, divisor, 0), ""),
               EITHER_WAY);
-    return compute_parts_otherwise(computation, divide_by_shift(computation), otherwise);
+    const struct gang *gang = computation->gang;
+    struct gang_value shifted = *computation->results[0];
+    if (gang_is_scalar(gang))
+        shifted.bases[0] = divide_by_shift(computation, computation->sources[0]->bases[0]);
+    for (unsigned part = 0; !shifted.span && part < gang->parts; part++)
+        shifted.parts[part] =
+            divide_by_shift(computation, gang_part(gang, computation->sources[0], part));
+    return compute_otherwise(computation, &shifted, otherwise);
 }
 
 // Such an instruction never gains more from lane to lane than its source does, or else never turns
@@ -213,9 +224,9 @@ bool gang_compute(const struct gang *gang, const struct ssa_instruction *instruc
     for (uint32_t i = 0; i < instruction->result_count; i++)
         computation.results[i] = gang_value_create(gang, computation.ptx.results[i].bits, span,
                                                    gang_facts(gang, first)->stride);
-    if (!(span                                 ? compute_bases(&computation, span)
-          : divides_by_one_value(&computation) ? divide_parts(&computation)
-                                               : compute_parts_quickly(&computation)) ||
+    if (!(divides_by_one_value(&computation) ? divide_by_one_value(&computation)
+          : span                             ? compute_bases(&computation, span)
+                                             : compute_parts_quickly(&computation)) ||
         (has_ends && !guard_ends(&computation, is_signed)))
         return false;
     for (uint32_t i = 0; i < instruction->result_count; i++)

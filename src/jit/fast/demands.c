@@ -77,11 +77,12 @@ bool needs_only_vectors(const struct fast_kernel *kernel, const struct ssa_block
 }
 
 // In the time of one instruction on floats, as measured on Ice Lake.
-struct divider_demand divider_demand_of(const struct fast_kernel *kernel, uint32_t first,
-                                        uint32_t last) {
+struct loop_demand loop_demand_of(const struct fast_kernel *kernel,
+                                  const struct ssa_block *header) {
+    enum { INSTRUCTIONS_A_PREFETCH = 12 };
     static const float division[] = {21, 64}, root[] = {25, 104}, multiplied_root[] = {26, 60};
-    float divisions = 0, roots = 0, multiplied_roots = 0, others = 0;
-    for (uint32_t b = first; b <= last; b++)
+    float divisions = 0, roots = 0, multiplied_roots = 0, others = 0, loads = 0;
+    for (uint32_t b = header->index; b <= header->last; b++)
         FOR_EACH_INSTRUCTION (instruction, kernel->function->blocks.items[b]) {
             const struct ssa_value *result = ssa_result(instruction);
             if (!result || !facts_vary(facts_of(&kernel->likely, result))) continue;
@@ -89,6 +90,8 @@ struct divider_demand divider_demand_of(const struct fast_kernel *kernel, uint32
             enum ptx_opcode opcode = instruction->form.opcode;
             bool is_wide = result->bits == 64;
             others += is_wide ? 2 * runs : runs;
+            if (opcode == PTX_OP_LD && !window_of(instruction->form.space))
+                loads += is_wide ? 2 * runs : runs;
             if (!ptx_type_is_float(instruction->form.types[0])) continue;
             if (opcode == PTX_OP_DIV || opcode == PTX_OP_RCP || opcode == PTX_OP_RSQRT)
                 divisions += runs * division[is_wide];
@@ -96,10 +99,11 @@ struct divider_demand divider_demand_of(const struct fast_kernel *kernel, uint32
             roots += runs * root[is_wide];
             multiplied_roots += runs * multiplied_root[is_wide];
         }
-    return (struct divider_demand){divisions + roots > others,
-                                   kernel->emitter->vectors.cpu.has_slow_roots &&
-                                       1.2F * fmaxf(divisions, others + multiplied_roots) <
-                                           divisions + roots};
+    return (struct loop_demand){divisions + roots > others,
+                                kernel->emitter->vectors.cpu.has_slow_roots &&
+                                    1.2F * fmaxf(divisions, others + multiplied_roots) <
+                                        divisions + roots,
+                                divisions + roots + others > loads * INSTRUCTIONS_A_PREFETCH};
 }
 
 static bool is_counter(const struct ssa_value *value, const struct ssa_block *header) {
@@ -128,7 +132,8 @@ unsigned rows_of_each_thread(const struct fast_kernel *kernel, const struct ssa_
     unsigned rows = 0;
     for (uint32_t b = header->index; b <= header->last; b++)
         FOR_EACH_INSTRUCTION (locate, kernel->function->blocks.items[b]) {
-            if (!ssa_is(locate, PTX_OP_LOCATE) || kernel->frequencies[b].is_cold ||
+            if (!ssa_is(locate, PTX_OP_LOCATE) ||
+                4 * kernel->frequencies[b].thread < kernel->frequencies[header->index].thread ||
                 !walks_row(locate))
                 continue;
             const struct value_facts *facts = facts_of(&kernel->likely, locate->results[0]);

@@ -278,6 +278,17 @@ static void note_effects_of_loop(const struct flow *flow, const struct ssa_block
             flow->gang->has_effect |= ssa_has_effect(instruction);
 }
 
+// A short loop that walks through memory cannot go on for long without a fault.
+static bool ends_soon(const struct gang *gang, const struct ssa_block *header) {
+    enum { LONGEST = 64 };
+    if (gang->kernel->function->geometry.is_careful || header->last > header->index + 1 ||
+        header->instructions.count > LONGEST)
+        return false;
+    FOR_EACH_INSTRUCTION (locate, header)
+        if (ssa_is(locate, PTX_OP_LOCATE) && walks_row(locate)) return true;
+    return false;
+}
+
 static bool emit_block(const struct flow *flow, const struct ssa_block *block) {
     struct gang *gang = flow->gang;
     struct emitter *emitter = gang->emitter;
@@ -297,10 +308,9 @@ static bool emit_block(const struct flow *flow, const struct ssa_block *block) {
     }
     if (gang->has_work && !block_is_idle(gang->kernel, block))
         LLVMBuildStore(emitter->builder, LLVMConstAllOnes(emitter->i1), gang->has_work);
-    if (ssa_is_header(block)) {
-        note_effects_of_loop(flow, block);
+    if (ssa_is_header(block)) note_effects_of_loop(flow, block);
+    if (ssa_is_header(block) && !ends_soon(gang, block))
         emit_interrupt_test(emitter, block->position);
-    }
     struct gang_variable *phi = state->phis;
     FOR_EACH_INSTRUCTION (instruction, block) {
         if (ssa_is(instruction, PTX_OP_PHI))
@@ -308,6 +318,10 @@ static bool emit_block(const struct flow *flow, const struct ssa_block *block) {
         else if (!gang_emit_instruction(gang, instruction))
             return emitter_name_position(emitter, instruction->position);
     }
+    const struct ssa_block *next = block->successors[0];
+    if (block->successor_count == 1 && next->parent == block && ssa_is_header(next) &&
+        ends_soon(gang, next))
+        emit_interrupt_test(emitter, next->position);
     FOR_EACH_POINTER (child, &state->children) declare_variables(flow, child);
     emit_ending(flow, block);
     return true;

@@ -1,5 +1,5 @@
 // What outlives a region: a flag for each entry that threads are waiting at, a mask if they may be
-// only some, a count of votes, and the slots. A block leaves all but the slots as zeros.
+// only some, counters for barriers, and the slots. A block leaves all but the slots as zeros.
 #include "jit/fast/gang.h"
 
 enum { MASK_BYTES = ABI_MAX_THREADS / 8 };
@@ -20,7 +20,7 @@ void frame_lay_out(struct fast_kernel *kernel) {
                 frame->entry_count =
                     (uint32_t)max_u64(frame->entry_count, (uint64_t)instruction->number + 1);
     frame->counter = (uint32_t)round_up(frame->entry_count, 4);
-    frame->masks = (uint32_t)round_up(frame->counter + 4, HOST_LINE_BYTES);
+    frame->masks = (uint32_t)round_up(frame->counter + COUNTER_BYTES, HOST_LINE_BYTES);
     uint32_t end = kernel->emitter->summary.zeroed_frame_bytes =
         frame->masks + frame->entry_count * MASK_BYTES;
     frame->slots = ARENA_NEW(&kernel->emitter->arena, uint32_t, function->slots.count);
@@ -90,8 +90,7 @@ static LLVMValueRef read_before_gangs(const struct gang *gang,
     const struct emitter *emitter = gang->emitter;
     if (ssa_is(instruction, PTX_OP_ENTERED))
         return load_flag(gang, in_frame(gang, (uint64_t)instruction->number));
-    if (ssa_is(instruction, PTX_OP_COUNTED))
-        return ir_load(emitter, emitter->i32, in_frame(gang, gang->kernel->frame.counter), 4);
+    if (ssa_is(instruction, PTX_OP_COUNTED)) return barrier_take_count(gang, instruction);
     if (!ssa_is(instruction, PTX_OP_ELSEWHERE)) return NULL;
     LLVMValueRef any = load_flag(gang, BLOCK_FIELD(emitter, has_handed_over));
     for (uint32_t i = 0; i < instruction->source_count; i++)
@@ -114,9 +113,6 @@ void frame_open_region(const struct gang *gang) {
             if (ssa_is(instruction, PTX_OP_ENTERED))
                 ir_store(emitter, ir_constant(emitter, 8, 0),
                          in_frame(gang, (uint64_t)instruction->number), 1);
-            if (ssa_is(instruction, PTX_OP_COUNTED))
-                ir_store(emitter, LLVMConstNull(emitter->i32),
-                         in_frame(gang, gang->kernel->frame.counter), 4);
         }
 }
 
@@ -230,25 +226,13 @@ static const struct gang_value *restore(const struct gang *gang,
     return value;
 }
 
-static void count_votes(const struct gang *gang, const struct ssa_instruction *instruction) {
-    const struct emitter *emitter = gang->emitter;
-    LLVMValueRef place = in_frame(gang, gang->kernel->frame.counter);
-    LLVMValueRef votes = LLVMBuildAnd(emitter->builder, mask_word(gang, gang->mask),
-                                      mask_word(gang, gang_get(gang, instruction->sources[0])), "");
-    LLVMTypeRef type = LLVMTypeOf(votes);
-    votes = ir_resize(emitter, ir_intrinsic(emitter, "llvm.ctpop", &type, 1, &votes, 1), 32, false);
-    ir_store(emitter,
-             LLVMBuildAdd(emitter->builder, ir_load(emitter, emitter->i32, place, 4), votes, ""),
-             place, 4);
-}
-
 void frame_emit(const struct gang *gang, const struct ssa_instruction *instruction) {
     struct emitter *emitter = gang->emitter;
     bool has_mask = ptx_has(&instruction->form, PTX_MOD_MASK);
     switch (instruction->form.opcode) {
     case PTX_OP_KEEP: keep(gang, instruction); break;
     case PTX_OP_RESTORE: gang_set(gang, instruction->results[0], restore(gang, instruction)); break;
-    case PTX_OP_COUNT: count_votes(gang, instruction); break;
+    case PTX_OP_COUNT: barrier_count(gang, instruction); break;
     case PTX_OP_RETIRE:
         emitter->summary.notes_exits = true;
         store_bits(gang, BLOCK_FIELD(emitter, exited), mask_word(gang, NULL),

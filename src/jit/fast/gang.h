@@ -45,9 +45,13 @@ struct region_plan {
     unsigned threads, lanes, parts;
     unsigned order; // the gangs of a warp run in the order of their first threads, xor this
     bool has_hopeful_copy;
-    bool spares_divider; // its square roots are made by multiplying
-    size_t size;         // in instructions
+    bool spares_divider;      // its square roots are made by multiplying
+    bool prefetches_in_loops; // what the next gang will want in the same turn
+    size_t size;              // in instructions
 };
+
+// The counters are a word of votes, or a byte of warps for each barrier.
+enum { COUNTER_BYTES = 16 };
 
 // The block's memory for what outlives a region.
 struct frame_layout {
@@ -125,12 +129,12 @@ bool walks_row(const struct ssa_instruction *locate);
 // How many such rows lie far from those of the neighbouring threads.
 unsigned rows_of_each_thread(const struct fast_kernel *kernel, const struct ssa_block *header);
 
-struct divider_demand {
-    bool is_bottleneck, is_worth_sparing;
+struct loop_demand {
+    bool waits_for_divider, can_spare_divider;
+    bool has_time_to_prefetch; // it does much for each row that it loads
 };
 
-struct divider_demand divider_demand_of(const struct fast_kernel *kernel, uint32_t first,
-                                        uint32_t last);
+struct loop_demand loop_demand_of(const struct fast_kernel *kernel, const struct ssa_block *header);
 
 // idle.c
 // Whether all that a block does would be the same, or nothing, for any later gang.
@@ -201,6 +205,11 @@ void frame_open_gang(const struct gang *gang);
 void frame_emit(const struct gang *gang, const struct ssa_instruction *instruction);
 // Of an array with a bit for each thread.
 LLVMValueRef gang_load_bits(const struct gang *gang, LLVMValueRef array);
+
+// barriers.c
+void barrier_count(const struct gang *gang, const struct ssa_instruction *count);
+// Leaves the counters as zeros.
+LLVMValueRef barrier_take_count(const struct gang *gang, const struct ssa_instruction *counted);
 
 // collectives.c. False if it is left to the engine.
 bool gang_collective(const struct gang *gang, const struct ssa_instruction *instruction);

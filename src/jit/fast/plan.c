@@ -17,7 +17,7 @@ struct region_survey {
     bool shows_order;                   // the result could tell how many threads ran at a time
     float scalar_cycles, vector_cycles; // for one thread
     const struct ssa_block *hottest;    // of the innermost loops; or null
-    struct divider_demand divider;      // of that
+    struct loop_demand demand;          // of that
 };
 
 static const struct ssa_block *block_at(const struct region_survey *survey, uint32_t b) {
@@ -69,6 +69,13 @@ static void mind_lockstep(struct region_survey *survey, const struct ssa_instruc
         form->opcode == PTX_OP_HAND_OVER) {
         survey->fewest = WARP_SIZE;
         if (!only_syncs) survey->most = WARP_SIZE;
+    }
+    if (form->opcode == PTX_OP_COUNT && ptx_has(form, PTX_MOD_ARRIVE)) {
+        survey->fewest = WARP_SIZE;
+        for (uint32_t i = 0; i < instruction->source_count; i++)
+            if (!facts_are_uniform(facts_of(&survey->kernel->sure, instruction->sources[i]),
+                                   SPAN_WARP))
+                survey->most = WARP_SIZE;
     }
     if (class != PTX_CLASS_MEMORY) return;
     bool is_atomic = form->opcode == PTX_OP_ATOM || form->opcode == PTX_OP_RED;
@@ -174,8 +181,8 @@ static unsigned choose_threads(const struct region_survey *survey) {
             : 4;
     // The divider takes one vector at a time, so more parts only crowd the instructions that could
     // overlap it.
-    if (parts > 2 && survey->divider.is_bottleneck) parts = 2;
-    unsigned rows = loop ? rows_of_each_thread(survey->kernel, loop) : 0;
+    if (parts > 2 && survey->demand.waits_for_divider) parts = 2;
+    unsigned rows = loop && !survey->is_ragged ? rows_of_each_thread(survey->kernel, loop) : 0;
     while (parts > 1 && parts * plan->lanes * rows > MOST_PREFETCHED_ROWS) parts /= 2;
     float roomy = has_avx512 ? 30 : 16;
     while (parts > 1 && ((float)parts * carried > roomy ||
@@ -220,9 +227,9 @@ struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first,
     struct region_survey survey = {kernel, &plan, 1, .most = ABI_MAX_GANG};
     survey.busy = count_busy_threads(&survey);
     survey_blocks(&survey);
-    if (survey.hottest)
-        survey.divider = divider_demand_of(kernel, survey.hottest->index, survey.hottest->last);
-    plan.spares_divider = survey.divider.is_worth_sparing;
+    if (survey.hottest) survey.demand = loop_demand_of(kernel, survey.hottest);
+    plan.spares_divider = survey.demand.can_spare_divider;
+    plan.prefetches_in_loops = survey.demand.has_time_to_prefetch;
     plan.threads = choose_threads(&survey);
     bool is_alone =
         survey.busy == 1 || survey.scalar_cycles * (float)min_u64(survey.busy, plan.lanes) <

@@ -56,18 +56,23 @@ static const struct ptx_instruction *collective_of(const struct basic_block *blo
 }
 
 // Returns the block that now ends as this one did.
+static uint32_t require_members(struct kernel *kernel, uint32_t b, struct ptx_operand members,
+                                struct ptx_position position) {
+    uint32_t hand_over = kernel_add_hand_over(kernel, b), rest = kernel_cut_block(kernel, b, 0);
+    struct builder builder = builder_for(kernel, b, position);
+    block_branch(kernel->blocks.items[b],
+                 build_query(&builder, (struct ptx_form){.opcode = PTX_OP_ABSENT}, 1, &members),
+                 hand_over, rest);
+    return rest;
+}
+
 static uint32_t test_for_absent_lanes(struct kernel *kernel, uint32_t b) {
     const struct ptx_instruction *collective = collective_of(kernel->blocks.items[b]);
     if (!collective || member_mask_of(&collective->form) == MEMBERS_ACTIVE) return b;
     struct ptx_operand members = member_mask_of(&collective->form) == MEMBERS_NAMED
                                      ? collective->sources[collective->source_count - 1]
                                      : immediate_operand(32, UINT32_MAX);
-    uint32_t hand_over = kernel_add_hand_over(kernel, b), rest = kernel_cut_block(kernel, b, 0);
-    struct builder builder = builder_for(kernel, b, collective->position);
-    block_branch(kernel->blocks.items[b],
-                 build_query(&builder, (struct ptx_form){.opcode = PTX_OP_ABSENT}, 1, &members),
-                 hand_over, rest);
-    return rest;
+    return require_members(kernel, b, members, collective->position);
 }
 
 // With every thread at one instruction, the barrier's number does not matter.
@@ -97,13 +102,32 @@ static void count_votes(struct builder *before, struct builder *after,
     }
 }
 
-// The block holds nothing but its barrier.
-static void lower_barrier(struct kernel *kernel, uint32_t b) {
+// The warps that are here may go on if they make up whole counts by themselves, wherever others
+// are.
+static uint32_t lower_counted_barrier(struct kernel *kernel, uint32_t b, uint32_t hand_over) {
+    struct ptx_instruction barrier = kernel->blocks.items[b]->barrier;
+    struct ptx_position position = kernel->blocks.items[b]->position;
+    uint32_t next = kernel->blocks.items[b]->successors[0], passed;
+    b = require_members(kernel, b, immediate_operand(32, UINT32_MAX), position);
+    struct builder before = builder_for(kernel, b, position),
+                   after = add_cut(kernel, CUT_COUNTED, position, &passed);
+    struct ptx_form form = {PTX_OP_COUNT, .modifiers = {PTX_MOD_ARRIVE}};
+    build_instruction(&before, form, NULL, 0, barrier.sources, 2);
+    block_jump(kernel->blocks.items[b], passed);
+    form.opcode = PTX_OP_COUNTED;
+    block_branch(kernel->blocks.items[passed], build_query(&after, form, 1, NULL), hand_over, next);
+    return passed;
+}
+
+// The block holds nothing but its barrier. Returns the block that now leads to its successor.
+static uint32_t lower_barrier(struct kernel *kernel, uint32_t b) {
     struct basic_block *block = kernel->blocks.items[b];
     uint32_t hand_over = kernel_add_hand_over(kernel, b), next = block->successors[0], passed;
+    if (block->barrier.source_count == 2 && ptx_has(&block->barrier.form, PTX_MOD_SYNC))
+        return lower_counted_barrier(kernel, b, hand_over);
     if (!waits_for_whole_block(&block->barrier)) {
         block_jump(block, hand_over);
-        return;
+        return hand_over;
     }
     struct builder before = builder_for(kernel, b, block->position),
                    after = add_cut(kernel, CUT_BARRIER, block->position, &passed);
@@ -113,6 +137,7 @@ static void lower_barrier(struct kernel *kernel, uint32_t b) {
     block_branch(kernel->blocks.items[passed],
                  build_query(&after, (struct ptx_form){.opcode = PTX_OP_ELSEWHERE}, 1, NULL),
                  hand_over, next);
+    return passed;
 }
 
 static struct ptx_operand build_count(struct builder *builder, struct ptx_operand counter,
@@ -163,11 +188,8 @@ void kernel_add_hand_overs(struct kernel *kernel) {
         waits[b] = kernel->blocks.items[b]->polls && loop_waits(kernel, b);
         ends[b] = b;
     }
-    for (uint32_t b = 0; b < count; b++) {
-        if (kernel->blocks.items[b]->terminator != END_BARRIER) continue;
-        lower_barrier(kernel, b);
-        ends[b] = kernel->blocks.items[b]->successors[0];
-    }
+    for (uint32_t b = 0; b < count; b++)
+        if (kernel->blocks.items[b]->terminator == END_BARRIER) ends[b] = lower_barrier(kernel, b);
     for (uint32_t b = 0; b < count; b++)
         if (ends[b] == b) ends[b] = test_for_absent_lanes(kernel, b);
     for (uint32_t b = 0; b < count; b++)

@@ -13,11 +13,11 @@ __global__ void plain(int *values) {
     values[blockIdx.x * blockDim.x + threadIdx.x] += 1;
 }
 
-// Half of the first block waits at a barrier of its own.
+// Half of the first block tells a barrier that it has come.
 __global__ void parts(int *values) {
     if (blockIdx.x == 0 && threadIdx.x < 32) {
         // CHECK-DAG: explain.cu:{{[0-9]+}}: 1 block left the fast form
-        asm volatile("bar.sync 1, 32;");
+        asm volatile("bar.arrive 1, 32;");
     }
     values[blockIdx.x * blockDim.x + threadIdx.x] = 1;
 }

@@ -7,12 +7,14 @@ void gang_prefetch(const struct gang *gang, LLVMValueRef start, const struct gan
     const struct emitter *emitter = gang->emitter;
     const struct ssa_geometry *geometry = &gang->kernel->function->geometry;
     bool is_one_row = geometry->is_merged || geometry->block[1] * geometry->block[2] == 1;
-    if (rows->stride <= 0 || rows->stride > 32 || gang->block->loop ||
+    if (rows->stride <= 0 || rows->stride > 32 ||
+        (gang->block->loop && !gang->plan->prefetches_in_loops) ||
         (gang->plan->has_hopeful_copy && !gang->sure_copy))
         return;
     int64_t ahead = is_one_row ? ROW_BYTES_AHEAD
                                : (int64_t)max_u64(SHORT_ROW_BYTES_AHEAD,
                                                   (uint64_t)rows->stride * geometry->block[0]);
+    if (gang->block->loop) ahead = rows->stride * rows->span;
     for (unsigned group = 0; group < gang_groups(gang, rows->span); group++)
         for (int64_t done = 0; done < rows->stride * rows->span; done += HOST_LINE_BYTES)
             ir_prefetch(emitter,
