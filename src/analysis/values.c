@@ -111,18 +111,12 @@ static void find_uses(struct analyser *analyser) {
     }
 }
 
-// What holds of any instruction that gives threads with the same sources the same results.
 static struct value_facts alike(const struct analyser *analyser,
                                 const struct ssa_instruction *instruction, uint32_t first,
                                 unsigned bits) {
-    struct value_facts facts = facts_unknown(bits);
-    facts.span = SPAN_BLOCK;
-    facts.repeats = true;
-    for (uint32_t i = first; i < instruction->source_count; i++) {
-        const struct value_facts *source = facts_of(&analyser->found, instruction->sources[i]);
-        facts = facts_narrowed(facts, source->stride ? SPAN_VARYING : source->span);
-        facts.repeats &= source->repeats;
-    }
+    struct value_facts facts = facts_uniform(bits);
+    for (uint32_t i = first; i < instruction->source_count; i++)
+        facts = facts_alike(facts, facts_of(&analyser->found, instruction->sources[i]));
     return facts;
 }
 
@@ -173,16 +167,16 @@ static struct value_facts of_arithmetic(struct analyser *analyser,
                                         const struct ssa_instruction *instruction,
                                         const struct ssa_value *result) {
     struct rule_input input = {instruction, .bits = result->bits,
-                               .is_integer = ssa_is_integer(instruction),
-                               .is_signed = ptx_type_is_signed(instruction->form.types[0]),
                                .whole_span = geometry_threads(&analyser->function->geometry)};
     struct value_facts facts = alike(analyser, instruction, 0, result->bits);
     if (instruction->source_count > MOST_RULE_SOURCES) return facts;
     for (uint32_t i = 0; i < instruction->source_count; i++)
         input.sources[i] = facts_of(&analyser->found, instruction->sources[i]);
-    range_of_result(&input, &facts);
-    if (ssa_is(instruction, PTX_OP_LOCATE)) facts.origin = input.sources[0]->origin;
-    variation_of_result(&input, &facts);
+    rules_apply(&input, &facts);
+    bool is_small = facts.low >= INT32_MIN && facts.high <= UINT32_MAX;
+    if (is_small) facts.origin = (struct pointer_origin){.kind = FROM_INTEGER};
+    if (ssa_is(instruction, PTX_OP_LOCATE)) variation_of_located(&input, &facts);
+    if (!facts_vary(&facts)) facts.slope = (float)facts.stride;
     bool is_for_address = bitset_has(analyser->addressing, result->id);
     if (may_guess(analyser, result) &&
         (is_for_address || bitset_has(analyser->found.steering, result->id)) &&
@@ -244,14 +238,14 @@ static void set_facts(struct analyser *analyser, const struct ssa_value *value,
     analyser->found.facts[value->id] = facts;
 }
 
-static bool same_facts(const struct value_facts *a, const struct value_facts *b) {
+bool facts_are_same(const struct value_facts *a, const struct value_facts *b) {
     return a->span == b->span && a->repeats == b->repeats && a->aligned == b->aligned &&
-           a->low == b->low && a->high == b->high && a->origin.kind == b->origin.kind;
+           a->low == b->low && a->high == b->high && a->origin.kind == b->origin.kind &&
+           a->origin.is_mixed == b->origin.is_mixed;
 }
 
-// Gives up on whatever is still moving, so that a loop takes few turns here.
-static void widen(struct value_facts *facts, const struct value_facts *old, unsigned changes,
-                  unsigned bits) {
+void facts_widen(struct value_facts *facts, const struct value_facts *old, unsigned changes,
+                 unsigned bits) {
     struct value_facts unknown = facts_unknown(bits);
     if (facts->low < old->low) facts->low = changes || facts->low < 0 ? unknown.low : 0;
     if (facts->high > old->high) facts->high = unknown.high;
@@ -265,20 +259,20 @@ static bool visit_phi(struct analyser *analyser, const struct ssa_instruction *p
     struct value_facts old = *facts_of(&analyser->found, result), facts = {0};
     if (ssa_is_header(block)) facts = old;
     for (uint32_t i = 0; i < phi->source_count; i++)
-        facts = facts_joined(facts, *facts_of(&analyser->found, phi->sources[i]), result->bits);
+        facts = facts_joined(facts, *facts_of(&analyser->found, phi->sources[i]));
     unsigned joined = analyser->found.control[block->index].joined;
     if (joined < SPAN_BLOCK) facts = within(facts, joined);
     // One gang would overwrite a group's base before another had read it.
     if (block->loop_has_cut && !facts.repeats && analyser->certainty == FACTS_SURE)
         facts = within(facts, SPAN_VARYING);
     if (facts_vary(&facts)) facts.slope = NAN;
-    if (ssa_is_header(block) && old.span && !same_facts(&facts, &old)) {
+    if (ssa_is_header(block) && old.span && !facts_are_same(&facts, &old)) {
         uint8_t *changes = &analyser->changes[result->id];
-        widen(&facts, &old, *changes, result->bits);
+        facts_widen(&facts, &old, *changes, result->bits);
         *changes += *changes < UINT8_MAX;
     }
     set_facts(analyser, result, facts);
-    return !same_facts(facts_of(&analyser->found, result), &old);
+    return !facts_are_same(facts_of(&analyser->found, result), &old);
 }
 
 static bool visit_phis(struct analyser *analyser, const struct ssa_block *block) {

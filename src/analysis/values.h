@@ -50,3 +50,12 @@ bool ssa_has_effect(const struct ssa_instruction *instruction);
 bool ssa_loads_mutable(const struct ssa_instruction *instruction);
 // Whether its lanes are surely `stride` apart as whole numbers, with no wrap between them.
 bool facts_keep_order(const struct value_facts *facts, unsigned bits, bool is_signed);
+// The same lanes, in narrower groups.
+struct value_facts facts_narrowed(struct value_facts facts, unsigned span);
+struct value_facts facts_joined(struct value_facts a, struct value_facts b);
+// Gives up on whatever is still moving, so that a walk goes round a loop few times. `changes`
+// counts how often it has moved before.
+void facts_widen(struct value_facts *facts, const struct value_facts *old, unsigned changes,
+                 unsigned bits);
+// Of facts and their join with others.
+bool facts_are_same(const struct value_facts *a, const struct value_facts *b);

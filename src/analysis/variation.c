@@ -6,10 +6,6 @@
 
 enum { LARGEST_GRID_SIDE = 65535 };
 
-static uint8_t fewer(unsigned a, unsigned b) {
-    return (uint8_t)min_u64(min_u64(a, b), 64);
-}
-
 struct value_facts facts_narrowed(struct value_facts facts, unsigned span) {
     if (span < SPAN_NARROWEST) span = SPAN_VARYING;
     if (span >= facts.span) return facts;
@@ -20,29 +16,30 @@ struct value_facts facts_narrowed(struct value_facts facts, unsigned span) {
     return facts;
 }
 
-struct value_facts facts_joined(struct value_facts a, struct value_facts b, unsigned bits) {
+struct value_facts facts_alike(struct value_facts facts, const struct value_facts *source) {
+    facts = facts_narrowed(facts, source->stride ? SPAN_VARYING : source->span);
+    facts.repeats &= source->repeats;
+    return facts;
+}
+
+struct value_facts facts_joined(struct value_facts a, struct value_facts b) {
     if (a.span == SPAN_UNSEEN || b.span == SPAN_UNSEEN) return a.span ? a : b;
     unsigned span = a.stride == b.stride ? (unsigned)min_u64(a.span, b.span) : SPAN_VARYING;
     a = facts_narrowed(a, span);
     b = facts_narrowed(b, span);
     a.repeats &= b.repeats;
-    a.aligned = fewer(a.aligned, b.aligned);
+    a.aligned = fewer(fewer(a.aligned, b.aligned), trailing_zeros(a.residue ^ b.residue));
     a.slope = facts_vary(&a) ? NAN : a.slope;
     a.low = a.low < b.low ? a.low : b.low;
     a.high = a.high > b.high ? a.high : b.high;
-    // A null pointer is no integer that a valid access could have come from.
-    if (a.origin.kind == FROM_INTEGER || b.origin.kind == FROM_INTEGER)
-        a.origin = a.origin.kind == FROM_INTEGER ? b.origin : a.origin;
-    else if (a.origin.kind != b.origin.kind ||
-             (a.origin.kind == FROM_WINDOW && a.origin.index != b.origin.index))
-        a.origin = facts_unknown(bits).origin;
+    a.origin = origin_joined(a.origin, b.origin);
     return a;
 }
 
 static struct value_facts grouped(unsigned span, int64_t stride, unsigned aligned, bool repeats,
                                   int64_t high) {
-    struct value_facts facts = {SPAN_BLOCK, true, (uint8_t)aligned,           stride, (float)stride,
-                                0,          high, .origin = {FROM_INTEGER, 0}};
+    struct value_facts facts = {SPAN_BLOCK,    true,   (uint8_t)aligned,
+                                (float)stride, stride, .high = high};
     facts = facts_narrowed(facts, span);
     if (!facts_vary(&facts)) facts.aligned = (uint8_t)aligned;
     facts.repeats = span == SPAN_BLOCK || (repeats && !facts_vary(&facts));
@@ -86,42 +83,41 @@ static struct value_facts of_special(const struct ssa_geometry *geometry, unsign
 
 struct value_facts facts_of_leaf(const struct ssa_function *function,
                                  const struct ssa_value *leaf) {
-    struct value_facts facts = facts_unknown(leaf->bits);
-    facts.span = SPAN_BLOCK;
-    facts.repeats = true;
+    struct value_facts facts = facts_uniform(leaf->bits);
     facts.slope = 0;
     facts.origin.kind = FROM_INTEGER;
     if (leaf->leaf.kind == PTX_SPECIAL)
         return of_special(&function->geometry, leaf->leaf.index, facts);
     if (leaf->leaf.kind != PTX_IMMEDIATE) {
-        if (leaf->bits == 64)
-            facts.origin = (struct pointer_origin){
-                leaf->leaf.kind == PTX_ARGUMENT ? FROM_ARGUMENT : FROM_VARIABLE, leaf->leaf.index};
+        if (leaf->bits == 64) facts.origin = origin_of_leaf(&leaf->leaf);
         return facts;
     }
-    facts.low = facts.high = ssa_constant_of(leaf);
-    facts.aligned = (uint8_t)trailing_zeros((uint64_t)facts.low);
+    facts = facts_constant((uint64_t)leaf->leaf.value, leaf->bits);
     // An offset may have been taken from a window's start.
     enum ptx_space space = space_of_generic((uint64_t)facts.low + WINDOW_BYTES / 2);
-    if (window_of(space)) facts.origin = (struct pointer_origin){FROM_WINDOW, space};
+    if (window_of(space)) facts.origin = (struct pointer_origin){FROM_WINDOW, .index = space};
     return facts;
 }
 
-// The widest groups in which the lanes' offsets fill only bits that are zero in the base.
-static unsigned span_without_carry(const struct value_facts *facts, unsigned zero_bits) {
-    unsigned span = facts->stride > 0 ? facts->span : SPAN_VARYING;
-    zero_bits = fewer(zero_bits, fewer(facts->aligned, 62));
-    while (span > SPAN_VARYING &&
-           (uint64_t)facts->stride > ((UINT64_C(1) << zero_bits) - 1) / (span - 1))
-        span /= 2;
-    return span == facts->span || !(facts->stride & (facts->stride - 1)) ? span : SPAN_VARYING;
+// The widest groups whose lanes differ only in their lowest `place` bits.
+static unsigned span_without_carry(const struct value_facts *facts, unsigned place,
+                                   unsigned whole_span) {
+    unsigned span = facts->span;
+    for (; span > SPAN_VARYING; span /= 2) {
+        unsigned known = fewer(fewer(place, 62), facts->aligned);
+        if (span < facts->span && span < whole_span)
+            known = fewer(known, trailing_zeros((uint64_t)facts->stride * span));
+        __int128 last = low_bits(facts->residue, known) + (__int128)facts->stride * (span - 1);
+        if (!(last >> known)) break;
+    }
+    return span;
 }
 
 bool facts_keep_order(const struct value_facts *facts, unsigned bits, bool is_signed) {
     if (!facts->stride) return true;
     uint64_t half = UINT64_C(1) << (bits - 1), width = (uint64_t)facts->high - (uint64_t)facts->low;
     return (width < half && (is_signed || facts->low >= 0 || facts->high < 0)) ||
-           span_without_carry(facts, bits - 1) == facts->span;
+           span_without_carry(facts, bits - 1, SPAN_BLOCK) == facts->span;
 }
 
 // The source's lanes in groups of `span`, with a new stride.
@@ -138,15 +134,21 @@ static void regroup(const struct rule_input *input, const struct value_facts *so
         result->repeats &= facts_narrowed(*input->sources[i], span).repeats;
 }
 
-static unsigned aligned_in(const struct value_facts *source, const struct value_facts *result) {
-    return facts_narrowed(*source, result->span).aligned;
+// For a result that has this stride wherever the source's lanes carry nothing past `place`.
+static void regroup_below(const struct rule_input *input, const struct value_facts *source,
+                          unsigned place, int64_t stride, struct value_facts *result) {
+    regroup(input, source, span_without_carry(source, place, input->whole_span), stride, result);
+}
+
+// Low bits that are zero in the sum of a value that has no stride and a constant.
+static unsigned zero_bits_plus(const struct value_facts *facts, uint64_t added) {
+    return fewer(facts->aligned, trailing_zeros(facts->residue + added));
 }
 
 static void scale(const struct rule_input *input, const struct value_facts *source, int64_t factor,
                   struct value_facts *result) {
     regroup(input, source, source->span, (int64_t)((uint64_t)source->stride * (uint64_t)factor),
             result);
-    result->aligned = fewer(aligned_in(source, result) + trailing_zeros((uint64_t)factor), 64);
     result->slope = source->slope * (float)factor;
 }
 
@@ -154,8 +156,6 @@ static void multiply(const struct rule_input *input, struct value_facts *result)
     bool swaps = facts_are_constant(input->sources[0]);
     const struct value_facts *a = input->sources[swaps], *b = input->sources[!swaps];
     const struct ptx_form *form = &input->instruction->form;
-    if (!ptx_has(form, PTX_MOD_HI))
-        result->aligned = fewer(facts_zero_bits(a) + facts_zero_bits(b), input->bits);
     if (!facts_are_constant(b)) return;
     unsigned bits = input->instruction->sources[0]->bits;
     float factor = input->is_signed ? (float)b->low : (float)low_bits((uint64_t)b->low, bits);
@@ -168,33 +168,31 @@ static void multiply(const struct rule_input *input, struct value_facts *result)
 static void shift_right(const struct rule_input *input, unsigned by, struct value_facts *result) {
     const struct value_facts *a = input->sources[0];
     if (trailing_zeros((uint64_t)a->stride) < by)
-        regroup(input, a, span_without_carry(a, by), 0, result);
+        regroup_below(input, a, by, 0, result);
     else if (facts_keep_order(a, input->bits, input->is_signed))
         regroup(input, a, a->span, a->stride >> by, result);
-    unsigned aligned = aligned_in(a, result);
-    result->aligned = (uint8_t)(aligned > by ? aligned - by : 0);
     result->slope = ldexpf(a->slope, -(int)by);
+}
+
+static void divide(const struct rule_input *input, struct value_facts *result) {
+    const struct value_facts *a = input->sources[0];
+    if (divides_naturally(input))
+        regroup_below(input, a, facts_zero_bits(input->sources[1]),
+                      input->opcode == PTX_OP_REM ? a->stride : 0, result);
 }
 
 static void combine_bits(const struct rule_input *input, struct value_facts *result) {
     bool swaps = input->sources[1]->stride != 0;
     const struct value_facts *a = input->sources[swaps], *b = input->sources[!swaps];
     bool is_and = ssa_is(input->instruction, PTX_OP_AND);
-    unsigned below = trailing_zeros((uint64_t)a->stride), ones = 0, zeros = b->aligned;
+    unsigned below = trailing_zeros((uint64_t)a->stride), ones = 0, zeros = facts_zero_bits(b);
     if (a->stride && facts_are_constant(b)) {
         ones = below + trailing_zeros(~(uint64_t)(b->low >> below));
         zeros = below + trailing_zeros((uint64_t)(b->low >> below));
     }
     bool keeps = is_and && ones > below;
     if (a->stride && !b->stride)
-        regroup(input, a, span_without_carry(a, keeps ? ones : zeros),
-                keeps || !is_and ? a->stride : 0, result);
-    result->aligned =
-        (uint8_t)(is_and ? max_u64 : min_u64)(aligned_in(a, result), aligned_in(b, result));
-    // As in tid % 16, no bit of a base is left.
-    if (is_and && facts_are_constant(b) && !facts_vary(result) && aligned_in(a, result) < 64 &&
-        !((uint64_t)b->low >> aligned_in(a, result)))
-        result->repeats = true, result->aligned = 64;
+        regroup_below(input, a, keeps ? ones : zeros, keeps || !is_and ? a->stride : 0, result);
 }
 
 static void resize(const struct rule_input *input, struct value_facts *result) {
@@ -203,8 +201,10 @@ static void resize(const struct rule_input *input, struct value_facts *result) {
     bool keeps_order =
         input->bits < from ||
         facts_keep_order(a, from, ptx_type_is_signed(input->instruction->form.types[1]));
-    regroup(input, a, keeps_order ? a->span : span_without_carry(a, from - 1), a->stride, result);
-    result->aligned = (uint8_t)aligned_in(a, result);
+    if (keeps_order)
+        regroup(input, a, a->span, a->stride, result);
+    else
+        regroup_below(input, a, from - 1, a->stride, result);
     result->slope = a->slope;
 }
 
@@ -213,32 +213,30 @@ static void compare(const struct rule_input *input, enum ptx_modifier relation,
                     struct value_facts *result) {
     bool swaps = input->sources[1]->stride != 0;
     const struct value_facts *a = input->sources[swaps], *b = input->sources[!swaps];
-    if (!a->stride || b->stride || relation == PTX_MOD_EQ || relation == PTX_MOD_NE) return;
+    bool is_equality = relation == PTX_MOD_EQ || relation == PTX_MOD_NE;
+    if (is_equality && a->stride == b->stride) regroup(input, a, a->span, 0, result);
+    if (!a->stride || b->stride || is_equality) return;
     bool bound_is_below = (relation == PTX_MOD_LE || relation == PTX_MOD_GT) != swaps;
-    unsigned zeros = !bound_is_below         ? b->aligned
-                     : facts_are_constant(b) ? trailing_zeros((uint64_t)b->low + 1)
-                                             : 0;
-    regroup(input, a,
-            span_without_carry(a, fewer(zeros, input->instruction->sources[0]->bits - 1U)), 0,
-            result);
+    regroup_below(
+        input, a,
+        fewer(zero_bits_plus(b, bound_is_below), input->instruction->sources[0]->bits - 1U), 0,
+        result);
 }
 
 static void add(const struct rule_input *input, int sign, struct value_facts *result) {
     const struct value_facts *a = input->sources[0], *b = input->sources[1];
     regroup(input, a, a->span,
             (int64_t)((uint64_t)a->stride + (uint64_t)b->stride * (uint64_t)sign), result);
-    result->aligned = fewer(aligned_in(a, result), aligned_in(b, result));
     result->slope = a->slope + (float)sign * b->slope;
 }
 
 static void choose(const struct rule_input *input, struct value_facts *result) {
     const struct value_facts *a = input->sources[0], *b = input->sources[1];
     if (a->stride == b->stride) regroup(input, a, a->span, a->stride, result);
-    result->aligned = fewer(aligned_in(a, result), aligned_in(b, result));
 }
 
 // The test that goes with it rules out a wrap of the index.
-static void locate(const struct rule_input *input, struct value_facts *result) {
+void variation_of_located(const struct rule_input *input, struct value_facts *result) {
     const struct value_facts *const *parts = input->sources;
     regroup(input, parts[0], parts[0]->span,
             (int64_t)((uint64_t)parts[0]->stride + (uint64_t)parts[1]->stride +
@@ -246,22 +244,25 @@ static void locate(const struct rule_input *input, struct value_facts *result) {
             result);
     result->slope =
         parts[0]->slope + parts[1]->slope + parts[2]->slope * (float)input->instruction->number;
+    result->origin = parts[0]->origin;
 }
 
-static void of_integer(const struct rule_input *input, struct value_facts *result) {
+void variation_of_result(const struct rule_input *input, struct value_facts *result) {
     const struct value_facts *amount = input->sources[1];
     bool by_constant = amount && facts_are_constant(amount) && (uint64_t)amount->low < input->bits;
-    switch (input->instruction->form.opcode) {
+    switch (input->opcode) {
+    case PTX_OP_SETP: compare(input, ssa_comparison_of(input->instruction).relation, result); break;
     case PTX_OP_ADD: add(input, 1, result); break;
     case PTX_OP_SUB: add(input, -1, result); break;
     case PTX_OP_MUL: multiply(input, result); break;
     case PTX_OP_AND:
     case PTX_OP_OR:
     case PTX_OP_XOR: combine_bits(input, result); break;
+    case PTX_OP_DIV:
+    case PTX_OP_REM: divide(input, result); break;
     case PTX_OP_CVT: resize(input, result); break;
     case PTX_OP_SELP: choose(input, result); break;
     case PTX_OP_SHL:
-        result->aligned = (uint8_t)facts_zero_bits(input->sources[0]);
         if (by_constant)
             scale(input, input->sources[0], (int64_t)(UINT64_C(1) << amount->low), result);
         break;
@@ -270,12 +271,4 @@ static void of_integer(const struct rule_input *input, struct value_facts *resul
         break;
     default: break;
     }
-}
-
-void variation_of_result(const struct rule_input *input, struct value_facts *result) {
-    enum ptx_modifier relation = ssa_comparison_of(input->instruction).relation;
-    if (relation) compare(input, relation, result);
-    if (input->is_integer) of_integer(input, result);
-    if (ssa_is(input->instruction, PTX_OP_LOCATE)) locate(input, result);
-    if (!facts_vary(result)) result->slope = (float)result->stride;
 }

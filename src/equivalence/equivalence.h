@@ -9,6 +9,7 @@
 #include "ptx/program.h"
 
 struct kernel;
+struct register_analysis;
 
 // Completes "the kernel ...", such as "uses shared memory". Null text means that there is none.
 struct shape_reason {
@@ -35,17 +36,14 @@ struct shape_facts {
     bool communicates;                // may wait for, or signal, another block or the host
     enum ptx_type float_atomics;      // PTX_F32 or PTX_F64 if sums depend on the threads' order
     LIST_OF(struct array_use) arrays;
-    const uint64_t *register_arrays;        // see shape_facts_arrays
-    bool reads_elsewhere, writes_elsewhere; // through a pointer that is not among `arrays`
-    bool writes_anywhere;                   // through one that was not loaded from them either
+    const struct register_analysis *registers; // whose roots are the `arrays`
+    bool reads_elsewhere, writes_elsewhere;    // through a pointer that is not among `arrays`
+    bool writes_anywhere;                      // through one that was not loaded from them either
 };
 
 // The facts live in the arena, and point into the program. Their kernel is never freed.
 bool shape_facts_of(struct arena *arena, struct ptx_program *program, struct ptx_function *function,
                     struct shape_facts *facts, struct error *error);
-
-// A bit for each of the arrays that an address may point into. Zero if it may point elsewhere.
-uint64_t shape_facts_arrays(const struct shape_facts *facts, const struct ptx_operand *address);
 
 struct launch_shape {
     uint32_t grid[3], block[3];

@@ -54,5 +54,5 @@ static inline struct shape_reason reason_at(const char *text, struct ptx_positio
 
 // indices.c: sets `axis_ties` and `reads_extent`.
 void find_index_uses(struct shape_facts *facts);
-// arrays.c: sets `arrays`, `reads_elsewhere` and `writes_elsewhere`.
+// arrays.c: sets `arrays`, `registers`, `reads_elsewhere` and `writes_elsewhere`.
 void find_arrays(struct arena *arena, struct shape_facts *facts);

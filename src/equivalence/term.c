@@ -12,8 +12,8 @@ struct operation {
     bool varies;
 };
 
-static struct value_range spanning(__int128 a, __int128 b) {
-    return a < b ? (struct value_range){a, b} : (struct value_range){b, a};
+static struct value_range times(struct value_range range, int64_t factor) {
+    return range_product(range, (struct value_range){factor, factor});
 }
 
 static struct term with_bounds(struct term term, struct value_range bounds) {
@@ -55,7 +55,7 @@ static struct term scale(struct term term, int64_t factor) {
     term.slope = (int64_t)((uint64_t)term.slope * (uint64_t)factor);
     term.base = (int64_t)((uint64_t)term.base * (uint64_t)factor);
     term.rest *= (uint64_t)factor;
-    return with_bounds(term, spanning((__int128)term.low * factor, (__int128)term.high * factor));
+    return with_bounds(term, times((struct value_range){term.low, term.high}, factor));
 }
 
 struct term term_negate(struct term predicate) {
@@ -81,7 +81,7 @@ static bool read_exactly(struct term term, struct value_range indices, enum ptx_
     __int128 period = (__int128)1 << bits, least = ptx_type_is_signed(type) ? -period / 2 : 0;
     *range = (struct value_range){least, least + period - 1};
     if (!term.bounded) return false;
-    struct value_range exact = spanning(term.slope * indices.low, term.slope * indices.high);
+    struct value_range exact = times(indices, term.slope);
     exact.low += (__int128)term.base + term.low;
     exact.high += (__int128)term.base + term.high;
     *shift = -((exact.low - least) >> bits) * period;
@@ -106,14 +106,6 @@ static struct term widen(struct term term, struct value_range indices, enum ptx_
     return term_between(mix(term_digest(term), type), term_varies(term), range);
 }
 
-static struct value_range range_of(const struct operation *operation, unsigned source) {
-    return term_range(operation->sources[source], operation->indices, operation->form->types[0]);
-}
-
-static struct term between(const struct operation *operation, __int128 low, __int128 high) {
-    return term_between(operation->name, operation->varies, (struct value_range){low, high});
-}
-
 static struct term product(const struct operation *operation) {
     struct term a = operation->sources[0], b = operation->sources[1];
     if (ptx_has(operation->form, PTX_MOD_WIDE)) {
@@ -126,83 +118,42 @@ static struct term product(const struct operation *operation) {
     return term_unknown(name, term_varies(a) || term_varies(b));
 }
 
-// By a constant, of a value that is not negative.
-static bool divide(const struct operation *operation, struct term *result) {
-    struct value_range dividend = range_of(operation, 0), divisor = range_of(operation, 1);
-    __int128 by = divisor.low;
-    if (dividend.low < 0 || by != divisor.high || by < 0) return false;
-    if (operation->form->opcode == PTX_OP_SHR) by = (__int128)1 << (by < 64 ? by : 64);
-    if (by == 0) return false;
-    __int128 low = dividend.low / by, high = dividend.high / by;
-    if (operation->form->opcode != PTX_OP_REM)
-        *result = between(operation, low, high);
-    else if (low == high)
-        *result = term_add(operation->sources[0], term_constant((int64_t)(-low * by)));
-    else
-        *result = between(operation, 0, by - 1);
-    return true;
+// Whether `or` only adds the constant, as compilers use it where they know the low bits to be zero.
+static bool has_room_for(struct term term, struct term constant) {
+    uint64_t used = (uint64_t)(term.slope | term.base);
+    return term_is_constant(constant) && !term.rest && (uint64_t)constant.base < (used & -used);
 }
 
-static struct term extreme(const struct operation *operation) {
-    struct value_range a = range_of(operation, 0), b = range_of(operation, 1);
-    bool least = operation->form->opcode == PTX_OP_MIN;
-    if (a.high <= b.low) return operation->sources[least ? 0 : 1];
-    if (b.high <= a.low) return operation->sources[least ? 1 : 0];
-    return between(operation, (a.low < b.low) == least ? a.low : b.low,
-                   (a.high < b.high) == least ? a.high : b.high);
+// For the instructions that are no sums or multiples: a source, moved by a constant at most, or
+// else a new unknown.
+static struct term by_ranges(const struct operation *operation) {
+    const struct ptx_form *form = operation->form;
+    const struct term *sources = operation->sources;
+    struct value_range a = term_range(sources[0], operation->indices, form->types[0]),
+                       b = term_range(sources[1], operation->indices,
+                                      form->opcode == PTX_OP_SHR ? PTX_U32 : form->types[0]);
+    int passed = range_passed_source(form->opcode, a, b);
+    if (passed >= 0) return sources[passed];
+    if (form->opcode == PTX_OP_REM && range_is_single(b)) {
+        struct value_range quotient =
+            range_of_operation(&(struct ptx_form){.opcode = PTX_OP_DIV}, a, b);
+        if (range_is_single(quotient))
+            return term_add(sources[0], term_constant((int64_t)(-quotient.low * b.low)));
+    }
+    return term_between(operation->name, operation->varies, range_of_operation(form, a, b));
 }
 
-static bool combine_bits(const struct operation *operation, struct term *result) {
+static struct term combine_bits(const struct operation *operation) {
     struct term a = operation->sources[0], b = operation->sources[1];
     enum ptx_opcode opcode = operation->form->opcode;
-    if (term_is_constant(a) && term_is_constant(b)) {
-        *result = term_constant(opcode == PTX_OP_AND  ? a.base & b.base
-                                : opcode == PTX_OP_OR ? a.base | b.base
-                                                      : a.base ^ b.base);
-        return true;
-    }
-    struct term known = term_is_constant(a) ? a : b, other = term_is_constant(a) ? b : a;
-    if (!term_is_constant(known)) return false;
     if (operation->form->types[0] != PTX_PRED) {
-        // Compilers add with `or` where they know the low bits to be zero.
-        uint64_t used = (uint64_t)(other.slope | other.base);
-        bool adds = opcode == PTX_OP_OR && other.rest == 0 && (uint64_t)known.base < (used & -used);
-        *result = adds ? term_add(other, known) : between(operation, 0, known.base);
-        return adds || (opcode == PTX_OP_AND && known.base >= 0);
+        if (opcode == PTX_OP_OR && (has_room_for(a, b) || has_room_for(b, a)))
+            return term_add(a, b);
+    } else if (opcode == PTX_OP_XOR) {
+        if (term_is_constant(a) && a.base) return term_negate(b);
+        if (term_is_constant(b) && b.base) return term_negate(a);
     }
-    if (opcode == PTX_OP_XOR)
-        *result = known.base ? term_negate(other) : other;
-    else
-        *result = (opcode == PTX_OP_OR) == known.base ? known : other;
-    return true;
-}
-
-static bool compare(const struct operation *operation, struct term *result) {
-    enum { LESS = 1, EQUAL = 2, GREATER = 4 };
-    static const struct {
-        enum ptx_modifier modifier;
-        unsigned holds;
-    } comparisons[] = {
-        {PTX_MOD_EQ, EQUAL},
-        {PTX_MOD_NE, LESS | GREATER},
-        {PTX_MOD_LT, LESS},
-        {PTX_MOD_LO, LESS},
-        {PTX_MOD_LE, LESS | EQUAL},
-        {PTX_MOD_LS, LESS | EQUAL},
-        {PTX_MOD_GT, GREATER},
-        {PTX_MOD_HI, GREATER},
-        {PTX_MOD_GE, GREATER | EQUAL},
-        {PTX_MOD_HS, GREATER | EQUAL},
-    };
-    struct value_range a = range_of(operation, 0), b = range_of(operation, 1);
-    unsigned possible = (a.low < b.high ? LESS : 0) | (a.high > b.low ? GREATER : 0) |
-                        (a.low <= b.high && b.low <= a.high ? EQUAL : 0);
-    for (size_t i = 0; i < COUNT_OF(comparisons); i++) {
-        if (!ptx_has(operation->form, comparisons[i].modifier)) continue;
-        *result = term_constant((possible & comparisons[i].holds) != 0);
-        return !(possible & comparisons[i].holds) || !(possible & ~comparisons[i].holds);
-    }
-    return false;
+    return by_ranges(operation);
 }
 
 static bool compute_integer(const struct operation *operation,
@@ -224,10 +175,12 @@ static bool compute_integer(const struct operation *operation,
         return true;
     case PTX_OP_SHR:
     case PTX_OP_DIV:
-    case PTX_OP_REM: return divide(operation, result);
+    case PTX_OP_REM:
     case PTX_OP_MIN:
-    case PTX_OP_MAX: *result = extreme(operation); return !ptx_has(form, PTX_MOD_RELU);
-    case PTX_OP_SETP: return instruction->source_count == 2 && compare(operation, result);
+    case PTX_OP_MAX:
+    case PTX_OP_SETP:
+        *result = by_ranges(operation);
+        return instruction->source_count == 2 && !ptx_has(form, PTX_MOD_RELU);
     case PTX_OP_CVT:
         if (!type_is_whole(form->types[1]) ||
             ptx_type_bits(form->types[0]) != instruction->results[0].bits)
@@ -250,7 +203,7 @@ static bool compute(const struct operation *operation, const struct ptx_instruct
         return term_is_constant(sources[2]);
     case PTX_OP_AND:
     case PTX_OP_OR:
-    case PTX_OP_XOR: return combine_bits(operation, result);
+    case PTX_OP_XOR: *result = combine_bits(operation); return true;
     case PTX_OP_NOT:
         if (operation->form->types[0] != PTX_PRED) break;
         *result = term_negate(sources[0]);

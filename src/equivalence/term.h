@@ -1,11 +1,8 @@
 // Symbolic values, for running a kernel over a whole range of global indices at once.
 #pragma once
 
+#include "analysis/intervals.h"
 #include "equivalence/parts.h"
-
-struct value_range {
-    __int128 low, high; // both included
-};
 
 // slope * index + base + rest, wrapping at the width at which it is read. `rest` is a sum of
 // multiples of values that are not known. Each such value is named by a hash of how it was made, so

@@ -116,6 +116,13 @@ static inline bool type_is_whole(enum ptx_type type) {
            (type >= PTX_S8 && type <= PTX_S64);
 }
 
+// An address is the first source.
+static inline bool instruction_has_address(const struct ptx_instruction *instruction) {
+    const struct ptx_form *form = &instruction->form;
+    return ptx_class_of(form) == PTX_CLASS_MEMORY || ptx_moves_fragment(form) ||
+           form->opcode == PTX_OP_LDMATRIX || form->opcode == PTX_OP_STMATRIX;
+}
+
 static inline bool operands_name(const struct ptx_operand *operands, uint32_t count, uint32_t reg) {
     for (uint32_t i = 0; i < count; i++)
         if (operands[i].kind == PTX_REGISTER && operands[i].index == reg) return true;

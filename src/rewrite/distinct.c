@@ -1,4 +1,5 @@
 // What follows from pointers that lie in different allocations.
+#include "analysis/registers.h"
 #include "ir/effects.h"
 #include "passes/passes.h"
 #include "rewrite/parts.h"
@@ -6,7 +7,8 @@
 // The arrays that share an allocation with one that the address may point into. Zero if unknown.
 static uint64_t aliases_of(const struct rewriter *rewriter, const struct ptx_operand *address) {
     const uint64_t *allocations = rewriter->subject->allocations;
-    uint64_t arrays = shape_facts_arrays(&rewriter->facts, address), aliases = 0;
+    uint64_t arrays = roots_reached(registers_read(rewriter->facts.registers, address)),
+             aliases = 0;
     for (size_t i = 0; i < rewriter->facts.arrays.count; i++)
         for (size_t j = 0; arrays >> i & 1 && allocations[i] && j < rewriter->facts.arrays.count;
              j++)

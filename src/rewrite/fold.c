@@ -13,16 +13,17 @@ static void fold_block(struct values *values, struct basic_block *block) {
         const struct ptx_operand *result = instruction->results;
         bool is_value = instruction->result_count == 1 && result->kind == PTX_REGISTER &&
                         ptx_class_of(&instruction->form) == PTX_CLASS_PURE;
-        if (is_value && known_is_constant(values->registers[result->index], result->bits))
+        if (is_value && facts_are_constant(&values->registers[result->index]))
             build_move(
                 &(struct builder){kernel, &block->instructions, instruction->position}, *result,
-                immediate_operand(result->bits, values->registers[result->index].low), false);
+                immediate_operand(result->bits, (uint64_t)values->registers[result->index].low),
+                false);
         else
             LIST_PUSH(&kernel->arena, &block->instructions, *instruction);
     }
     if (block->terminator != END_BRANCH) return;
-    struct known condition = values_of(values, &block->condition);
-    if (known_is_constant(condition, 1)) block_jump(block, block->successors[!condition.low]);
+    struct value_facts condition = values_of(values, &block->condition);
+    if (facts_are_constant(&condition)) block_jump(block, block->successors[!condition.low]);
 }
 
 void fold_constants(struct rewriter *rewriter) {

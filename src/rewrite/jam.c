@@ -41,9 +41,10 @@ static uint32_t differing(const struct jammer *jammer, const struct ptx_operand 
                           uint32_t count) {
     uint32_t fields = 0;
     for (uint32_t i = 0; i < count; i++)
-        for (unsigned axis = 0; axis < 3 && operands[i].kind != PTX_SINK; axis++)
-            if (!known_is_shared(values_of(&jammer->along[axis], &operands[i])))
-                fields |= jammer->fields[axis];
+        for (unsigned axis = 0; axis < 3 && operands[i].kind != PTX_SINK; axis++) {
+            struct value_facts facts = values_of(&jammer->along[axis], &operands[i]);
+            if (!facts_are_uniform(&facts, SPAN_BLOCK)) fields |= jammer->fields[axis];
+        }
     return fields;
 }
 
@@ -150,8 +151,8 @@ static struct ptx_instruction *add_copy(struct jammer *jammer, struct basic_bloc
 static struct ptx_operand address_in_copy(struct jammer *jammer, struct ptx_operand address,
                                           uint32_t copy) {
     for (unsigned axis = 0; axis < 3 && address.kind == PTX_REGISTER; axis++) {
-        struct known value = values_of(&jammer->along[axis], &address);
-        if (!value.steps || llabs(value.stride) > LARGEST_OFFSET) continue;
+        struct value_facts value = values_of(&jammer->along[axis], &address);
+        if (value.span < SPAN_BLOCK || llabs(value.stride) > LARGEST_OFFSET) continue;
         address.value += value.stride * place_of(jammer, copy, axis);
         copy &= ~jammer->fields[axis];
     }

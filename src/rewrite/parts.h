@@ -17,13 +17,6 @@ struct rewriter {
     const struct rewrites *rewrites;
 };
 
-// An address is the first source.
-static inline bool instruction_has_address(const struct ptx_instruction *instruction) {
-    const struct ptx_form *form = &instruction->form;
-    return ptx_class_of(form) == PTX_CLASS_MEMORY || ptx_moves_fragment(form) ||
-           form->opcode == PTX_OP_LDMATRIX || form->opcode == PTX_OP_STMATRIX;
-}
-
 static inline const struct argument_use *rewritten_argument(const struct rewritten *rewritten,
                                                             const struct ptx_operand *operand) {
     FOR_EACH_ITEM (argument, &rewritten->arguments)

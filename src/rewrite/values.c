@@ -1,74 +1,63 @@
 // Carries what is known through the graph, along the edges that can be taken, to a fixed point.
 #include "rewrite/values.h"
 
-enum { MOST_SOURCES = 160 };
-
-static struct known of_special(const struct values *values, uint32_t special) {
+static struct value_facts of_special(const struct values *values, struct value_facts facts,
+                                     uint32_t special) {
     const struct launch_shape *shape = &values->rewriter->result->shape;
-    struct known value = known_unknown(32, true);
     if (special >= SPECIAL_COPY) {
         unsigned axis = special - SPECIAL_COPY;
-        if (axis == values->axis)
-            value = (struct known){.low_bits = 32, .steps = true, .stride = 1};
-        value.most = rewrites_factor(values->rewriter->rewrites, axis) - 1;
+        if (axis == values->axis) facts.stride = 1, facts.aligned = 64;
+        facts.low = 0, facts.high = rewrites_factor(values->rewriter->rewrites, axis) - 1;
     } else if (special_is_index(special)) {
-        value.most = (special_part(special) == PART_THREAD ? shape->block
-                                                           : shape->grid)[special_axis(special)] -
-                     1;
+        const uint32_t *lengths = special_part(special) == PART_THREAD ? shape->block : shape->grid;
+        facts.low = 0, facts.high = lengths[special_axis(special)] - 1;
     }
-    return value;
+    return facts;
 }
 
-struct known values_of(const struct values *values, const struct ptx_operand *operand) {
+struct value_facts values_of(const struct values *values, const struct ptx_operand *operand) {
     const struct rewriter *rewriter = values->rewriter;
-    struct known value = known_unknown(operand->bits, true);
+    struct value_facts facts = flat_leaf(operand);
     switch (operand->kind) {
-    case PTX_IMMEDIATE: value = known_constant(0, operand->bits); break;
-    case PTX_REGISTER: value = values->registers[operand->index]; break;
-    case PTX_SPECIAL: value = of_special(values, operand->index); break;
+    case PTX_REGISTER: facts = values->registers[operand->index]; break;
+    case PTX_SPECIAL: facts = of_special(values, facts, operand->index); break;
     case PTX_ARGUMENT: {
         const struct argument_use *argument = rewritten_argument(rewriter->result, operand);
         if (argument->is_pointer && rewriter->rewrites->wide)
-            value.low = argument->value, value.low_bits = ALIGNMENT_BITS;
+            facts.residue = argument->value, facts.aligned = ALIGNMENT_BITS;
         break;
     }
     case PTX_VARIABLE: {
         const struct kernel_variable *variable = &rewriter->kernel->variables.items[operand->index];
         bool is_ours = variable->space == PTX_SHARED || variable->space == PTX_LOCAL;
-        value.low_bits =
+        facts.aligned =
             (uint8_t)(is_ours ? ALIGNMENT_BITS : __builtin_ctzll(variable->declaration->alignment));
-        if (is_ours) value.most = 1 << 24;
+        if (is_ours && operand->bits >= 32) facts.low = 0, facts.high = 1 << 24;
         break;
     }
     default: break;
     }
-    return known_sum(value,
-                     known_constant((uint64_t)operand->value + operand->negated, operand->bits),
-                     operand->bits);
+    return flat_operand(operand, facts, values->copies);
 }
 
 bool values_enter(struct values *values, uint32_t block) {
     const struct kernel *kernel = values->rewriter->kernel;
-    if (!values->entries[block]) return false;
+    const struct value_facts *entry = values->entries[block];
+    if (!entry) return false;
     FOR_EACH_BIT (slot, kernel->blocks.items[block]->live_in)
-        values->registers[kernel->slotted.items[slot]] = values->entries[block][slot];
+        values->registers[kernel->slotted.items[slot]] = *entry++;
     return true;
 }
 
 void values_step(struct values *values, const struct ptx_instruction *instruction) {
     if (!instruction->result_count) return;
-    struct known sources[MOST_SOURCES];
-    for (uint32_t i = 0; i < instruction->source_count; i++)
+    struct value_facts sources[FLAT_MOST_SOURCES];
+    for (uint32_t i = 0; i < min_u64(instruction->source_count, COUNT_OF(sources)); i++)
         sources[i] = values_of(values, &instruction->sources[i]);
-    uint64_t factor =
-        values->axis == NO_AXIS ? 1 : rewrites_factor(values->rewriter->rewrites, values->axis);
-    struct known result = known_result(instruction, sources, factor);
-    for (uint32_t i = 0; i < instruction->result_count; i++) {
-        const struct ptx_operand *written = &instruction->results[i];
-        if (written->kind == PTX_REGISTER)
-            values->registers[written->index] =
-                i ? known_unknown(written->bits, known_is_shared(result)) : result;
-    }
+    for (uint32_t i = 0; i < instruction->result_count; i++)
+        if (instruction->results[i].kind == PTX_REGISTER)
+            values->registers[instruction->results[i].index] =
+                flat_result(instruction, i, sources, values->copies);
 }
 
 // The immediate post-dominators. Sets are simple, and kernels short before they are jammed.
@@ -124,29 +113,24 @@ struct solver {
     bool changed;
 };
 
-static struct known met(struct known old, struct known new, bool loops) {
-    unsigned common = old.low == new.low ? 64 : (unsigned)__builtin_ctzll(old.low ^ new.low);
-    new.low_bits = (uint8_t)min_u64(min_u64(old.low_bits, new.low_bits), common);
-    new.low = low_bits(new.low, new.low_bits);
-    new.steps &= old.steps &&old.stride == new.stride;
-    new.stride = new.steps ? new.stride : 0;
-    new.most = loops &&new.most > old.most ? UINT64_MAX : max_u64(old.most, new.most);
-    return new;
-}
-
 static void flow(struct solver *solver, uint32_t from, uint32_t to) {
     const struct kernel *kernel = solver->values.rewriter->kernel;
-    struct known **entry = &solver->values.entries[to];
-    bool first = !*entry;
-    if (first) *entry = ARENA_NEW(solver->arena, struct known, kernel->slotted.count + 1);
-    solver->changed |= first;
-    FOR_EACH_BIT (slot, kernel->blocks.items[to]->live_in) {
-        struct known old = (*entry)[slot],
-                     new = solver->values.registers[kernel->slotted.items[slot]];
-        if (bitset_has(solver->scattered[to], slot)) new.steps = false;
-        new = (*entry)[slot] = met(first ? new : old, new, to <= from);
-        solver->changed |=
-            new.low_bits != old.low_bits || new.steps != old.steps || new.most != old.most;
+    struct bitset live = kernel->blocks.items[to]->live_in;
+    struct value_facts *entry = solver->values.entries[to];
+    if (!entry) {
+        size_t count = 1;
+        FOR_EACH_BIT (slot, live) count++;
+        entry = solver->values.entries[to] = ARENA_NEW(solver->arena, struct value_facts, count);
+        solver->changed = true;
+    }
+    FOR_EACH_BIT (slot, live) {
+        uint32_t reg = kernel->slotted.items[slot];
+        struct value_facts facts = facts_joined(*entry, solver->values.registers[reg]);
+        if (bitset_has(solver->scattered[to], slot)) facts = facts_narrowed(facts, SPAN_VARYING);
+        if (to <= from && entry->span)
+            facts_widen(&facts, entry, 0, kernel->registers.items[reg].bits);
+        solver->changed |= !facts_are_same(&facts, entry);
+        *entry++ = facts;
     }
 }
 
@@ -168,12 +152,12 @@ static void part_ways(struct solver *solver, uint32_t b) {
 static void solve_block(struct solver *solver, uint32_t b) {
     const struct basic_block *block = solver->values.rewriter->kernel->blocks.items[b];
     FOR_EACH_ITEM (instruction, &block->instructions) values_step(&solver->values, instruction);
-    struct known condition = known_unknown(1, true);
+    struct value_facts condition = facts_uniform(1);
     if (block->terminator == END_BRANCH) condition = values_of(&solver->values, &block->condition);
-    if (!known_is_shared(condition) && !solver->parts[b] && solver->values.joins)
+    if (!facts_are_uniform(&condition, SPAN_BLOCK) && !solver->parts[b] && solver->values.joins)
         part_ways(solver, b);
     for (unsigned i = 0; i < block_successor_count(block); i++)
-        if (!known_is_constant(condition, 1) || condition.low != i)
+        if (!facts_are_constant(&condition) || condition.low != i)
             flow(solver, b, block->successors[i]);
 }
 
@@ -183,8 +167,10 @@ struct values values_find(struct arena *arena, const struct rewriter *rewriter, 
     kernel_find_liveness(kernel);
     kernel_define_registers(kernel);
     struct solver solver = {arena,
-                            {rewriter, axis, ARENA_NEW(arena, struct known *, count),
-                             ARENA_NEW(arena, struct known, kernel->registers.count + 1),
+                            {rewriter, axis,
+                             axis == NO_AXIS ? 1 : rewrites_factor(rewriter->rewrites, axis),
+                             ARENA_NEW(arena, struct value_facts *, count),
+                             ARENA_NEW(arena, struct value_facts, kernel->registers.count + 1),
                              axis == NO_AXIS ? NULL : find_joins(arena, kernel)},
                             ARENA_NEW(arena, bool, count),
                             ARENA_NEW(arena, struct bitset, count),

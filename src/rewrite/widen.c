@@ -15,7 +15,7 @@ struct merged {
 };
 
 struct member {
-    struct known address;
+    struct value_facts address;
     struct merged *merged;
 };
 
@@ -74,8 +74,8 @@ static bool gather(struct kernel *kernel, const struct instruction_list *list,
                    struct member *members, size_t at, unsigned width) {
     const struct ptx_instruction *first = &list->items[at];
     unsigned size = access_bytes(&first->form), wanted = width / size;
-    if (size >= width || members[at].address.low_bits < __builtin_ctz(width)) return false;
-    int64_t start = first->sources[0].value - (int64_t)(members[at].address.low % width);
+    if (size >= width || members[at].address.aligned < __builtin_ctz(width)) return false;
+    int64_t start = first->sources[0].value - (int64_t)(members[at].address.residue % width);
     size_t found[WIDEST], count = 0;
     uint32_t taken = 0;
     for (size_t i = at; i < min_u64(list->count, at + REACH) && count < wanted; i++) {

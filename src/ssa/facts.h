@@ -18,15 +18,17 @@ enum {
 struct pointer_origin {
     enum { FROM_INTEGER, FROM_ARGUMENT, FROM_VARIABLE, FROM_WINDOW, FROM_ANYWHERE } kind;
     uint32_t index; // the argument's offset, the variable, or the window's enum ptx_space
+    bool is_mixed;  // `index` names only one of those that it may come from
 };
 
 struct value_facts {
     // Thread i of each group holds that group's base + i * stride, wrapping at the value's width.
     uint16_t span;
     bool repeats;    // every group has the same base
-    uint8_t aligned; // low bits that are zero in every base
+    uint8_t aligned; // so many low bits of every base are those of `residue`
+    float slope;     // a guess at what a varying value gains from thread to thread; or NaN
     int64_t stride;
-    float slope; // a guess at what a varying value gains from thread to thread; or NaN
+    uint64_t residue;
 
     int64_t low, high; // as signed numbers; a predicate is 0 or 1
     struct pointer_origin origin;
@@ -50,7 +52,8 @@ static inline unsigned trailing_zeros(uint64_t value) {
 
 // Low bits that are zero in every thread.
 static inline unsigned facts_zero_bits(const struct value_facts *facts) {
-    return (unsigned)min_u64(facts->aligned, trailing_zeros((uint64_t)facts->stride));
+    return (unsigned)min_u64(facts->aligned,
+                             trailing_zeros((uint64_t)facts->stride | facts->residue));
 }
 
 static inline struct value_facts facts_unknown(unsigned bits) {
@@ -59,5 +62,23 @@ static inline struct value_facts facts_unknown(unsigned bits) {
                                 .slope = __builtin_nanf(""),
                                 .low = bits == 1 ? 0 : ~high,
                                 .high = high,
-                                .origin = {bits == 64 ? FROM_ANYWHERE : FROM_INTEGER, 0}};
+                                .origin = {.kind = bits == 64 ? FROM_ANYWHERE : FROM_INTEGER}};
+}
+
+// Any value that all threads share.
+static inline struct value_facts facts_uniform(unsigned bits) {
+    struct value_facts facts = facts_unknown(bits);
+    facts.span = SPAN_BLOCK;
+    facts.repeats = true;
+    return facts;
+}
+
+// As `low` and `high` hold it.
+static inline int64_t facts_wrap(uint64_t value, unsigned bits) {
+    return bits == 1 ? (int64_t)(value & 1) : sign_extend(value, bits);
+}
+
+static inline struct value_facts facts_constant(uint64_t value, unsigned bits) {
+    int64_t held = facts_wrap(value, bits);
+    return (struct value_facts){SPAN_BLOCK, true, 64, .residue = (uint64_t)held, held, held};
 }

@@ -25,11 +25,8 @@ bool ssa_is_plain_atomic(const struct ssa_instruction *atomic) {
            !ptx_has(form, PTX_MOD_INC) && !ptx_has(form, PTX_MOD_DEC);
 }
 
-struct ssa_comparison ssa_comparison_of(const struct ssa_instruction *instruction) {
-    if (!ssa_is(instruction, PTX_OP_SETP) || !ssa_result(instruction) ||
-        instruction->source_count != 2 || !type_is_whole(instruction->form.types[0]))
-        return (struct ssa_comparison){0};
-    enum ptx_modifier relation = instruction->form.modifiers[0];
+struct ssa_comparison form_comparison(const struct ptx_form *setp) {
+    enum ptx_modifier relation = setp->modifiers[0];
     switch (relation) {
     case PTX_MOD_LO: return (struct ssa_comparison){PTX_MOD_LT, false};
     case PTX_MOD_LS: return (struct ssa_comparison){PTX_MOD_LE, false};
@@ -37,8 +34,15 @@ struct ssa_comparison ssa_comparison_of(const struct ssa_instruction *instructio
     case PTX_MOD_HS: return (struct ssa_comparison){PTX_MOD_GE, false};
     default:
         if (relation < PTX_MOD_EQ || relation > PTX_MOD_GE) return (struct ssa_comparison){0};
-        return (struct ssa_comparison){relation, ptx_type_is_signed(instruction->form.types[0])};
+        return (struct ssa_comparison){relation, ptx_type_is_signed(setp->types[0])};
     }
+}
+
+struct ssa_comparison ssa_comparison_of(const struct ssa_instruction *instruction) {
+    if (!ssa_is(instruction, PTX_OP_SETP) || !ssa_result(instruction) ||
+        instruction->source_count != 2 || !type_is_whole(instruction->form.types[0]))
+        return (struct ssa_comparison){0};
+    return form_comparison(&instruction->form);
 }
 
 static struct ptx_operand as_operand(const struct ssa_value *value, const struct ssa_mark *mark,

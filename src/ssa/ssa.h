@@ -163,8 +163,7 @@ static inline bool ssa_is_constant(const struct ssa_value *value) {
 }
 
 static inline int64_t ssa_constant_of(const struct ssa_value *value) {
-    return value->bits == 1 ? value->leaf.value
-                            : sign_extend((uint64_t)value->leaf.value, value->bits);
+    return facts_wrap((uint64_t)value->leaf.value, value->bits);
 }
 
 static inline bool ssa_is_special(const struct ssa_value *value, enum ptx_special special) {
@@ -188,6 +187,7 @@ struct ssa_comparison {
     bool is_signed;
 };
 
+struct ssa_comparison form_comparison(const struct ptx_form *setp);
 struct ssa_comparison ssa_comparison_of(const struct ssa_instruction *instruction);
 // For the code that reads PTX's own instructions.
 struct ptx_instruction ssa_as_ptx(struct arena *arena, const struct ssa_instruction *instruction);

@@ -5,12 +5,13 @@ void call_locate(const struct general *general, const struct ptx_instruction *in
                  struct abi_site *site) {
     site->location = describe_position(general->emitter, instruction->position);
     site->basic_block = general->block;
-    struct origin origin = {0};
+    struct pointer_origin origin = {0};
     const struct ptx_form *form = &instruction->form;
     if (ptx_class_of(form) == PTX_CLASS_MEMORY || ptx_moves_fragment(form))
-        origin = origin_of(general->origins, &instruction->sources[0]);
-    site->variable = origin.kind == ORIGIN_VARIABLE ? (int32_t)origin.index : -1;
-    site->argument = origin.kind == ORIGIN_ARGUMENT ? (int32_t)origin.index : -1;
+        origin = registers_read(general->analysis, &instruction->sources[0]).value.origin;
+    if (origin.is_mixed) origin.kind = FROM_ANYWHERE;
+    site->variable = origin.kind == FROM_VARIABLE ? (int32_t)origin.index : -1;
+    site->argument = origin.kind == FROM_ARGUMENT ? (int32_t)origin.index : -1;
 }
 
 LLVMValueRef call_add_site(const struct general *general, const struct ptx_instruction *instruction,

@@ -49,7 +49,7 @@ static bool emit_block(struct general *general) {
 
 bool emit_general_tier(struct emitter *emitter, bool *is_outlined) {
     struct kernel *kernel = emitter->kernel;
-    struct general general = {emitter, origins_find(kernel),
+    struct general general = {emitter, registers_analyse(&emitter->arena, kernel),
                               .part_count = WARP_SIZE / emitter->vectors.width};
     *is_outlined = general.outline.on = emitter->summary.instruction_count > LONGEST_INLINE_KERNEL;
     emitter->summary.register_bytes = kernel->slot_bytes;

@@ -4,7 +4,7 @@
 // into another has a slot in the warp's state, so the warp can stop between any two.
 #pragma once
 
-#include "analysis/origin.h"
+#include "analysis/registers.h"
 #include "jit/emitter.h"
 
 enum { MAX_PARTS = 4 };
@@ -45,7 +45,7 @@ struct outline {
 
 struct general {
     struct emitter *emitter;
-    const struct origin *origins;
+    const struct register_analysis *analysis;
     unsigned part_count;
     struct outline outline;
     LLVMValueRef warp_state;
