@@ -21,8 +21,7 @@ bool ssa_is_plain_atomic(const struct ssa_instruction *atomic) {
     enum ptx_type type = form->types[0];
     bool is_plain =
         type == PTX_F32 || type == PTX_F64 || (type_is_whole(type) && ptx_type_bits(type) >= 32);
-    return is_plain && form->vector == 1 && !ptx_has(form, PTX_MOD_NOFTZ) &&
-           !ptx_has(form, PTX_MOD_INC) && !ptx_has(form, PTX_MOD_DEC);
+    return is_plain && form->vector == 1 && !ptx_has(form, PTX_MOD_NOFTZ);
 }
 
 struct ssa_comparison form_comparison(const struct ptx_form *setp) {

@@ -10,11 +10,11 @@ uint32_t ssa_argument_bit(const struct ssa_unit *unit, const struct value_analys
     const struct ssa_instruction *locate = access->sources[0]->definition;
     if (unit->may_alias || !ssa_is(locate, PTX_OP_LOCATE) || locate->form.space != PTX_GLOBAL)
         return 0;
-    const struct ssa_value *root = locate->sources[0];
-    return !root->definition && root->leaf.kind == PTX_ARGUMENT && root->leaf.index % 8 == 0 &&
-                   root->leaf.index / 8 < 32 &&
+    struct pointer_origin root = facts_of(analysis, locate->sources[0])->origin;
+    return root.kind == FROM_ARGUMENT && !root.is_mixed && root.index % 8 == 0 &&
+                   root.index / 8 < 32 &&
                    facts_of(analysis, locate->sources[1])->origin.kind == FROM_INTEGER
-               ? 1U << root->leaf.index / 8
+               ? 1U << root.index / 8
                : 0;
 }
 

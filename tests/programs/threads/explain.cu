@@ -23,8 +23,8 @@ __global__ void parts(int *values) {
 }
 
 __global__ void swaps(int *values) {
-    // CHECK-DAG: explain.cu:[[@LINE+1]]: atom.global.inc.u32: 16 requests went through the engine
-    values[512 + threadIdx.x] = atomicInc((unsigned *)&values[threadIdx.x / 32], 9);
+    // CHECK-DAG: explain.cu:[[@LINE+1]]: atom.global.cas.b16: 16 requests went through the engine
+    values[512 + threadIdx.x] = atomicCAS((unsigned short *)&values[threadIdx.x / 32], 1, 9);
 }
 
 int main() {

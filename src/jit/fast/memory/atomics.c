@@ -72,6 +72,15 @@ static LLVMValueRef combine(const struct emitter *emitter, const struct ptx_form
     if (ptx_has(form, PTX_MOD_CAS))
         return LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, old, operand, ""),
                                operands[1], old, "");
+    if (ptx_has(form, PTX_MOD_INC))
+        return LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntULT, old, operand, ""),
+                               ir_binary(emitter, LLVMAdd, old, 1), LLVMConstNull(LLVMTypeOf(old)),
+                               "");
+    if (ptx_has(form, PTX_MOD_DEC)) {
+        LLVMValueRef lower = ir_binary(emitter, LLVMSub, old, 1);
+        return LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntULT, lower, operand, ""),
+                               lower, operand, "");
+    }
     LLVMValueRef is_less =
         LLVMBuildICmp(builder, is_signed ? LLVMIntSLT : LLVMIntULT, old, operand, "");
     return ptx_has(form, PTX_MOD_MIN) ? LLVMBuildSelect(builder, is_less, old, operand, "")
