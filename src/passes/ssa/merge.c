@@ -99,13 +99,21 @@ static void renumber_single_threads(struct ssa_function *function) {
             }
 }
 
-// A block of several rows keeps its shape through a loop or a transpose: its rows share data, and
-// tend to leave together.
-static bool keeps_rows(const struct ssa_function *function, struct axis_accesses along_x) {
+// A block of several rows keeps its shape through a transpose, through a loop in which its rows
+// read the same data, and through one that neighbours tend to leave together.
+static bool keeps_rows(struct ssa_function *function, struct axis_accesses along_x) {
     const uint32_t *size = function->geometry.block;
     if (size[1] * size[2] == 1 || size[0] % SPAN_NARROWEST) return false;
-    FOR_EACH_BLOCK (block, function)
-        if (block->loop) return true;
+    struct value_analysis likely = values_analyse(function, FACTS_LIKELY, NULL, NULL);
+    const struct block_frequency *frequencies = frequencies_estimate(function, &likely);
+    FOR_EACH_BLOCK (block, function) {
+        if (!block->loop || frequencies[block->index].thread < 1) continue;
+        if (loop_is_ragged(&likely, block->loop)) return true;
+        FOR_EACH_INSTRUCTION (load, block)
+            if (ssa_is(load, PTX_OP_LD) && facts_of(&likely, load->sources[0])->repeats &&
+                facts_of(&likely, load->sources[0])->stride)
+                return true;
+    }
     return along_x.far > 0;
 }
 

@@ -1,8 +1,8 @@
 #include "passes/ssa/passes.h"
 
 const struct ssa_pass ssa_passes[] = {
-    {"merge", ssa_merge_blocks},
     {"simplify", ssa_simplify},
+    {"merge", ssa_merge_blocks},
     {"cancel", ssa_cancel_terms},
     {"interchange", ssa_interchange_loops},
     {"induction", ssa_share_inductions},

@@ -138,24 +138,44 @@ static struct ssa_value *simplify_by_ranges(const struct ssa_simplifier *simplif
     return a.high <= b.low ? sources[is_max] : b.high <= a.low ? sources[!is_max] : NULL;
 }
 
-// nvcc writes x < 0 || y < 0 as (x | y) < 0, which hides how each of them varies.
-static struct ssa_value *split_sign_test(const struct ssa_simplifier *simplifier,
-                                         const struct ssa_instruction *test) {
+// The test, made of one side of the `or` that lies behind `value`; or null if none does.
+static struct ssa_value *build_for_side(const struct ssa_builder *builder, struct ssa_value *value,
+                                        unsigned side, unsigned depth) {
+    const struct ssa_instruction *step = value->definition;
+    if (ssa_is(step, PTX_OP_OR) && value->bits > 1) return step->sources[side];
+    bool distributes =
+        ssa_is(step, PTX_OP_CVT) || (ssa_is(step, PTX_OP_AND) && ssa_is_constant(step->sources[1]));
+    if (!depth || !distributes || !ssa_is_integer(step)) return NULL;
+    struct ssa_value *sources[] = {build_for_side(builder, step->sources[0], side, depth - 1),
+                                   step->sources[step->source_count - 1]};
+    return sources[0] ? ssa_result(ssa_build(builder, step->form, value->bits, sources,
+                                             step->source_count))
+                      : NULL;
+}
+
+// nvcc writes x < 0 || y < 0 as (x | y) < 0, and asks in the same way whether a division needs 64
+// bits. That hides how each of them varies.
+static struct ssa_value *split_joint_test(const struct ssa_simplifier *simplifier,
+                                          const struct ssa_instruction *test) {
     const struct ssa_builder *builder = &simplifier->builder;
     struct ssa_comparison comparison = ssa_comparison_of(test);
-    if (!comparison.is_signed || !ssa_is_constant(test->sources[1])) return NULL;
-    const struct ssa_instruction *either = test->sources[0]->definition;
+    if (!comparison.relation || !ssa_is_constant(test->sources[1])) return NULL;
     int64_t bound = ssa_constant_of(test->sources[1]);
-    bool is_negative = comparison.relation == PTX_MOD_LT && bound == 0;
-    if (!ssa_is(either, PTX_OP_OR) ||
-        !(is_negative || (comparison.relation == PTX_MOD_GT && bound == -1)))
-        return NULL;
+    bool is_wide = test->sources[0]->bits == 64 && ssa_is(test->sources[0]->definition, PTX_OP_AND),
+         any = bound == 0 &&
+               (comparison.relation == PTX_MOD_LT ? comparison.is_signed
+                                                  : comparison.relation == PTX_MOD_NE && is_wide),
+         none = comparison.relation == PTX_MOD_GT
+                    ? comparison.is_signed && bound == -1
+                    : comparison.relation == PTX_MOD_EQ && is_wide && bound == 0;
     struct ssa_value *tests[2];
     for (unsigned i = 0; i < 2; i++) {
-        struct ssa_value *sources[] = {either->sources[i], test->sources[1]};
+        struct ssa_value *sources[] = {
+            any || none ? build_for_side(builder, test->sources[0], i, 2) : NULL, test->sources[1]};
+        if (!sources[0]) return NULL;
         tests[i] = ssa_result(ssa_build(builder, test->form, 1, sources, 2));
     }
-    return ssa_build_binary(builder, is_negative ? PTX_OP_OR : PTX_OP_AND, tests[0], tests[1]);
+    return ssa_build_binary(builder, any ? PTX_OP_OR : PTX_OP_AND, tests[0], tests[1]);
 }
 
 static bool commutes(const struct ssa_instruction *instruction) {
@@ -172,7 +192,7 @@ static struct ssa_value *simplify_instruction(const struct ssa_simplifier *simpl
     if (ssa_is(instruction, PTX_OP_SELP) &&
         (ssa_is_constant(sources[2]) || sources[0] == sources[1]))
         return sources[ssa_is_constant(sources[2]) && !sources[2]->leaf.value];
-    if (ssa_is(instruction, PTX_OP_SETP)) return split_sign_test(simplifier, instruction);
+    if (ssa_is(instruction, PTX_OP_SETP)) return split_joint_test(simplifier, instruction);
     if (!ssa_is_integer(instruction) || instruction->source_count != 2) return NULL;
     if (commutes(instruction) && ssa_is_constant(sources[0])) {
         struct ssa_value *constant = sources[0];

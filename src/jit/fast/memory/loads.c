@@ -61,6 +61,32 @@ static void load_runs(const struct gang *gang, const struct gang_access *access,
     }
 }
 
+// The same for narrow elements that lie within one vector. LLVM shuffles words far better than
+// bytes.
+static void load_within_words(const struct gang *gang, const struct gang_access *access,
+                              struct gang_value **elements) {
+    const struct emitter *emitter = gang->emitter;
+    LLVMTypeRef type = LLVMVectorType(emitter->i32, gang->lanes);
+    for (unsigned part = 0; part < gang->parts; part++) {
+        LLVMValueRef words =
+            load(gang, access, type, gang_lane(gang, access->offsets, part * gang->lanes), 0);
+        for (unsigned i = 0; i < access->count; i++) {
+            unsigned picks[ABI_MAX_GANG];
+            LLVMValueRef shifts[ABI_MAX_GANG];
+            for (unsigned lane = 0; lane < gang->lanes; lane++) {
+                unsigned place = lane * (unsigned)access->offsets->stride + i * access->bytes;
+                picks[lane] = place / 4;
+                shifts[lane] = ir_constant(emitter, 32, 8 * (place % 4));
+            }
+            elements[i]->parts[part] = ir_resize(
+                emitter,
+                LLVMBuildLShr(emitter->builder, ir_shuffle(emitter, words, picks, gang->lanes),
+                              LLVMConstVector(shifts, gang->lanes), ""),
+                8 * access->bytes, false);
+        }
+    }
+}
+
 // Within each group of `side` lanes, takes `run` elements of each vector in turn, from `first` on.
 static LLVMValueRef interleave(const struct gang *gang, const LLVMValueRef *pair, unsigned side,
                                unsigned first, unsigned run) {
@@ -176,6 +202,10 @@ void gang_load(const struct gang *gang, const struct gang_access *access,
         (access->near->only_distance ? load_either : load_windows)(gang, access, loaded);
     else if (offsets->span && !step)
         load_bases(gang, access, loaded);
+    else if (offsets->span >= gang->lanes && offsets->stride > access->bytes &&
+             offsets->stride <= 4 && access->count * access->bytes <= 4 &&
+             gang->emitter->vectors.cpu.avx2)
+        load_within_words(gang, access, loaded);
     else if (offsets->span && step <= longest_step && step * gang->lanes <= LONGEST_RUN)
         load_runs(gang, access, loaded);
     else
