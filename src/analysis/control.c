@@ -74,6 +74,36 @@ void control_update(const struct value_analysis *analysis, const struct ssa_bloc
     if (!ssa_is_header(block)) lower(&own->joined, together);
 }
 
+static bool brings_only(const struct ssa_instruction *phi, const struct ssa_block *above,
+                        const struct ssa_value *value) {
+    for (uint32_t i = 0; i < phi->source_count; i++)
+        if (ssa_dominates(above, phi->block->predecessors.items[i]) && phi->sources[i] != value)
+            return false;
+    return !value->definition || !ssa_dominates(above, value->definition->block);
+}
+
+// Where threads part only to bring the same value by either way, the phi cannot tell.
+unsigned control_joined_for(const struct value_analysis *analysis,
+                            const struct ssa_instruction *phi) {
+    enum { MOST_WAYS = 8 };
+    const struct ssa_block *block = phi->block;
+    uint16_t joined = analysis->control[block->index].joined, span = SPAN_BLOCK;
+    if (joined == SPAN_BLOCK || phi->source_count < 3 || phi->source_count > MOST_WAYS)
+        return joined;
+    for (uint32_t i = 0; i < phi->source_count && span > joined; i++) {
+        const struct ssa_block *before = block->predecessors.items[i];
+        if (before->loop != block->loop) return joined;
+        if (before->condition &&
+            (before == block->parent || !brings_only(phi, before, phi->sources[i])))
+            lower(&span, facts_of(analysis, before->condition)->span);
+        for (; before != block->parent; before = before->parent)
+            if (before->parent == block->parent ||
+                !brings_only(phi, before->parent, phi->sources[i]))
+                lower(&span, analysis->control[before->index].together);
+    }
+    return (unsigned)max_u64(span, joined);
+}
+
 uint16_t *control_accumulate(struct ssa_function *function, const struct value_analysis *analysis,
                              bool counting_stubs) {
     uint16_t *spans = ARENA_NEW(&function->arena, uint16_t, function->blocks.count);

@@ -56,3 +56,6 @@ bool guess_result(const struct rule_input *input, bool is_for_address, struct va
 // control.c
 void control_find_followers(const struct ssa_function *function, struct block_control *control);
 void control_update(const struct value_analysis *analysis, const struct ssa_block *block);
+// As `joined` of its block, or wider.
+unsigned control_joined_for(const struct value_analysis *analysis,
+                            const struct ssa_instruction *phi);

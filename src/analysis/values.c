@@ -260,7 +260,7 @@ static bool visit_phi(struct analyser *analyser, const struct ssa_instruction *p
     if (ssa_is_header(block)) facts = old;
     for (uint32_t i = 0; i < phi->source_count; i++)
         facts = facts_joined(facts, *facts_of(&analyser->found, phi->sources[i]));
-    unsigned joined = analyser->found.control[block->index].joined;
+    unsigned joined = control_joined_for(&analyser->found, phi);
     if (joined < SPAN_BLOCK) facts = within(facts, joined);
     // One gang would overwrite a group's base before another had read it.
     if (block->loop_has_cut && !facts.repeats && analyser->certainty == FACTS_SURE)

@@ -70,7 +70,8 @@ bool needs_only_vectors(const struct fast_kernel *kernel, const struct ssa_block
             const struct ssa_value *result = ssa_result(instruction);
             if (!result) continue;
             const struct value_facts *facts = facts_of(&kernel->likely, result);
-            if (facts_vary(facts) ? result->bits == 1 : facts->span < 2 * lanes && !facts->repeats)
+            if ((result->bits == 1 && facts_vary(facts_of(&kernel->sure, result))) ||
+                (!facts_vary(facts) && facts->span < 2 * lanes && !facts->repeats))
                 return false;
         }
     return true;
