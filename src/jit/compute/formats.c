@@ -153,6 +153,13 @@ static LLVMValueRef encode_by_shifting(const struct emit *e, LLVMValueRef value,
     return choose(e, is_nan(e, value), encode_nan(e, bits, from, to, rounding, finite), result);
 }
 
+// A bfloat16 has a float's sign and exponent, so only its last place needs rounding.
+static LLVMValueRef encode_upper_half(const struct emit *e, LLVMValueRef value) {
+    LLVMValueRef bits = as_integer(e, value),
+                 rounded = shift_and_round(e, bits, integer(e, 32, 16), bits, PTX_MOD_RN);
+    return resize(e, choose(e, is_nan(e, value), integer(e, 32, INT16_MAX), rounded), 16, false);
+}
+
 LLVMValueRef encode(const struct emit *e, LLVMValueRef value, enum ptx_type type,
                     enum ptx_modifier rounding, bool finite) {
     unsigned bits = ptx_type_bits(type);
@@ -166,9 +173,31 @@ LLVMValueRef encode(const struct emit *e, LLVMValueRef value, enum ptx_type type
     if (type == PTX_F16 && e->lanes->cpu.f16c && bits_of(value) == 32 && rounding == PTX_MOD_RN &&
         !finite)
         return as_integer(e, resize_real(e, quiet(e, value), 16));
+    if (type == PTX_BF16 && bits_of(value) == 32 && rounding == PTX_MOD_RN && !finite)
+        return encode_upper_half(e, value);
     LLVMValueRef result =
         resize(e, encode_by_shifting(e, value, format_of(type), rounding, finite), bits, false);
     return type == PTX_TF32 ? up_by(e, result, 13) : result;
+}
+
+// The product is exact, unless it is one of bfloats that leaves a float's range. If it is then too
+// small, the sum is far from any tie. If too large, a sum that fits is exact, and its error NaN.
+LLVMValueRef fused_for_narrowing(const struct emit *e, const LLVMValueRef operands[3]) {
+    if (e->lanes->cpu.avx512 && e->lanes->width == 16) {
+        LLVMValueRef below = with_named_rounding(e, "vfmadd", operands, 3, PTX_MOD_RM);
+        return choose(e, is(e, masked(e, as_integer(e, below), 1), LLVMIntNE, 0), below,
+                      with_named_rounding(e, "vfmadd", operands, 3, PTX_MOD_RP));
+    }
+    LLVMValueRef product = real_times(e, operands[0], operands[1]), addend = operands[2];
+    LLVMValueRef sum = e->type == PTX_F16 ? real_plus(e, product, addend)
+                                          : fused(e, operands[0], operands[1], addend);
+    LLVMValueRef of_product = real_minus(e, sum, addend), bits = as_integer(e, sum);
+    LLVMValueRef error = real_plus(e, real_minus(e, product, of_product),
+                                   real_minus(e, addend, real_minus(e, sum, of_product)));
+    LLVMValueRef inexact = resize(e, real_is(e, error, LLVMRealONE, 0), 32, false);
+    LLVMValueRef too_far =
+        bit_and(e, down_by(e, bit_xor(e, bits, as_integer(e, error)), 31), inexact);
+    return as_real(e, bit_or(e, minus(e, bits, too_far), inexact));
 }
 
 LLVMValueRef flush(const struct emit *e, LLVMValueRef bits, enum ptx_type type) {

@@ -13,6 +13,10 @@ LLVMValueRef decode(const struct emit *e, LLVMValueRef bits, enum ptx_type type)
 LLVMValueRef encode(const struct emit *e, LLVMValueRef value, enum ptx_type type,
                     enum ptx_modifier rounding, bool finite);
 
+// a * b + c of 16-bit floats, as a float whose last bit is set if it is inexact. Rounding that to
+// nearest in their format is as rounding once.
+LLVMValueRef fused_for_narrowing(const struct emit *e, const LLVMValueRef operands[3]);
+
 // The bits with a subnormal number replaced by zero of the same sign.
 LLVMValueRef flush(const struct emit *e, LLVMValueRef bits, enum ptx_type type);
 // A float with any NaN replaced by the one that the GPU computes.

@@ -74,8 +74,8 @@ static LLVMValueRef multiply_add(const struct emit *e, const LLVMValueRef operan
     LLVMValueRef a = operands[0], b = operands[1], c = operands[2];
     if (e->type == PTX_F64 && rounding == PTX_MOD_RN && e->lanes->cpu.fma)
         return fused(e, for_fusing(e, a), for_fusing(e, b), for_fusing(e, c));
-    if (e->type == PTX_F16) return sum_for_narrowing(e, real_times(e, a, b), c, rounding);
-    if (e->type != PTX_BF16 && rounding == PTX_MOD_RN) return fused(e, a, b, c);
+    if (e->bits == 16) return fused_for_narrowing(e, operands);
+    if (rounding == PTX_MOD_RN) return fused(e, a, b, c);
     if (e->type == PTX_F32 && stays_near_addend(e, operands))
         return note_fact(e, sum_near_addend(e, operands, rounding), FACT_NUMBER);
     if (can_name_rounding(e)) return with_named_rounding(e, "vfmadd", operands, 3, rounding);
