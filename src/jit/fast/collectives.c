@@ -42,22 +42,180 @@ static LLVMValueRef some_are_absent(const struct gang *gang, const struct gang_v
                       0);
 }
 
-static LLVMValueRef vote(const struct gang *gang, const struct ssa_instruction *instruction) {
-    const struct emitter *emitter = gang->emitter;
-    const struct ptx_form *form = &instruction->form;
-    LLVMBuilderRef builder = emitter->builder;
-    LLVMValueRef voters = mask_word(gang, gang->mask);
-    if (instruction->source_count > 1)
-        voters = LLVMBuildAnd(builder, voters,
-                              gang_lane(gang, gang_get(gang, instruction->sources[1]), 0), "");
-    LLVMValueRef ballot =
-        LLVMBuildAnd(builder, mask_word(gang, gang_get(gang, instruction->sources[0])), voters, "");
+// For one word of voters, or a vector of them.
+static LLVMValueRef verdict(const struct gang *gang, const struct ptx_form *form,
+                            LLVMValueRef voters, LLVMValueRef votes) {
+    LLVMBuilderRef builder = gang->emitter->builder;
+    LLVMValueRef ballot = LLVMBuildAnd(builder, votes, voters, "");
     LLVMValueRef all = LLVMBuildICmp(builder, LLVMIntEQ, ballot, voters, "");
-    LLVMValueRef none = ir_compare(emitter, LLVMIntEQ, ballot, 0);
+    LLVMValueRef none = ir_compare(gang->emitter, LLVMIntEQ, ballot, 0);
     return ptx_has(form, PTX_MOD_BALLOT) ? ballot
            : ptx_has(form, PTX_MOD_ALL)  ? all
            : ptx_has(form, PTX_MOD_ANY)  ? LLVMBuildNot(builder, none, "")
                                          : LLVMBuildOr(builder, all, none, "");
+}
+
+static const struct gang_value *vote(const struct gang *gang,
+                                     const struct ssa_instruction *instruction) {
+    const struct emitter *emitter = gang->emitter;
+    LLVMBuilderRef builder = emitter->builder;
+    const struct ssa_value *result = instruction->results[0];
+    LLVMValueRef on = mask_word(gang, gang->mask),
+                 votes = mask_word(gang, gang_get(gang, instruction->sources[0]));
+    const struct gang_value *members = instruction->source_count > 1
+                                           ? gang_get(gang, instruction->sources[1])
+                                           : gang_uniform(gang, on);
+    if (!facts_vary(gang_facts(gang, result)))
+        return gang_uniform(
+            gang, verdict(gang, &instruction->form,
+                          LLVMBuildAnd(builder, on, gang_lane(gang, members, 0), ""), votes));
+    struct gang_value *verdicts = gang_value_create(gang, result->bits, 0, 0);
+    for (unsigned part = 0; part < gang->parts; part++) {
+        LLVMValueRef voters = LLVMBuildAnd(builder, ir_splat(emitter, on, gang->lanes),
+                                           gang_part(gang, members, part), ""),
+                     own = verdict(gang, &instruction->form, voters,
+                                   ir_splat(emitter, votes, gang->lanes));
+        verdicts->parts[part] = result->bits == 1 ? mask_carried(gang, own) : own;
+    }
+    return verdicts;
+}
+
+// A loop that carries a word for each lane, and takes some of the lanes that are on at each turn.
+struct rounds {
+    LLVMBasicBlockRef head, done;
+    LLVMValueRef left, lane; // those not yet taken, and the first of them
+    struct gang_value *words;
+};
+
+static struct rounds open_rounds(const struct gang *gang) {
+    const struct emitter *emitter = gang->emitter;
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMValueRef on = mask_word(gang, gang->mask),
+                 zeros = LLVMConstNull(LLVMVectorType(emitter->i32, gang->lanes));
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(builder);
+    struct rounds rounds = {ir_new_block(emitter), ir_new_block(emitter),
+                            .words = gang_value_create(gang, 32, 0, 0)};
+    LLVMBuildBr(builder, rounds.head);
+    ir_continue_in(emitter, rounds.head);
+    LLVMAddIncoming(rounds.left = LLVMBuildPhi(builder, emitter->i32, ""), &on, &before, 1);
+    for (unsigned part = 0; part < gang->parts; part++)
+        LLVMAddIncoming(rounds.words->parts[part] = LLVMBuildPhi(builder, LLVMTypeOf(zeros), ""),
+                        &zeros, &before, 1);
+    LLVMBasicBlockRef body = ir_new_block(emitter);
+    ir_branch(emitter, ir_compare(emitter, LLVMIntNE, rounds.left, 0), body, rounds.done, USUALLY);
+    ir_continue_in(emitter, body);
+    rounds.lane = ir_resize(emitter, ir_trailing_zeros(emitter, rounds.left), 64, false);
+    return rounds;
+}
+
+static const struct gang_value *close_rounds(const struct gang *gang, const struct rounds *rounds,
+                                             LLVMValueRef left, const LLVMValueRef *words) {
+    ir_add_incoming(gang->emitter, rounds->left, left);
+    for (unsigned part = 0; part < gang->parts; part++)
+        ir_add_incoming(gang->emitter, rounds->words->parts[part], words[part]);
+    LLVMBuildBr(gang->emitter->builder, rounds->head);
+    ir_continue_in(gang->emitter, rounds->done);
+    return rounds->words;
+}
+
+// Those of `among` whose value is that of `lane`. It has been spilled as the `index`-th.
+static const struct gang_value *lanes_like(const struct gang *gang, const struct gang_value *among,
+                                           const struct gang_value *value, unsigned index,
+                                           LLVMValueRef lane) {
+    if (gang_is_uniform(gang, value)) return among;
+    const struct emitter *emitter = gang->emitter;
+    LLVMValueRef model =
+        ir_splat(emitter, gang_spilled_lane(gang, index, value, lane), gang->lanes);
+    struct gang_value *same = gang_value_create(gang, 1, 0, 0);
+    for (unsigned part = 0; part < gang->parts; part++)
+        same->parts[part] =
+            mask_carried(gang, LLVMBuildICmp(emitter->builder, LLVMIntEQ,
+                                             gang_part(gang, value, part), model, ""));
+    return mask_combine(gang, LLVMAnd, among, same);
+}
+
+// Gives each lane those that have its value and name the same members. Lanes are taken singly, so
+// that no turn waits for the one before.
+static const struct gang_value *match_any(const struct gang *gang, const struct gang_value *value,
+                                          const struct gang_value *members) {
+    const struct emitter *emitter = gang->emitter;
+    LLVMBuilderRef builder = emitter->builder;
+    gang_spill(gang, 0, value);
+    gang_spill(gang, 1, members);
+    struct rounds rounds = open_rounds(gang);
+    const struct gang_value *same =
+        lanes_like(gang, lanes_like(gang, NULL, value, 0, rounds.lane), members, 1, rounds.lane);
+    LLVMValueRef left = LLVMBuildAnd(builder, rounds.left,
+                                     ir_binary(emitter, LLVMSub, rounds.left, 1), ""),
+                 bit = ir_splat(emitter, LLVMBuildXor(builder, rounds.left, left, ""), gang->lanes),
+                 words[MOST_GANG_PARTS];
+    for (unsigned part = 0; part < gang->parts; part++)
+        words[part] =
+            LLVMBuildOr(builder, rounds.words->parts[part],
+                        mask_blend(gang, same, part, bit, LLVMConstNull(LLVMTypeOf(bit))), "");
+    return close_rounds(gang, &rounds, left, words);
+}
+
+// The one answer of a redux or a match.all for the lanes that are on. A match needs its value
+// spilled.
+static LLVMValueRef answer_together(const struct gang *gang,
+                                    const struct ssa_instruction *instruction) {
+    const struct emitter *emitter = gang->emitter;
+    const struct gang_value *value = gang_get(gang, instruction->sources[0]);
+    if (ssa_is(instruction, PTX_OP_REDUX)) return gang_reduce(gang, &instruction->form, value);
+    LLVMValueRef on = mask_word(gang, gang->mask),
+                 first = ir_trailing_zeros(emitter, ir_binary(emitter, LLVMOr, on, 1U << 31)),
+                 same = mask_word(gang, lanes_like(gang, gang->mask, value, 0,
+                                                   ir_resize(emitter, first, 64, false)));
+    return LLVMBuildSelect(emitter->builder,
+                           LLVMBuildICmp(emitter->builder, LLVMIntEQ, same, on, ""), on,
+                           LLVMConstNull(emitter->i32), "");
+}
+
+// As in the engine, lanes meet with all those that name the same members.
+static const struct gang_value *answer_each_group(const struct gang *gang,
+                                                  const struct ssa_instruction *instruction) {
+    const struct emitter *emitter = gang->emitter;
+    const struct gang_value *members = gang_get(gang, instruction->sources[1]);
+    const struct ssa_value *result = instruction->results[0];
+    if (ssa_is(instruction, PTX_OP_MATCH))
+        gang_spill(gang, 0, gang_get(gang, instruction->sources[0]));
+    if (gang_is_uniform(gang, members) || (result && !facts_vary(gang_facts(gang, result))))
+        return gang_uniform(gang, answer_together(gang, instruction));
+    gang_spill(gang, 1, members);
+    struct rounds rounds = open_rounds(gang);
+    struct gang group = *gang;
+    group.mask = lanes_like(gang, gang->mask, members, 1, rounds.lane);
+    LLVMValueRef answer = ir_splat(emitter, answer_together(&group, instruction), gang->lanes),
+                 words[MOST_GANG_PARTS];
+    for (unsigned part = 0; part < gang->parts; part++)
+        words[part] = mask_blend(gang, group.mask, part, answer, rounds.words->parts[part]);
+    return close_rounds(
+        gang, &rounds, LLVMBuildXor(emitter->builder, rounds.left, mask_word(gang, group.mask), ""),
+        words);
+}
+
+static const struct gang_value *are_nonzero(const struct gang *gang,
+                                            const struct gang_value *words) {
+    if (gang_is_uniform(gang, words))
+        return gang_uniform(gang, ir_compare(gang->emitter, LLVMIntNE, words->bases[0], 0));
+    struct gang_value *truths = gang_value_create(gang, 1, 0, 0);
+    for (unsigned part = 0; part < gang->parts; part++)
+        truths->parts[part] =
+            mask_carried(gang, ir_compare(gang->emitter, LLVMIntNE, words->parts[part], 0));
+    return truths;
+}
+
+static void match(const struct gang *gang, const struct ssa_instruction *instruction) {
+    const struct gang_value *matching =
+        ptx_has(&instruction->form, PTX_MOD_ALL)
+            ? answer_each_group(gang, instruction)
+            : match_any(gang, gang_get(gang, instruction->sources[0]),
+                        gang_get(gang, instruction->sources[1]));
+    const struct ssa_value *result = instruction->results[0];
+    if (result) gang_set(gang, result, gang_resized(gang, matching, result->bits, false));
+    if (instruction->result_count > 1)
+        gang_set(gang, instruction->results[1], are_nonzero(gang, matching));
 }
 
 // As shuffle_sources does in the engine, for one part. Constants fold as it goes.
@@ -119,17 +277,12 @@ bool gang_collective(const struct gang *gang, const struct ssa_instruction *inst
         gang_set(gang, result, gang_uniform(gang, mask_word(gang, gang->mask)));
         return true;
     case PTX_OP_VOTE:
-        if (result && facts_vary(gang_facts(gang, result))) return false;
-        gang_set(gang, result, gang_uniform(gang, vote(gang, instruction)));
+        if (result) gang_set(gang, result, vote(gang, instruction));
         return true;
+    case PTX_OP_MATCH: match(gang, instruction); return true;
     case PTX_OP_REDUX:
-        if (ptx_type_is_float(instruction->form.types[0]) ||
-            !ssa_is_constant(instruction->sources[1]) ||
-            (uint32_t)instruction->sources[1]->leaf.value != UINT32_MAX)
-            return false;
-        gang_set(gang, result,
-                 gang_uniform(gang, gang_reduce(gang, &instruction->form,
-                                                gang_get(gang, instruction->sources[0]))));
+        if (ptx_type_is_float(instruction->form.types[0])) return false;
+        gang_set(gang, result, answer_each_group(gang, instruction));
         return true;
     case PTX_OP_SHFL:
         if (gang->emitter->vectors.cpu.avx2) shuffle(gang, instruction);
