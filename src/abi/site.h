@@ -56,9 +56,10 @@ struct abi_gang_site {
     struct abi_address_term terms[2], index;
     int32_t result_stride;
     uint8_t threads;
-    uint8_t result_span; // unless zero, only the first result of each such group is read
-    bool is_signed;      // the index
-    bool only_locates;   // the results are the addresses' offsets in their range, and nothing moves
+    uint8_t result_span;   // unless zero, only the first result of each such group is read
+    bool is_first_uniform; // the first source is the same in every lane
+    bool is_signed;        // the index
+    bool only_locates; // the results are the addresses' offsets in their range, and nothing moves
 };
 
 struct abi_site {

@@ -7,6 +7,7 @@
 
 #include "abi/address.h"
 #include "abi/kernel.h"
+#include "abi/texture.h"
 
 #include <stdatomic.h>
 
@@ -66,10 +67,16 @@ struct abi_helpers {
     // returns their basic block, or ABI_NO_BLOCK.
     uint32_t (*take_next)(struct abi_warp *, uint32_t basic_block, uint32_t mask);
     void (*ran)(struct abi_warp *, uint32_t basic_block, uint32_t mask, uint32_t taken);
-    // All that the fast tier asks, for the gang in the block's request: any of the first three,
+    // The fast tier's way to an instruction that need not wait, for the warp of `first_thread`.
+    // Both the site and its number are given, since finding one from the other delays the work.
+    void (*run)(struct abi_block *, const struct abi_site *, uint32_t mask,
+                union abi_lanes *operands, uint32_t first_thread, uint32_t site_number);
+    // All else that it asks, for the gang in the block's request: an access or a meeting,
     // with the operands of one warp after another; a `hand_over`; or at a `cut`, the report of an
     // interrupt.
     void (*serve)(struct abi_block *, const struct abi_site *, union abi_lanes *operands);
+    // Never null: for a bad handle, it gives one that leaves every fetch to the engine.
+    const struct abi_texture *(*find_texture)(struct abi_block *, uint64_t handle);
     void (*replay_sums)(struct abi_block *block);
 };
 

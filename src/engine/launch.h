@@ -20,7 +20,6 @@ struct launch {
     uint32_t argument_bytes;
     const uint64_t *variable_addresses; // by module variable: of each .global and .const one
     uint32_t instruction_count;         // in the PTX that it reaches: what compiling will cost
-    uint32_t matrix_count;              // how much of that is matrix instructions
     uint32_t stack_bytes;               // cudaLimitStackSize
     uint32_t multiprocessors;
     uint64_t resident_blocks; // how many blocks the emulated device would hold at once

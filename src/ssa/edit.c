@@ -142,6 +142,13 @@ static bool stays(const struct sweep *sweep, const struct ssa_instruction *instr
     return !only_gives_results(instruction);
 }
 
+// A fetch always names four channels, and each that is read costs a load.
+static void drop_unread_channels(const struct sweep *sweep, struct ssa_instruction *fetch) {
+    for (uint32_t i = 0; i < fetch->result_count; i++)
+        if (fetch->results[i] && !bitset_has(sweep->needed, fetch->results[i]->id))
+            fetch->results[i] = NULL;
+}
+
 void ssa_sweep(struct ssa_function *function) {
     struct arena scratch = {0};
     struct sweep sweep = {.needed = bitset_create(&scratch, function->value_count)};
@@ -157,8 +164,10 @@ void ssa_sweep(struct ssa_function *function) {
     }
     FOR_EACH_BLOCK (block, function) {
         size_t kept = 0;
-        FOR_EACH_INSTRUCTION (instruction, block)
+        FOR_EACH_INSTRUCTION (instruction, block) {
+            if (ssa_is(instruction, PTX_OP_TEX)) drop_unread_channels(&sweep, instruction);
             if (stays(&sweep, instruction)) block->instructions.items[kept++] = instruction;
+        }
         block->instructions.count = kept;
     }
     free((void *)sweep.pending.items);

@@ -2,6 +2,7 @@
 // are always complete and waiting for them does nothing.
 #include "engine/instructions/bulk.h"
 #include "engine/instructions/families.h"
+#include "engine/instructions/half.h"
 #include "engine/instructions/mbarrier.h"
 #include "engine/memory.h"
 #include "engine/run/access.h"
@@ -16,7 +17,7 @@ void run_nothing(const struct warp_call *call) {
 }
 
 // How many of a lane's bytes come from the source; the rest become zeros.
-static uint32_t bytes_taken(const struct warp_call *call, unsigned lane, uint32_t size) {
+INLINED uint32_t bytes_taken(const struct warp_call *call, unsigned lane, uint32_t size) {
     const struct abi_site *site = call->site;
     if (site->source_count == EXTRA) return size;
     uint32_t extra = call_source(call, EXTRA, lane);
@@ -42,20 +43,48 @@ static void read_short_sources(const struct warp_call *call, uint32_t mask, uint
     }
 }
 
+// Straight from the device's memory to the block's own. Returns the lanes that go anywhere else, or
+// are out of line.
+INLINED uint32_t copy_unobserved(const struct warp_call *call, uint32_t mask, uint32_t size) {
+    const struct block *block = call->warp->block;
+    struct abi_global_range global = block->abi.global;
+    char *shared = block->abi.shared;
+    uint64_t room = block->abi.shared_bytes & -(uint64_t)size, from[WARP_SIZE], to[WARP_SIZE];
+    uint32_t shift = cluster_relative(block, 0), left = 0;
+    call_addresses(call, SOURCE, from);
+    call_addresses(call, DESTINATION, to);
+    FOR_EACH_LANE (lane, mask) {
+        uint64_t host = abi_global_translate(&global, from[lane]);
+        uint32_t offset = to[lane] + shift;
+        if (host - global.start < global.length && offset < room && !((host | offset) % size))
+            memcpy(shared + offset, (const void *)host, size);
+        else
+            left |= 1U << lane;
+    }
+    return left;
+}
+
 static void run_copy(const struct warp_call *call) {
-    uint32_t size = call_source(call, SIZE, __builtin_ctz(call->mask)), whole = 0;
+    uint32_t size = call_source(call, SIZE, __builtin_ctz(call->mask));
     if (size != 4 && size != 8 && size != UNIT_BYTES)
         call_fault(call, __builtin_ctz(call->mask), LAUNCH_ILLEGAL_INSTRUCTION,
                    "gives cp.async a size of %u, not 4, 8 or 16", size);
+    uint32_t partial = 0;
+    FOR_EACH_LANE (lane, call->site->source_count > EXTRA ? call->mask : 0)
+        partial |= (uint32_t)(bytes_taken(call, lane, size) != size) << lane;
+    uint32_t whole = call->mask & ~partial;
+    if (!call_is_watched(call))
+        whole = size == 4   ? copy_unobserved(call, whole, 4)
+                : size == 8 ? copy_unobserved(call, whole, 8)
+                            : copy_unobserved(call, whole, UNIT_BYTES);
+    if (!(whole | partial)) return;
     uint8_t data[WARP_SIZE * UNIT_BYTES] = {0};
     uint64_t addresses[WARP_SIZE];
     call_addresses(call, SOURCE, addresses);
-    FOR_EACH_LANE (lane, call->mask)
-        whole |= (uint32_t)(bytes_taken(call, lane, size) == size) << lane;
     if (whole) call_read(call, PTX_GLOBAL, addresses, whole, size, data);
-    if (whole != call->mask) read_short_sources(call, call->mask & ~whole, size, addresses, data);
+    if (partial) read_short_sources(call, partial, size, addresses, data);
     call_addresses(call, DESTINATION, addresses);
-    call_write(call, PTX_SHARED, addresses, call->mask, size, data);
+    call_write(call, PTX_SHARED, addresses, whole | partial, size, data);
 }
 
 static void reduce(const struct warp_call *call, unsigned lane, enum ptx_space space,

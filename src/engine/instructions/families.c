@@ -23,14 +23,14 @@ instruction_handler *instruction_handler_for(const struct abi_site *site, void *
                                                : copy_handler_for(site);
     case PTX_OP_WMMA:
         return ptx_has(form, PTX_MOD_MMA) ? multiply_handler_for(site, notes)
-                                          : fragment_handler_for(site, notes);
+                                          : FOR_THIS_CPU(fragment_handler_for)(site, notes);
     case PTX_OP_MMA:
         return ptx_has(form, PTX_MOD_SP) || ptx_has(form, PTX_MOD_SP_ORDERED_METADATA)
                    ? sparse_handler_for(site)
                    : multiply_handler_for(site, notes);
     case PTX_OP_LDMATRIX:
     case PTX_OP_STMATRIX:
-    case PTX_OP_MOVMATRIX: return fragment_handler_for(site, notes);
+    case PTX_OP_MOVMATRIX: return FOR_THIS_CPU(fragment_handler_for)(site, notes);
     case PTX_OP_TEX:
     case PTX_OP_TLD4:
     case PTX_OP_TXQ:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/instruction.h"
+#include "engine/instructions/levels.h"
 
 instruction_handler *print_handler_for(const struct abi_site *site);
 instruction_handler *heap_handler_for(const struct abi_site *site);
@@ -14,7 +15,8 @@ instruction_handler *sparse_handler_for(const struct abi_site *site);
 instruction_handler *texture_handler_for(const struct abi_site *site, void *notes);
 instruction_handler *surface_handler_for(const struct abi_site *site, void *notes);
 instruction_handler *multiply_handler_for(const struct abi_site *site, void *notes);
-instruction_handler *fragment_handler_for(const struct abi_site *site, void *notes);
+typedef instruction_handler *handler_finder(const struct abi_site *site, void *notes);
+handler_finder AT_EACH_LEVEL(fragment_handler_for);
 
 // For instructions that are complete when they are issued, such as a wait for a copy.
 instruction_handler run_nothing;

@@ -32,13 +32,11 @@ INLINED void filter_weights(int32_t weight, int32_t x, int32_t y, int32_t weight
 INLINED double filter_sum(const uint32_t *words, const int32_t *weights, unsigned count,
                           int precision) {
     int top = 0;
-#pragma GCC unroll 4
     for (unsigned i = 0; i < count; i++) {
         int exponent = words[i] >> 23 & 0xff;
         top = exponent > top ? exponent : top;
     }
     double sum = 0;
-#pragma GCC unroll 4
     for (unsigned i = 0; i < count; i++) {
         int exponent = words[i] >> 23 & 0xff, dropped = top - precision + 20 - exponent;
         uint32_t counts = -(uint32_t)((exponent != 0) & (dropped < 24));

@@ -30,6 +30,7 @@ const struct texture *call_texture(const struct warp_call *call, unsigned lane, 
 }
 
 uint32_t call_lanes_of_texture(const struct warp_call *call, uint32_t mask) {
+    if (call->site->gang.is_first_uniform) return mask;
     uint64_t handle = call_source(call, 0, __builtin_ctz(mask)), differences = 0;
     if (call->site->wide_sources & 1) {
         const uint64_t *handles = call->sources->wide;

@@ -6,8 +6,9 @@
 #pragma once
 
 #include "engine/instruction.h"
+#include "engine/instructions/levels.h"
 
-enum { TILE_ROWS = 8, ROW_LANES = 4 };
+enum { TILE_ROWS = 8, ROW_LANES = 4, MOST_FACTOR_TILES = 32 };
 
 struct matrix_shape {
     unsigned m, n, k; // zeros if the instruction names none
@@ -17,6 +18,25 @@ struct tiling {
     uint8_t down, across; // in tiles
     bool paired;          // consecutive registers hold two tiles above each other
 };
+
+struct factor {
+    unsigned first; // among the sources
+    enum ptx_type type;
+    struct tiling tiling;
+};
+
+struct product {
+    struct factor a, b;
+    unsigned c; // among the sources
+    enum ptx_type c_type, d_type;
+    unsigned k;
+    bool saturates;
+};
+
+// The handler takes the product as its notes.
+typedef instruction_handler *multiplier_finder(const struct product *product);
+multiplier_finder AT_EACH_LEVEL(matrix_multiplier_for);
+instruction_handler AT_EACH_LEVEL(matrix_multiply_doubles);
 
 struct matrix_shape matrix_shape_of(const struct ptx_form *form);
 _Noreturn void matrix_refuse_part_of_warp(const struct warp_call *call);

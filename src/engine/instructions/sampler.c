@@ -97,6 +97,47 @@ static uint32_t border_bits(const struct texture *texture, unsigned channel) {
     return low_bits((fixed * texture_largest_value(texture, bits) + unit / 2) >> (bits + 4), bits);
 }
 
+static void allow_inline_fetches(struct texture *texture) {
+    struct abi_texture *plain = &texture->plain;
+    unsigned bits = texture->channel_bits;
+    plain->fetches_inline = texture->fetches_plainly && (uintptr_t)plain->texels % 4 == 0 &&
+                            !texture_is_scaled(texture) &&
+                            (texture->kind != TEXTURE_FLOAT || bits == 32);
+    plain->samples_inline =
+        plain->fetches_inline && texture->samples_plainly && !texture->normalized_coordinates;
+    plain->filters = texture->linear_filter && texture_can_blend(texture);
+    for (unsigned axis = 0; axis < 3; axis++) {
+        plain->samples_inline &= texture_clamps(texture, axis);
+        plain->last_centres[axis] = (float)plain->sizes[axis] - 0.5F;
+    }
+    plain->spare_bits = 32 - bits;
+    for (unsigned channel = 0; channel < texture->channels; channel++) {
+        plain->channel_starts[channel] = channel * bits / 8;
+        plain->channel_masks[channel] =
+            low_bits(UINT32_MAX, texture->kind == TEXTURE_SIGNED ? 32 : bits);
+    }
+}
+
+void sampler_prepare(struct texture *texture) {
+    enum { LONGEST_SAMPLED_AXIS = 1 << 18 };
+    const struct texture_level *level = texture->levels;
+    texture->plain = (struct abi_texture){
+        level->texels,
+        (int32_t)(level->slice_bytes * level->slices),
+        {level->width, level->height, level->slices},
+        .steps = {texture_texel_bytes(texture), level->row_bytes, level->slice_bytes}};
+    texture->has_near_texels = level->slice_bytes * level->slices <= INT32_MAX - 4;
+    texture->fetches_plainly = texture->has_near_texels && !texture->srgb;
+    texture->samples_plainly = texture->fetches_plainly && texture->level_count == 1 &&
+                               !texture->is_buffer && !texture->is_cubemap &&
+                               max_u64(level->width, level->height) <= LONGEST_SAMPLED_AXIS;
+    allow_inline_fetches(texture);
+    memset(texture->border_texel, 0, sizeof texture->border_texel);
+    for (unsigned channel = 0, at = 0; channel < texture->channels;
+         channel++, at += texture->channel_bits)
+        texture->border_texel[at / 32] |= border_bits(texture, channel) << at % 32;
+}
+
 // A float's bits, or an integer extended to 32.
 INLINED uint32_t channel_word(const struct texture *texture, const uint8_t *texel, size_t channel) {
     uint32_t word = 0;
@@ -269,9 +310,7 @@ void sampler_filter(const struct texture *texture, const struct sample_point *po
                     uint32_t words[TEXTURE_CHANNELS]) {
     int32_t level = texture->level_count > 1 ? level_of(texture, point->level) : 0;
     const struct texture_level *finer = &texture->levels[level / ONE];
-    bool blends = (texture->linear_filter || level % ONE) && !texture->is_buffer &&
-                  (texture->kind == TEXTURE_FLOAT || texture_is_scaled(texture));
-    if (!blends) {
+    if (!(texture->linear_filter || level % ONE) || !texture_can_blend(texture)) {
         struct span spans[3];
         find_spans(texture, finer, point, false, spans);
         const uint8_t *texel =

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "abi/site.h"
+#include "engine/instructions/levels.h"
 #include "engine/instructions/texture.h"
 
-enum { TEXTURE_CHANNELS = 4, CUBE_FACES = 6 };
+enum { CUBE_FACES = 6 };
 
 // Two levels of two planes of four texels.
 enum { MOST_TAPS = 16 };
@@ -51,6 +52,10 @@ static inline bool texture_is_scaled(const struct texture *texture) {
            texture->channel_bits < 32;
 }
 
+static inline bool texture_can_blend(const struct texture *texture) {
+    return !texture->is_buffer && (texture->kind == TEXTURE_FLOAT || texture_is_scaled(texture));
+}
+
 static inline int32_t texture_largest_value(const struct texture *texture, unsigned bits) {
     return (1 << (bits - (texture->kind == TEXTURE_SIGNED))) - 1;
 }
@@ -66,6 +71,7 @@ static inline bool texture_clamps(const struct texture *texture, unsigned axis) 
     return mode == TEXTURE_CLAMP || (mode != TEXTURE_BORDER && !texture->normalized_coordinates);
 }
 
+void sampler_prepare(struct texture *texture);
 void sampler_filter(const struct texture *texture, const struct sample_point *point,
                     uint32_t words[TEXTURE_CHANNELS]);
 // One channel of the four texels that a linear filter would blend.
@@ -84,9 +90,14 @@ struct plain_fetch {
     const uint32_t *layers; // null if the instruction names none
     bool whole;             // the coordinates are integers
     struct taps *taps;      // may be null; holds none yet
+    uint32_t mask;          // the lanes whose taps count
 };
 
-// A shortcut that gives what sampler_filter or sampler_fetch would, and returns the lanes of `mask`
-// that it cannot serve. It may overwrite any lane's results.
-uint32_t sampler_serve_warp(const struct texture *texture, const struct plain_fetch *fetch,
-                            uint32_t mask, union abi_lanes results[TEXTURE_CHANNELS]);
+// A shortcut that gives every lane what sampler_filter or sampler_fetch would.
+typedef void warp_sampler(const struct texture *texture, const struct plain_fetch *fetch,
+                          union abi_lanes *results);
+warp_sampler AT_EACH_LEVEL(sampler_serve_warp);
+
+static inline bool sampler_can_serve_warp(const struct texture *texture, bool whole) {
+    return whole ? texture->fetches_plainly : texture->samples_plainly;
+}

@@ -1,4 +1,5 @@
 // The life of a device's services: limits, buffered output and the table of texture objects.
+#include "engine/instructions/sampler.h"
 #include "engine/instructions/state.h"
 #include "engine/memory.h"
 
@@ -84,6 +85,7 @@ uint64_t services_add_texture(struct device_services *services, const struct tex
             services->texture_pages[page] = allocate_zeroed(TEXTURE_PAGE_SLOTS, sizeof(void *));
         struct texture *copy = allocate_zeroed(1, sizeof *copy);
         *copy = *texture;
+        sampler_prepare(copy);
         *slot_of(services, handle) = copy;
         services->first_free_handle = handle + 1;
     }

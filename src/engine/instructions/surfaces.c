@@ -1,22 +1,13 @@
 // suld, sust and sured. In their .b forms x counts bytes, and in their .p forms texels.
 #include "engine/instructions/families.h"
-#include "engine/instructions/geometry.h"
 #include "engine/instructions/half.h"
 #include "engine/instructions/sampler.h"
+#include "engine/instructions/surface.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { WIDEST_BYTES = 16 };
-
-struct surface_access {
-    struct geometry geometry;
-    enum access_kind kind;
-    unsigned part_bytes, parts;
-    unsigned values; // where they begin among the sources
-    bool formatted, zeroes, clamps;
-    bool has_shadows; // in the checked tier, "unwritten" bits follow the values
-};
 
 FITS_SITE_NOTES(struct surface_access);
 
@@ -204,9 +195,13 @@ static void access_one(const struct warp_call *call, const struct surface_access
 }
 
 static void run_access(const struct warp_call *call) {
-    for (uint32_t left = call->mask, lanes; left; left &= ~lanes) {
+    const struct surface_access *access = call->notes;
+    uint32_t left = call->mask;
+    if (access->serve_warp && !call_is_watched(call) && call_lanes_of_texture(call, left) == left)
+        left = access->serve_warp(call, call_texture(call, __builtin_ctz(left), true));
+    for (uint32_t lanes; left; left &= ~lanes) {
         lanes = call_lanes_of_texture(call, left);
-        access_one(call, call->notes, lanes);
+        access_one(call, access, lanes);
     }
 }
 
@@ -226,6 +221,9 @@ instruction_handler *surface_handler_for(const struct abi_site *site, void *note
     bool loads = access->kind == ACCESS_LOAD;
     unsigned given = loads ? site->result_count : site->source_count - access->values;
     access->has_shadows = given == 2 * access->parts;
+    if (!access->formatted && access->kind != ACCESS_ATOMIC && access->part_bytes <= 4 &&
+        !access->has_shadows)
+        access->serve_warp = FOR_THIS_CPU(surface_serve_warp);
     bool known = access->geometry.axes && !access->geometry.cube &&
                  (access->formatted ? !loads : ptx_has(form, PTX_MOD_B)) &&
                  access->geometry.layered + access->geometry.axes < access->values &&

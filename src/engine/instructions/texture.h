@@ -1,7 +1,7 @@
 // A texture or surface object: where its texels lie, and how tex samples them.
 #pragma once
 
-#include "support/base.h"
+#include "abi/texture.h"
 
 enum { TEXTURE_MAX_LEVELS = 18 };
 
@@ -38,6 +38,12 @@ struct texture {
     bool srgb, seamless_cubemap;
     float border[4];
     float level_bias, min_level, max_level;
+
+    // What sampler_prepare makes of the rest, for code that serves a warp at once.
+    struct abi_texture plain;                // the first level
+    bool has_near_texels;                    // their offsets fit an int
+    bool fetches_plainly, samples_plainly;   // a struct plain_fetch, whole or not, needs no more
+    uint32_t border_texel[TEXTURE_CHANNELS]; // as memory would hold it
 
     void *owner; // for the runtime's own use
 };

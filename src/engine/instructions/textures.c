@@ -12,9 +12,9 @@
 struct fetch {
     struct geometry geometry;
     unsigned coordinates, level, gradients[2], offsets, end;
-    int gathered;    // a channel, or -1
-    unsigned values; // results, not counting their "unwritten" bits in the checked tier
-    bool plain;      // see struct plain_fetch
+    int gathered;             // a channel, or -1
+    unsigned values;          // results, not counting their "unwritten" bits in the checked tier
+    warp_sampler *serve_warp; // null unless the fetch is plain
 };
 
 FITS_SITE_NOTES(struct fetch);
@@ -39,8 +39,9 @@ static struct fetch fetch_of(const struct abi_site *site) {
         if (ptx_has(&site->form, channels[i])) fetch.gathered = i;
     bool has_shadows = site->result_count >= 2 * TEXTURE_CHANNELS;
     fetch.values = site->result_count / (has_shadows ? 2 : 1);
-    fetch.plain = !fetch.level && !fetch.gradients[0] && !fetch.offsets && fetch.gathered < 0 &&
-                  !fetch.geometry.cube;
+    if (!fetch.level && !fetch.gradients[0] && !fetch.offsets && fetch.gathered < 0 &&
+        !fetch.geometry.cube)
+        fetch.serve_warp = FOR_THIS_CPU(sampler_serve_warp);
     return fetch;
 }
 
@@ -169,12 +170,17 @@ static void fetch_from_one(const struct warp_call *call, const struct fetch *fet
     bool whole = call->site->form.types[1] != PTX_F32;
     struct taps noted, *taps = call_is_watched(call) ? &noted : NULL;
     if (taps) memset(taps->masks, 0, sizeof taps->masks);
-    // The shortcut may overwrite the results of lanes that were served before.
-    if (fetch->plain && mask & call->mask & -call->mask) {
-        struct plain_fetch plain = {fetch->geometry.axes, call->sources + fetch->coordinates,
-                                    fetch->geometry.layered ? call->sources[1].narrow : NULL, whole,
-                                    taps};
-        mask = sampler_serve_warp(texture, &plain, mask, call->results);
+    // The shortcut would overwrite the results of lanes that were served before.
+    if (fetch->serve_warp && mask & call->mask & -call->mask &&
+        sampler_can_serve_warp(texture, whole)) {
+        struct plain_fetch plain = {fetch->geometry.axes,
+                                    call->sources + fetch->coordinates,
+                                    fetch->geometry.layered ? call->sources[1].narrow : NULL,
+                                    whole,
+                                    taps,
+                                    mask};
+        fetch->serve_warp(texture, &plain, call->results);
+        mask = 0;
     }
     FOR_EACH_LANE (lane, mask) {
         uint32_t words[TEXTURE_CHANNELS];

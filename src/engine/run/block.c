@@ -85,7 +85,9 @@ static void describe_launch(struct block *block, const struct abi_kernel *kernel
         .park = warp_park,
         .take_next = warp_take_next,
         .ran = report_run,
+        .run = serve_warp,
         .serve = serve_gang,
+        .find_texture = serve_texture,
         .replay_sums = late_sums_replay,
     };
     // The range may have grown since the code was chosen.

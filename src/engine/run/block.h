@@ -160,6 +160,9 @@ enum block_status block_run(struct block *block);
 void block_hand_over(struct warp *warp, const struct abi_site *site, uint32_t mask);
 
 // serve.c
+const struct abi_texture *serve_texture(struct abi_block *abi, uint64_t handle);
+void serve_warp(struct abi_block *abi, const struct abi_site *site, uint32_t mask,
+                union abi_lanes *operands, uint32_t first_thread, uint32_t site_number);
 void serve_gang(struct abi_block *abi, const struct abi_site *site, union abi_lanes *operands);
 
 // lanes.c

@@ -1,4 +1,5 @@
 // What the fast tier asks of the engine, for a gang of threads: see struct abi_request.
+#include "engine/instructions/services.h"
 #include "engine/late_sums.h"
 #include "engine/memory.h"
 #include "engine/run/access.h"
@@ -114,11 +115,27 @@ static void serve_slice(struct block *block, const struct gang_slice *slice,
         block->abi.helpers.access(state, site, call->mask, operands, 0, 1);
     } else if (class == PTX_CLASS_WARP) {
         collective_arrive(state, site, call->mask, operands);
-    } else if (class == PTX_CLASS_ENGINE) {
-        warp_execute(state, site, call->mask, operands);
     } else {
         block_hand_over(call->warp, site, call->mask);
     }
+}
+
+const struct abi_texture *serve_texture(struct abi_block *abi, uint64_t handle) {
+    static const struct abi_texture none;
+    const struct texture *texture =
+        services_find_texture(((struct block *)abi)->job->launch->services, handle);
+    return texture && !texture->is_surface ? &texture->plain : &none;
+}
+
+void serve_warp(struct abi_block *abi, const struct abi_site *site, uint32_t mask,
+                union abi_lanes *operands, uint32_t first_thread, uint32_t site_number) {
+    struct block *block = (struct block *)abi;
+    struct launch_account *account = block->job->launch->account;
+    if (!mask) return;
+    if (account) account_add(account, CAUSE_INSTRUCTION, &site->location, site);
+    const struct site_plan *plans = block->running->plans, *plan = &plans[site_number];
+    plan->handler(&(struct warp_call){&block->warps[first_thread / WARP_SIZE], site, mask, operands,
+                                      operands + site->source_count, plan->notes});
 }
 
 void serve_gang(struct abi_block *abi, const struct abi_site *site, union abi_lanes *operands) {
@@ -137,9 +154,10 @@ void serve_gang(struct abi_block *abi, const struct abi_site *site, union abi_la
             first,
             (unsigned)min_u64(site->gang.threads, WARP_SIZE),
             lane};
-        if (account && (class == PTX_CLASS_MEMORY || class == PTX_CLASS_ENGINE))
-            account_add(account, class == PTX_CLASS_MEMORY ? CAUSE_ACCESS : CAUSE_INSTRUCTION,
-                        &site->location, site);
+        if (account && class == PTX_CLASS_MEMORY)
+            account_add(account, CAUSE_ACCESS, &site->location, site);
+        if (account && class == PTX_CLASS_WARP)
+            account_add(account, CAUSE_INSTRUCTION, &site->location, site);
         serve_slice(block, &slice, operand_of(site, operands, first, 0));
     }
     fill_groups(request, site, operands);

@@ -37,14 +37,8 @@ static struct kernel_history *history_of(struct tier_policy *policy, const struc
     return history;
 }
 
-// Both tiers leave matrices to the engine, where such a kernel spends its time.
-static bool would_gain(const struct launch *launch) {
-    return launch->matrix_count * UINT64_C(4) <= launch->instruction_count;
-}
-
 const char *tier_policy_reason(const struct tier_policy *policy, const struct launch *launch) {
     if (policy->choice == TIERS_GENERAL) return "HEDDLE_FORM asks for it";
-    if (!would_gain(launch)) return "its matrix instructions cost the same in both forms";
     return launch->instruction_count > SHORT_KERNEL
                ? "the kernel is long, and had not yet run enough to repay compiling the fast form"
                : "the kernel has many block shapes, and this one had not yet run enough to repay "
@@ -53,7 +47,7 @@ const char *tier_policy_reason(const struct tier_policy *policy, const struct la
 
 bool tier_policy_repays(const struct tier_policy *policy, const struct launch *launch,
                         uint64_t general_ns) {
-    return policy->choice == TIERS_AS_THEY_PAY && would_gain(launch) &&
+    return policy->choice == TIERS_AS_THEY_PAY &&
            general_ns > (COMPILER_START_NS +
                          (uint64_t)launch->instruction_count * COMPILE_NS_AN_INSTRUCTION) /
                             RUNS_THAT_REPAY;

@@ -20,6 +20,34 @@ static void send(const struct gang *gang, struct abi_site *site) {
     call_engine(emitter, site);
 }
 
+// Such a gang is one warp, and a test for absent lanes has shown that all it waits for are here.
+static bool need_not_wait(const struct ptx_form *form) {
+    enum ptx_class class = ptx_class_of(form);
+    return class == PTX_CLASS_ENGINE ||
+           (class == PTX_CLASS_WARP && member_mask_of(form) == MEMBERS_ALL);
+}
+
+// Such handlers are called often. They load whole vectors, which must have been stored
+// whole to be passed on at once.
+static bool has_vector_handler(const struct ptx_form *form) {
+    return ptx_is_fetch(form) || form->opcode == PTX_OP_SULD || form->opcode == PTX_OP_SUST ||
+           form->opcode == PTX_OP_MMA || form->opcode == PTX_OP_WMMA ||
+           form->opcode == PTX_OP_LDMATRIX;
+}
+
+static void run_handler(const struct gang *gang, const struct abi_site *site) {
+    struct emitter *emitter = gang->emitter;
+    size_t helper = offsetof(struct abi_block, helpers.run);
+    LLVMValueRef number = ir_constant(emitter, 32, emitter->sites.count);
+    LLVMValueRef arguments[] = {emitter->block_state,        site_add(emitter, site),
+                                mask_word(gang, gang->mask), emitter->operands,
+                                gang->first_thread,          number};
+    if (has_vector_handler(&site->form))
+        ir_call_helper(emitter, NULL, helper, arguments, COUNT_OF(arguments));
+    else
+        ir_call_seldom(emitter, helper, arguments, COUNT_OF(arguments));
+}
+
 static struct abi_address_term send_term(const struct gang *gang, const struct gang_value *value,
                                          LLVMValueRef array) {
     const struct emitter *emitter = gang->emitter;
@@ -82,8 +110,12 @@ static void send_operand(const struct gang *gang, const struct abi_site *site, u
         LLVMValueRef lanes = gang_is_scalar(gang)
                                  ? value->bases[0]
                                  : (value->bits == 1 ? mask_truths : gang_part)(gang, value, part);
-        store_for_narrow_loads(emitter, ir_resize(emitter, lanes, bits, false),
-                               operand_place(gang, site, operand, part * gang->lanes, bits / 8));
+        LLVMValueRef place = operand_place(gang, site, operand, part * gang->lanes, bits / 8);
+        lanes = ir_resize(emitter, lanes, bits, false);
+        if (has_vector_handler(&site->form))
+            ir_store(emitter, lanes, place, 4);
+        else
+            store_for_narrow_loads(emitter, lanes, place);
     }
 }
 
@@ -133,7 +165,12 @@ bool gang_serve(const struct gang *gang, const struct ssa_instruction *instructi
         if (instruction->results[i])
             site.gang.result_span =
                 (uint8_t)gang_span(gang, gang_facts(gang, instruction->results[i]));
-    send(gang, &site);
+    site.gang.is_first_uniform = !is_access && instruction->source_count &&
+                                 gang_is_uniform(gang, gang_get(gang, instruction->sources[0]));
+    if (need_not_wait(&site.form))
+        run_handler(gang, &site);
+    else
+        send(gang, &site);
     for (uint32_t i = 0; i < instruction->result_count; i++)
         results[i] = instruction->results[i] ? receive_operand(gang, &site, site.source_count + i,
                                                                instruction->results[i]->bits)

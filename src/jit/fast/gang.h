@@ -217,6 +217,10 @@ bool gang_collective(const struct gang *gang, const struct ssa_instruction *inst
 LLVMValueRef gang_reduce(const struct gang *gang, const struct ptx_form *form,
                          const struct gang_value *value);
 
+// textures.c: as gang_serve, for a `tex`.
+bool gang_fetch(const struct gang *gang, const struct ssa_instruction *fetch,
+                const struct gang_value **results);
+
 // engine.c
 // An instruction that the engine runs. `results` gets one for each that it has.
 bool gang_serve(const struct gang *gang, const struct ssa_instruction *instruction,

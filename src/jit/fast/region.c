@@ -17,7 +17,9 @@ bool gang_emit_instruction(struct gang *gang, const struct ssa_instruction *inst
     if (gang_collective(gang, instruction)) return true;
     if (class != PTX_CLASS_HINT) {
         const struct gang_value *results[ABI_MAX_OPERANDS];
-        if (!gang_serve(gang, instruction, results)) return false;
+        if (!(ssa_is(instruction, PTX_OP_TEX) ? gang_fetch : gang_serve)(gang, instruction,
+                                                                         results))
+            return false;
         for (uint32_t i = 0; i < instruction->result_count; i++)
             gang_set(gang, instruction->results[i], results[i]);
     } else if (ssa_is(instruction, PTX_OP_LOCATE)) {

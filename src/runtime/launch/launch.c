@@ -33,7 +33,6 @@ static struct launch_operation *create(struct call *call, struct module_kernel *
     launch->variable_addresses = kernel_variables(call->context, kernel);
     launch->stack_bytes = call->context->stack_bytes;
     launch->instruction_count = kernel->instruction_count;
-    launch->matrix_count = kernel->matrix_count;
     launch->multiprocessors = call->runtime->model.sm_count;
     launch->memory = call->runtime->memory;
     for (size_t i = 0; request->arguments && i < function->parameters.count; i++) {

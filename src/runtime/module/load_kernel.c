@@ -54,10 +54,7 @@ static void survey_code(struct module_kernel *kernel, struct ptx_function *funct
         kernel->uses_device_runtime |=
             strstr(program->functions.items[*index]->name, DEVICE_RUNTIME_PREFIX) != NULL;
         FOR_EACH_ITEM (instruction, &body->instructions) {
-            enum ptx_opcode opcode = instruction->form.opcode;
             kernel->instruction_count += compile_weight(instruction);
-            if (opcode == PTX_OP_WMMA || opcode == PTX_OP_MMA)
-                kernel->matrix_count += compile_weight(instruction);
             kernel->might_poll |= instruction_polls(instruction) || reads_clock(instruction);
         }
     }

@@ -33,7 +33,7 @@ struct module_kernel {
     _Atomic bool loaded;
     struct cache_source *source;
     uint64_t constant_bytes;
-    uint32_t instruction_count, matrix_count;
+    uint32_t instruction_count;
     bool uses_device_runtime;
     bool might_poll; // going by its instructions alone, before it is compiled
     // Read and written through the functions below.

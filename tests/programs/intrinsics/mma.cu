@@ -1,6 +1,6 @@
 // mma.sync, ldmatrix, stmatrix and movmatrix give an H200's registers. Inputs are chosen so that
 // every sum is exact, since PTX leaves the order and rounding of the additions open.
-// RUN: heddle run %s | diff - %S/mma.gpu
+// RUN: same-everywhere %s | diff - %S/mma.gpu
 #include "../threads/testing.cuh"
 
 #include <cuda_bf16.h>

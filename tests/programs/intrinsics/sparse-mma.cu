@@ -1,5 +1,5 @@
 // mma.sp gives an H200's registers, with every selector. Inputs are chosen so that sums are exact.
-// RUN: heddle run %s | diff - %S/sparse-mma.gpu
+// RUN: same-everywhere %s | diff - %S/sparse-mma.gpu
 #include "../threads/testing.cuh"
 
 struct Operands {

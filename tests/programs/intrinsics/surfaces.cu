@@ -1,5 +1,5 @@
 // Surface loads and stores, texture queries, offsets and odd coordinates equal an H200's.
-// RUN: heddle run %s 2> %t.errors | diff - %S/surfaces.gpu
+// RUN: same-everywhere %s 2> %t.errors | diff - %S/surfaces.gpu
 // RUN: FileCheck %s < %t.errors
 // CHECK: outside
 #include "texture-cases.cuh"

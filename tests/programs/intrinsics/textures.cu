@@ -1,5 +1,5 @@
 // Texture fetches of every geometry, format, address mode and filter equal an H200's, bit for bit.
-// RUN: heddle run %s | diff - %S/textures.gpu
+// RUN: same-everywhere %s | diff - %S/textures.gpu
 #include "texture-cases.cuh"
 
 #include <string>

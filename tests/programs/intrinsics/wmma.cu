@@ -1,5 +1,5 @@
 // wmma's fragments lie in the same registers as on an H200, and its products are the host's.
-// RUN: heddle run %s | diff - %S/wmma.gpu
+// RUN: same-everywhere %s | diff - %S/wmma.gpu
 #include "../threads/testing.cuh"
 
 #include <cuda_bf16.h>

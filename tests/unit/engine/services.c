@@ -75,15 +75,20 @@ static struct texture random_texture(uint8_t *texels, const struct plain_fetch *
     size_t row_bytes = width * texture_texel_bytes(&texture);
     texture.levels[0] = (struct texture_level){
         texels, width, height, 1 + random_word() % 4, row_bytes, row_bytes * height};
+    for (unsigned i = 0; i < TEXTURE_CHANNELS; i++)
+        texture.border[i] = (float)random_word() * 0x1p-31F - 0.5F;
+    sampler_prepare(&texture);
     return texture;
 }
 
 static uint32_t random_coordinate(const struct texture *texture, bool whole, bool centred) {
-    static const float odd[] = {NAN, -NAN, INFINITY, -INFINITY, 1e30F, -0.0F, 1e-42F, 1, 70.3F};
+    static const float odd[] = {NAN,     -NAN,    INFINITY, -INFINITY, 1e30F, -0.0F, 1e-42F,
+                                -1e-42F, -1e-30F, 1,        -1,        2,     70.3F, -513.7F};
     if (whole) return random_word() % 10 - 1;
     if (centred) return bits_of_float((float)(random_word() % 8) + 0.5F);
     if (random_word() % 8 == 0) return bits_of_float(odd[random_word() % COUNT_OF(odd)]);
-    float fraction = (float)random_word() * 0x1.4p-32F - 0.125F;
+    float fraction = (float)random_word() * 0x1p-32F;
+    if (random_word() % 2) fraction = 6 * fraction - 3;
     return bits_of_float(texture->normalized_coordinates ? fraction : 6 * fraction);
 }
 
@@ -117,13 +122,13 @@ static void expect_as_one_lane(const struct texture *texture, const struct plain
 static void a_warp_is_served_as_each_lane_would_be(void **state) {
     (void)state;
     enum { WARPS = 20000 };
-    static uint8_t texels[8 * 8 * 4 * 16];
+    static _Alignas(16) uint8_t texels[8 * 8 * 4 * 16];
     for (size_t i = 0; i < sizeof texels; i++) texels[i] = (uint8_t)random_word();
-    unsigned served = 0;
     for (unsigned warp = 0; warp < WARPS; warp++) {
         union abi_lanes coordinates[3], layers, results[TEXTURE_CHANNELS];
         struct taps taps = {0};
-        struct plain_fetch fetch = {1 + warp % 3, coordinates, NULL, warp % 5 == 0, &taps};
+        struct plain_fetch fetch = {1 + warp % 3,  coordinates, NULL,
+                                    warp % 5 == 0, &taps,       ALL_LANES};
         if (fetch.axes < 3 && warp % 4 == 0) fetch.layers = layers.narrow;
         struct texture texture = random_texture(texels, &fetch);
         for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
@@ -132,12 +137,12 @@ static void a_warp_is_served_as_each_lane_would_be(void **state) {
                 coordinates[axis].narrow[lane] =
                     random_coordinate(&texture, fetch.whole, warp % 7 == 0);
         }
-        FOR_EACH_LANE (lane, ~sampler_serve_warp(&texture, &fetch, ALL_LANES, results)) {
-            expect_as_one_lane(&texture, &fetch, results, lane);
-            served++;
+        assert_true(sampler_can_serve_warp(&texture, fetch.whole));
+        for (enum vector_level level = 0; level <= vector_level(); level++) {
+            AT_LEVEL(level, sampler_serve_warp)(&texture, &fetch, results);
+            FOR_EACH_LANE (lane, ALL_LANES) expect_as_one_lane(&texture, &fetch, results, lane);
         }
     }
-    assert_true(served > WARPS * WARP_SIZE / 3);
 }
 
 static void halves_round_to_nearest_even(void **state) {

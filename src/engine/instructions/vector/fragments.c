@@ -1,74 +1,64 @@
 // Moves matrices between memory and registers: wmma.load and .store, ldmatrix, stmatrix, movmatrix.
 #include "engine/instructions/families.h"
-#include "engine/instructions/half.h"
 #include "engine/instructions/matrix.h"
-
-#include <emmintrin.h>
-#include <string.h>
+#include "engine/instructions/vector/vector.h"
+#include "engine/run/block.h"
 
 enum { MAX_MATRIX_BYTES = 1024, ROW_BYTES = 16, TILE_BYTES = TILE_ROWS * ROW_BYTES };
 
-struct matrix_shape matrix_shape_of(const struct ptx_form *form) {
-    static const struct matrix_shape shapes[PTX_MODIFIER_COUNT] = {
-#define SHAPE(m, n, k) [PTX_MOD_M##m##N##n##K##k] = {m, n, k}
-        SHAPE(8, 8, 4),    SHAPE(8, 8, 16),   SHAPE(8, 8, 32),  SHAPE(8, 8, 128),  SHAPE(8, 32, 16),
-        SHAPE(16, 8, 4),   SHAPE(16, 8, 8),   SHAPE(16, 8, 16), SHAPE(16, 8, 32),  SHAPE(16, 8, 64),
-        SHAPE(16, 8, 128), SHAPE(16, 8, 256), SHAPE(16, 16, 8), SHAPE(16, 16, 16), SHAPE(32, 8, 16),
-#undef SHAPE
-    };
-    for (size_t i = 0; i < COUNT_OF(form->modifiers); i++)
-        if (shapes[form->modifiers[i]].m) return shapes[form->modifiers[i]];
-    return shapes[PTX_MOD_NONE];
+INLINED __m128i interleave(__m128i a, __m128i b, size_t size, bool high) {
+    switch (size) {
+    case 1: return high ? _mm_unpackhi_epi8(a, b) : _mm_unpacklo_epi8(a, b);
+    case 2: return high ? _mm_unpackhi_epi16(a, b) : _mm_unpacklo_epi16(a, b);
+    case 4: return high ? _mm_unpackhi_epi32(a, b) : _mm_unpacklo_epi32(a, b);
+    default: return high ? _mm_unpackhi_epi64(a, b) : _mm_unpacklo_epi64(a, b);
+    }
 }
 
-void matrix_refuse_part_of_warp(const struct warp_call *call) {
-    call_fault(call, __builtin_ctz(call->mask), LAUNCH_ILLEGAL_INSTRUCTION,
-               "runs %s with lanes 0x%08x, but it needs all 32 threads of the warp",
-               ptx_form_name(&call->site->form).text, call->mask);
+// Turns 128 bytes, held as lines of eight elements, into eight rows. Each round of interleaving
+// moves one bit of an element's line number from the top of its position to the bottom.
+INLINED void transpose_tile(__m128i quads[TILE_ROWS], size_t size) {
+    FOR_UNROLLED (round, (size_t)__builtin_ctzll(ROW_BYTES / size)) {
+        __m128i mixed[TILE_ROWS];
+        FOR_UNROLLED (i, TILE_ROWS)
+            mixed[i] = interleave(quads[i / 2], quads[i / 2 + TILE_ROWS / 2], size, i % 2);
+        FOR_UNROLLED (i, TILE_ROWS) quads[i] = mixed[i];
+    }
+}
+
+// Takes 128 bytes from lines of `length` bytes that lie `stride` apart.
+INLINED void load_lines(const uint8_t *first, size_t stride, size_t length,
+                        __m128i quads[TILE_ROWS]) {
+    FOR_UNROLLED (i, TILE_ROWS) {
+        const uint8_t *at = first + i * QUAD_BYTES / length * stride + i * QUAD_BYTES % length;
+        quads[i] = length < QUAD_BYTES
+                       ? _mm_unpacklo_epi64(_mm_loadl_epi64((const __m128i *)at),
+                                            _mm_loadl_epi64((const __m128i *)(at + stride)))
+                       : load_quad(at);
+    }
+}
+
+INLINED void store_tile(const __m128i quads[TILE_ROWS], void *lanes) {
+    FOR_UNROLLED (part, PARTS) ((words *)lanes)[part] = join_quads(quads + part * QUADS);
 }
 
 INLINED void transpose_sized(const uint8_t *from, size_t stride, uint8_t *to, size_t rows,
                              size_t columns, size_t size) {
-    for (size_t row = 0; row < rows; row++)
-        for (size_t column = 0; column < columns; column++)
-            memcpy(to + (column * rows + row) * size, from + row * stride + column * size, size);
-}
-
-// Three rounds of interleaving turn eight rows of eight 16-bit elements.
-INLINED void transpose_tile(const uint8_t *from, size_t from_stride, uint8_t *to,
-                            size_t to_stride) {
-    __m128i rows[TILE_ROWS], mixed[TILE_ROWS];
-#pragma GCC unroll 8
-    for (size_t i = 0; i < TILE_ROWS; i++)
-        rows[i] = _mm_loadu_si128((const __m128i *)(from + i * from_stride));
-#pragma GCC unroll 3
-    for (unsigned round = 0; round < 3; round++) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < TILE_ROWS / 2; i++) {
-            mixed[2 * i] = _mm_unpacklo_epi16(rows[i], rows[i + TILE_ROWS / 2]);
-            mixed[2 * i + 1] = _mm_unpackhi_epi16(rows[i], rows[i + TILE_ROWS / 2]);
+    for (size_t row = 0; row < rows; row += ROW_BYTES / size)
+        for (size_t column = 0; column < columns; column += TILE_ROWS) {
+            __m128i quads[TILE_ROWS];
+            load_lines(from + row * stride + column * size, stride, TILE_ROWS * size, quads);
+            transpose_tile(quads, size);
+            FOR_UNROLLED (i, TILE_ROWS)
+                _mm_storeu_si128((__m128i *)(to + ((column + i) * rows + row) * size), quads[i]);
         }
-#pragma GCC unroll 8
-        for (size_t i = 0; i < TILE_ROWS; i++) rows[i] = mixed[i];
-    }
-#pragma GCC unroll 8
-    for (size_t i = 0; i < TILE_ROWS; i++)
-        _mm_storeu_si128((__m128i *)(to + i * to_stride), rows[i]);
-}
-
-static void transpose_halves(const uint8_t *from, size_t stride, uint8_t *to, size_t rows,
-                             size_t columns) {
-    for (size_t row = 0; row < rows; row += TILE_ROWS)
-        for (size_t column = 0; column < columns; column += TILE_ROWS)
-            transpose_tile(from + row * stride + column * 2, stride, to + (column * rows + row) * 2,
-                           rows * 2);
 }
 
 static void transpose(const void *from, size_t stride, void *to, size_t rows, size_t columns,
                       unsigned bits) {
     switch (bits) {
     case 8: transpose_sized(from, stride, to, rows, columns, 1); break;
-    case 16: transpose_halves(from, stride, to, rows, columns); break;
+    case 16: transpose_sized(from, stride, to, rows, columns, 2); break;
     case 32: transpose_sized(from, stride, to, rows, columns, 4); break;
     default: transpose_sized(from, stride, to, rows, columns, 8); break;
     }
@@ -157,8 +147,7 @@ static inline void move_bytes(void *in_register, void *in_matrix, size_t size, b
 // Moves one tile whose lanes hold `size` bytes each.
 INLINED void move_tile(union abi_lanes *registers, uint8_t *corner, size_t row_bytes, size_t size,
                        bool split, bool loads) {
-#pragma GCC unroll 8
-    for (size_t row = 0; row < TILE_ROWS; row++) {
+    FOR_UNROLLED (row, TILE_ROWS) {
         size_t at = row * ROW_LANES * size;
         uint8_t *line = corner + row * row_bytes;
         if (!split) move_bytes((uint8_t *)registers + at, line, ROW_LANES * size, loads);
@@ -189,29 +178,72 @@ INLINED void distribute(const struct fragment *fragment, uint8_t *matrix, size_t
     }
 }
 
+// Where the host finds the lines; null if they must go through `transfer`.
+INLINED uint8_t *unobserved_lines(const struct warp_call *call, struct lines lines) {
+    return call_unobserved_range(call, call->site->form.space, lines.base,
+                                 (lines.count - 1) * lines.stride + lines.bytes);
+}
+
+// A factor goes straight to the registers. `turned` is the size of its elements if memory holds it
+// transposed, and otherwise zero.
+INLINED void load_tiles(struct tiling tiling, const uint8_t *matrix, size_t stride, size_t turned,
+                        union abi_lanes *registers) {
+    for (size_t down = 0; down < tiling.down; down++)
+        for (size_t across = 0; across < tiling.across; across++) {
+            __m128i quads[TILE_ROWS];
+            if (turned) {
+                load_lines(matrix + across * ROW_BYTES / turned * stride +
+                               down * TILE_ROWS * turned,
+                           stride, TILE_ROWS * turned, quads);
+                transpose_tile(quads, turned);
+            } else {
+                load_lines(matrix + down * TILE_ROWS * stride + across * ROW_BYTES, stride,
+                           ROW_BYTES, quads);
+            }
+            store_tile(quads, &registers[tile_index(tiling, down, across)]);
+        }
+}
+
+// Doubles, and accumulators whose columns take turns between two registers.
+static void load_wide(const struct fragment *fragment, uint8_t *matrix, size_t stride,
+                      union abi_lanes *registers) {
+    _Alignas(64) uint8_t turned[MAX_MATRIX_BYTES];
+    if (fragment->transposed) {
+        transpose(matrix, stride, turned, fragment->columns, fragment->rows, fragment->bits);
+        matrix = turned;
+        stride = dense_row_bytes(fragment);
+    }
+    distribute(fragment, matrix, stride, registers, true);
+}
+
 static void run_wmma_load(const struct warp_call *call) {
     matrix_require_warp(call);
-    struct fragment fragment = *(const struct fragment *)call->notes;
-    _Alignas(64) uint8_t dense[MAX_MATRIX_BYTES], turned[MAX_MATRIX_BYTES];
-    struct lines lines = lines_of(call, &fragment, 1);
-    uint8_t *matrix = call_unobserved_range(call, call->site->form.space, lines.base,
-                                            (lines.count - 1) * lines.stride + lines.bytes);
-    size_t row_bytes = lines.stride;
+    const struct fragment *fragment = call->notes;
+    _Alignas(64) uint8_t dense[MAX_MATRIX_BYTES];
+    struct lines lines = lines_of(call, fragment, 1);
+    uint8_t *matrix = unobserved_lines(call, lines);
+    size_t stride = lines.stride;
     if (!matrix) {
         transfer(call, lines, dense, false);
         matrix = dense;
-        row_bytes = lines.bytes;
+        stride = lines.bytes;
     }
-    if (fragment.transposed) {
-        transpose(matrix, row_bytes, turned, fragment.columns, fragment.rows, fragment.bits);
-        matrix = turned;
-        row_bytes = dense_row_bytes(&fragment);
-    }
-    distribute(&fragment, matrix, row_bytes, call->results, true);
+    union abi_lanes *results = call->results;
+    if (fragment->split || fragment->bits == 64)
+        load_wide(fragment, matrix, stride, results);
+    else if (!fragment->transposed)
+        load_tiles(fragment->tiling, matrix, stride, 0, results);
+    else if (fragment->bits == 16)
+        load_tiles(fragment->tiling, matrix, stride, 2, results);
+    else if (fragment->bits == 8)
+        load_tiles(fragment->tiling, matrix, stride, 1, results);
+    else
+        load_tiles(fragment->tiling, matrix, stride, 4, results);
     // Fragments of halves are as long as they were on Volta, and repeat themselves.
-    unsigned count = register_count(&fragment);
-    for (unsigned i = count; i < call->site->result_count; i++)
-        memcpy(call->results[i].narrow, call->results[i - count].narrow, TILE_BYTES);
+    size_t count = register_count(fragment), wanted = call->site->result_count;
+    for (size_t i = count; i < wanted; i++)
+        FOR_UNROLLED (part, PARTS)
+            ((words *)&results[i])[part] = ((words *)&results[i - count])[part];
 }
 
 static void run_wmma_store(const struct warp_call *call) {
@@ -223,38 +255,83 @@ static void run_wmma_store(const struct warp_call *call) {
     if (fragment.transposed)
         transpose(dense, dense_row_bytes(&fragment), turned, fragment.rows, fragment.columns,
                   fragment.bits);
-    transfer(call, lines_of(call, &fragment, 1 + register_count(&fragment)),
-             fragment.transposed ? turned : dense, true);
+    uint8_t *from = fragment.transposed ? turned : dense;
+    struct lines lines = lines_of(call, &fragment, 1 + register_count(&fragment));
+    uint8_t *matrix = unobserved_lines(call, lines);
+    if (!matrix) transfer(call, lines, from, true);
+    for (size_t line = 0; matrix && line < lines.count; line++)
+        for (size_t at = 0; at < lines.bytes; at += QUAD_BYTES)
+            memcpy(matrix + line * lines.stride + at, from + line * lines.bytes + at, QUAD_BYTES);
 }
 
-static void copy_tile(const void *from, void *to, bool transposed) {
-    if (transposed)
-        transpose_tile(from, ROW_BYTES, to, ROW_BYTES);
+INLINED void copy_tile(const void *from, void *to, bool transposed) {
+    __m128i quads[TILE_ROWS];
+    load_lines(from, ROW_BYTES, ROW_BYTES, quads);
+    if (transposed) transpose_tile(quads, 2);
+    store_tile(quads, to);
+}
+
+// Gives the rows' offsets in the block's own shared memory. False if one lies elsewhere or out of
+// line, or if an observer must see them.
+INLINED bool find_rows(const struct warp_call *call, unsigned count, uint32_t *offsets) {
+    const struct block *block = call->warp->block;
+    const union abi_lanes *addresses = call->sources;
+    bool is_generic = call->site->form.space == PTX_GENERIC, is_wide = call->site->wide_sources & 1;
+    if (block->watch || block->abi.shared_bytes < ROW_BYTES || (is_generic && !is_wide))
+        return false;
+    uint64_t window = is_generic ? window_of(PTX_SHARED) : 0;
+    uint32_t shift = cluster_relative(block, 0), last = block->abi.shared_bytes - ROW_BYTES;
+    union {
+        integers parts[PARTS];
+        int32_t lanes[WARP_SIZE];
+    } strays;
+    if (is_wide)
+        EACH_LANE (lane)
+            offsets[lane] = (addresses->wide[lane] ^ window) >> 32 ? 1 : addresses->wide[lane];
     else
-        memcpy(to, from, TILE_BYTES);
+        memcpy(offsets, addresses->narrow, sizeof addresses->narrow);
+    EACH_LANE (lane) {
+        offsets[lane] += shift;
+        strays.lanes[lane] = -(offsets[lane] > last || offsets[lane] % ROW_BYTES);
+    }
+    FOR_UNROLLED (part, PARTS)
+        store_for_narrow_loads(((words *)offsets)[part], offsets + part * LANES);
+    return !low_bits(negative_lanes(strays.parts), count);
 }
 
 // Each group of eight lanes gives the addresses of one tile's rows.
 static void run_ldmatrix(const struct warp_call *call) {
-    const struct abi_site *site = call->site;
-    uint8_t tiles[4][TILE_BYTES];
-    uint64_t addresses[WARP_SIZE];
     matrix_require_warp(call);
-    call_addresses(call, 0, addresses);
-    call_read(call, site->form.space, addresses,
-              low_bits(ALL_LANES, site->result_count * TILE_ROWS), ROW_BYTES, tiles);
-    for (unsigned i = 0; i < site->result_count; i++)
-        copy_tile(tiles[i], call->results[i].narrow, ptx_has(&site->form, PTX_MOD_TRANS));
+    const struct abi_site *site = call->site;
+    size_t count = site->result_count;
+    _Alignas(64) uint32_t offsets[WARP_SIZE];
+    uint8_t read[WARP_SIZE * ROW_BYTES];
+    const uint8_t *rows = (const uint8_t *)call->warp->block->abi.shared;
+    if (!find_rows(call, count * TILE_ROWS, offsets)) {
+        uint64_t addresses[WARP_SIZE];
+        call_addresses(call, 0, addresses);
+        call_read(call, site->form.space, addresses, low_bits(ALL_LANES, count * TILE_ROWS),
+                  ROW_BYTES, read);
+        rows = read;
+        EACH_LANE (lane) offsets[lane] = lane * ROW_BYTES;
+    }
+    bool transposes = *(const bool *)call->notes;
+    for (size_t tile = 0; tile < count; tile++) {
+        __m128i quads[TILE_ROWS];
+        FOR_UNROLLED (i, TILE_ROWS) quads[i] = load_quad(rows + offsets[tile * TILE_ROWS + i]);
+        if (transposes) transpose_tile(quads, 2);
+        store_tile(quads, &call->results[tile]);
+    }
 }
 
 static void run_stmatrix(const struct warp_call *call) {
     const struct abi_site *site = call->site;
     unsigned count = site->source_count - 1;
-    uint8_t tiles[4][TILE_BYTES];
+    _Alignas(64) uint8_t tiles[4][TILE_BYTES];
     uint64_t addresses[WARP_SIZE];
     matrix_require_warp(call);
     for (unsigned i = 0; i < count; i++)
-        copy_tile(call->sources[1 + i].narrow, tiles[i], ptx_has(&site->form, PTX_MOD_TRANS));
+        copy_tile(call->sources[1 + i].narrow, tiles[i], *(const bool *)call->notes);
     call_addresses(call, 0, addresses);
     call_write(call, site->form.space, addresses, low_bits(ALL_LANES, count * TILE_ROWS), ROW_BYTES,
                tiles);
@@ -277,10 +354,11 @@ static instruction_handler *wmma_handler_for(const struct abi_site *site, struct
     return site->source_count > count ? run_wmma_store : NULL;
 }
 
-instruction_handler *fragment_handler_for(const struct abi_site *site, void *notes) {
+instruction_handler *AT_THIS_LEVEL(fragment_handler_for)(const struct abi_site *site, void *notes) {
     if (site->form.opcode == PTX_OP_WMMA) return wmma_handler_for(site, notes);
     if (site->form.types[0] != PTX_B16 || site->result_count > 4 || site->source_count > 5)
         return NULL;
+    *(bool *)notes = ptx_has(&site->form, PTX_MOD_TRANS);
     if (site->form.opcode == PTX_OP_MOVMATRIX) return run_movmatrix;
     return site->form.opcode == PTX_OP_LDMATRIX ? run_ldmatrix : run_stmatrix;
 }
