@@ -68,7 +68,7 @@ struct abi_variable {
 // Where the fast tier has to be slower than it is elsewhere.
 struct abi_remark {
     struct abi_location location;
-    enum abi_remark_kind { ABI_SCATTERED_ACCESS, ABI_RAGGED_LOOP } kind;
+    enum abi_remark_kind { ABI_SCATTERED_ACCESS, ABI_RAGGED_LOOP, ABI_OVERLAPPING_ARGUMENTS } kind;
 };
 
 // An array that follows the description in memory.

@@ -46,7 +46,9 @@ static struct jit_cpu cpu_with(const char *features) {
         .f16c = has_feature(features, "+f16c"),
         .avx512 = has_feature(features, "+avx512bw") && has_feature(features, "+avx512dq") &&
                   has_feature(features, "+avx512vl"),
-        // Only AMD's processors have SSE4a.
+        // Only AMD's processors have SSE4a. Before AVX-VNNI, Intel's have microcode that guards
+        // each gather against leaks.
+        .has_quick_gathers = has_feature(features, "+avxvnni") && !has_feature(features, "+sse4a"),
         .has_slow_roots = has_feature(features, "+avx512f") && !has_feature(features, "+sse4a"),
     };
 }
@@ -68,7 +70,7 @@ static struct jit_target create_target(const char *name, const char *features, s
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
-    // Where LLVM would load the lanes one by one, a gather is as quick and far less to compile.
+    // The fast tier chooses for itself where to load lanes one by one.
     struct text wanted = {0};
     text_format(&wanted, "+fast-gather%s%s", *features ? "," : "", features);
     struct jit_target target = {.machine = create_machine(name, wanted.bytes, LLVMCodeGenLevelLess),

@@ -20,6 +20,8 @@ static const struct {
      "the addresses are not known to lie side by side, so each lane is reached by itself"},
     {"ragged-loop", NULL,
      "threads leave this loop at different times, so they may run it one by one"},
+    {"overlapping-arguments", NULL,
+     "two pointer arguments lie in one allocation, so loads and stores keep their order"},
 };
 
 static uint64_t count_of(const json_t *object, const char *key) {

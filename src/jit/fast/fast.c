@@ -152,6 +152,8 @@ bool emit_fast_tier(struct emitter *emitter, const struct ssa_unit *unit) {
     emitter->summary.has_direct_atomics = unit->has_direct_atomics;
     emitter->summary.merges_blocks = function->geometry.is_merged;
     emitter->summary.merged_axis = (uint8_t)function->geometry.along;
+    if (unit->may_alias)
+        describe_remark(emitter, ABI_OVERLAPPING_ARGUMENTS, function->blocks.items[0]->position);
     struct region_call *calls = ARENA_NEW(arena, struct region_call, function->region_count);
     for (uint32_t r = 0; r < function->region_count; r++)
         if (!emit_bodies(&kernel, r ? calls[r - 1].plan.end : 0, &calls[r])) return false;

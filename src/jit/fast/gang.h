@@ -12,6 +12,7 @@
 #include "jit/fast/fast.h"
 
 enum { MOST_GANG_PARTS = 8, MOST_GANG_GROUPS = ABI_MAX_GANG / SPAN_NARROWEST };
+enum { LONGEST_WIDE_REGION = 1500 }; // in instructions; a longer one is kept short of code
 enum { MOST_ELEMENTS = ABI_MAX_ACCESS_BYTES };
 
 // What one value holds across a gang. It never changes once made.
@@ -264,6 +265,7 @@ struct gang_access {
     const struct gang_value *offsets;
     const struct gang_place *near; // for a load by windows, whose starts `offsets` holds; or null
     unsigned bytes, count;         // of one element; of the elements
+    bool is_seldom;                // there is a quicker way, which usually serves
 };
 
 // access.c, and the three that it chooses among.

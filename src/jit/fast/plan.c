@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_COPIED_REGION = 700, LONGEST_WIDE_REGION = 1500, MOST_BLOCKS_OF_SHORT_KERNEL = 384 };
+enum { LONGEST_COPIED_REGION = 700, MOST_BLOCKS_OF_SHORT_KERNEL = 384 };
 
 enum { MOST_PREFETCHED_ROWS = 32 }; // that the processor follows at once
 

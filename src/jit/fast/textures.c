@@ -197,10 +197,13 @@ static const struct gang_value *load_words(const struct fetching *fetching,
                                   window),
                  starts[MOST_GANG_PARTS], distances[MOST_GANG_PARTS], is_near = NULL,
                  spread = LLVMConstNull(vector);
+    struct gang_value *aligned = gang_value_create(gang, 32, 0, 0);
     for (unsigned part = 0; part < gang->parts; part++) {
-        LLVMValueRef aligned = ir_binary(emitter, LLVMAnd, offsets[part], -4);
-        starts[part] = LLVMBuildExtractElement(builder, aligned, LLVMConstNull(emitter->i32), "");
-        distances[part] = LLVMBuildSub(builder, aligned, in_lanes(fetching, starts[part]), "");
+        aligned->parts[part] = ir_binary(emitter, LLVMAnd, offsets[part], -4);
+        starts[part] =
+            LLVMBuildExtractElement(builder, aligned->parts[part], LLVMConstNull(emitter->i32), "");
+        distances[part] =
+            LLVMBuildSub(builder, aligned->parts[part], in_lanes(fetching, starts[part]), "");
         spread = LLVMBuildOr(builder, spread, distances[part], "");
         LLVMValueRef fits = LLVMBuildICmp(builder, LLVMIntSLE, starts[part], last, "");
         is_near = is_near ? LLVMBuildAnd(builder, is_near, fits, "") : fits;
@@ -209,8 +212,7 @@ static const struct gang_value *load_words(const struct fetching *fetching,
                                         ir_integer(emitter, gang->lanes), "");
     is_near = LLVMBuildAnd(builder, is_near, ir_compare(emitter, LLVMIntEQ, far, 0), "");
 
-    struct gang_value *near = gang_value_create(gang, 32, 0, 0),
-                      *scattered = gang_value_create(gang, 32, 0, 0);
+    struct gang_value *near = gang_value_create(gang, 32, 0, 0);
     LLVMBasicBlockRef otherwise = ir_if(emitter, is_near, EITHER_WAY), done = ir_new_block(emitter),
                       ways[] = {LLVMGetInsertBlock(builder), otherwise};
     for (unsigned part = 0; part < gang->parts; part++) {
@@ -222,12 +224,10 @@ static const struct gang_value *load_words(const struct fetching *fetching,
     }
     LLVMBuildBr(builder, done);
     ir_continue_in(emitter, otherwise);
-    for (unsigned part = 0; part < gang->parts; part++) {
-        LLVMValueRef aligned = ir_binary(emitter, LLVMAnd, offsets[part], -4);
-        scattered->parts[part] = ir_gather(
-            emitter, 32, LLVMBuildGEP2(builder, ir_integer(emitter, 8), texels, &aligned, 1, ""),
-            mask_truths(gang, gang->mask, part));
-    }
+    const struct gang_value *scattered;
+    gang_load(gang, &(struct gang_access){fetching->fetch, texels, aligned, .bytes = 4, .count = 1},
+              &scattered);
+    ways[1] = LLVMGetInsertBlock(builder);
     LLVMBuildBr(builder, done);
     ir_continue_in(emitter, done);
     return gang_join(gang, (const struct gang_value *[]){near, scattered}, ways);

@@ -18,7 +18,8 @@ static void add_cause(struct text *line, const struct abi_kernel *kernel, const 
 void launch_send_account(const struct launch_operation *operation,
                          const struct launch_account *account, uint64_t elapsed_ns) {
     static const char *const causes[] = {"hand-over", "engine-access", "engine-instruction"};
-    static const char *const remarks[] = {"scattered-access", "ragged-loop"};
+    static const char *const remarks[] = {"scattered-access", "ragged-loop",
+                                          "overlapping-arguments"};
     const struct launch *launch = &operation->launch;
     const struct abi_kernel *fast = account->fast;
     struct text line = {0};

@@ -2,6 +2,8 @@
 // RUN: run-fast --threads 3 %s | FileCheck %s
 // RUN: HEDDLE_FORM=general heddle run %s | FileCheck %s
 // CHECK: all passed
+// RUN: heddle run --explain %s 2>&1 | FileCheck %s --check-prefix=EXPLAIN
+// EXPLAIN: aliases.cu:{{[0-9]+}}: two pointer arguments lie in one allocation
 #include "testing.cuh"
 
 #include <vector>

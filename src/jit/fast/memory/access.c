@@ -178,8 +178,12 @@ static bool emit_way(const struct gang *gang, const struct ssa_instruction *inst
     if (way == BY_ENGINE || !place || (is_atomic && update_is_for_engine(gang, instruction)))
         return gang_serve(gang, instruction, results);
     if (way == BY_WHICHEVER) return choose_way(gang, instruction, place, results);
-    struct gang_access access = {.start = place->start,
-                                 .offsets = way >= BY_ROWS ? place->bases : place->offsets};
+    struct gang_access access = {
+        .start = place->start,
+        .offsets = way >= BY_ROWS ? place->bases : place->offsets,
+        .is_seldom = place->is_near ||
+                     (gang->plan->has_hopeful_copy && !gang->sure_copy &&
+                      !facts_vary(facts_of(&gang->kernel->guarded, place->locate->results[0])))};
     struct gang_value rows;
     if (way == BY_WINDOWS) access.near = place;
     if (way == BY_OFFSETS && place->is_near) access.offsets = offsets_near_or_far(gang, place);

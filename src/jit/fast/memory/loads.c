@@ -109,16 +109,31 @@ static void transpose(const struct gang *gang, LLVMValueRef *rows, unsigned side
         rows[i] = side == 2 ? pairs[i] : interleave(gang, pairs + i / 2 * 2, side, i % 2 * 2, 2);
 }
 
+// Lanes that are off get an offset that is safe. Vectors wait on the stack.
+static const struct gang_value *offsets_for_lanes(const struct gang *gang,
+                                                  const struct gang_value *offsets) {
+    if (offsets->span) return offsets;
+    struct gang_value *safe = gang_value_create(gang, offsets->bits, 0, 0);
+    for (unsigned part = 0; part < gang->parts; part++)
+        safe->parts[part] = mask_blend(gang, gang->mask, part, offsets->parts[part],
+                                       LLVMConstNull(LLVMTypeOf(offsets->parts[part])));
+    gang_spill(gang, 0, safe);
+    return safe;
+}
+
+static LLVMValueRef offset_of_lane(const struct gang *gang, const struct gang_value *offsets,
+                                   unsigned lane) {
+    return offsets->span
+               ? gang_lane(gang, offsets, lane)
+               : gang_spilled_lane(gang, 0, offsets, ir_constant(gang->emitter, 64, lane));
+}
+
 // Sixteen bytes of each lane cost about as much as one gather.
 static void load_transposed(const struct gang *gang, const struct gang_access *access,
                             struct gang_value **elements) {
     const struct emitter *emitter = gang->emitter;
     unsigned side = LANE_BYTES / access->bytes;
-    struct gang_value safe = *access->offsets;
-    for (unsigned part = 0; !safe.span && part < gang->parts; part++)
-        safe.parts[part] = mask_blend(gang, gang->mask, part, safe.parts[part],
-                                      LLVMConstNull(LLVMTypeOf(safe.parts[part])));
-    if (!safe.span) gang_spill(gang, 0, &safe);
+    const struct gang_value *offsets = offsets_for_lanes(gang, access->offsets);
     LLVMTypeRef type = LLVMVectorType(ir_integer(emitter, 8 * access->bytes), side);
     for (unsigned part = 0; part < gang->parts; part++)
         for (unsigned first = 0; first < access->count; first += side) {
@@ -127,11 +142,7 @@ static void load_transposed(const struct gang *gang, const struct gang_access *a
                 for (unsigned piece = 0; piece < gang->lanes / side; piece++) {
                     unsigned lane = part * gang->lanes + piece * side + row;
                     pieces[piece] =
-                        load(gang, access, type,
-                             safe.span ? gang_lane(gang, &safe, lane)
-                                       : gang_spilled_lane(gang, 0, &safe,
-                                                           ir_constant(emitter, 64, lane)),
-                             first);
+                        load(gang, access, type, offset_of_lane(gang, offsets, lane), first);
                 }
                 rows[row] = ir_concatenate(emitter, pieces, gang->lanes / side);
             }
@@ -179,6 +190,35 @@ static void load_either(const struct gang *gang, const struct gang_access *acces
     }
 }
 
+// One or two words of each lane at a time.
+static void load_by_lanes(const struct gang *gang, const struct gang_access *access,
+                          struct gang_value **elements) {
+    const struct emitter *emitter = gang->emitter;
+    const struct gang_value *offsets = offsets_for_lanes(gang, access->offsets);
+    unsigned bits = 8 * access->bytes, taken = bits * access->count <= 32 ? 32 : 64;
+    LLVMTypeRef type = ir_integer(emitter, taken);
+    for (unsigned part = 0; part < gang->parts; part++)
+        for (unsigned first = 0; first < access->count; first += taken / bits) {
+            LLVMValueRef words = LLVMGetPoison(LLVMVectorType(type, gang->lanes));
+            for (unsigned lane = 0; lane < gang->lanes; lane++)
+                words = LLVMBuildInsertElement(
+                    emitter->builder, words,
+                    load(gang, access, type,
+                         offset_of_lane(gang, offsets, part * gang->lanes + lane), first),
+                    ir_constant(emitter, 32, lane), "");
+            for (unsigned i = 0; i < taken / bits && first + i < access->count; i++)
+                elements[first + i]->parts[part] =
+                    ir_resize(emitter, ir_binary(emitter, LLVMLShr, words, i * bits), bits, false);
+        }
+}
+
+// A gather is far less to compile.
+static bool is_worth_lanes(const struct gang *gang, const struct gang_access *access) {
+    return !gang->emitter->vectors.cpu.has_quick_gathers && !access->is_seldom &&
+           gang->plan->size <= LONGEST_WIDE_REGION &&
+           gang->kernel->frequencies[gang->block->index].gang >= 0.25F;
+}
+
 static void gather(const struct gang *gang, const struct gang_access *access,
                    struct gang_value **elements) {
     const struct gang_value *offsets = access_scattered(gang, access);
@@ -209,5 +249,7 @@ void gang_load(const struct gang *gang, const struct gang_access *access,
     else if (offsets->span && step <= longest_step && step * gang->lanes <= LONGEST_RUN)
         load_runs(gang, access, loaded);
     else
-        (can_transpose ? load_transposed : gather)(gang, access, loaded);
+        (can_transpose                  ? load_transposed
+         : is_worth_lanes(gang, access) ? load_by_lanes
+                                        : gather)(gang, access, loaded);
 }
