@@ -2,7 +2,7 @@
 // RUN: nvcc -arch=sm_90 -ptx %s -o %t.ptx
 // DEFINE: %{compiler} = %{build}/lib/heddle/heddle-compile %t.ptx
 // DEFINE: %{llvm} = env HEDDLE_CPU=x86-64-v3 %{compiler} --emit llvm
-// DEFINE: %{rows} = --implicit-check-not=gather
+// DEFINE: %{rows} = --implicit-check-not=gather --implicit-check-not='i32> %%{{[0-9]+}}, i32 %%'
 // RUN: %{llvm} --kernel add --tier fast --block 256,1,1 | FileCheck %s --check-prefix=ADD %{rows}
 // RUN: %{llvm} --kernel product --tier fast --block 16,16,1 \
 // RUN:   | FileCheck %s --check-prefix=PRODUCT %{rows}
@@ -10,7 +10,7 @@
 // RUN: %{llvm} --kernel image --tier merging --block 19,3,1 \
 // RUN:   | FileCheck %s --check-prefix=MERGED %{rows}
 // RUN: %{llvm} --kernel fields --tier fast --block 256,1,1 \
-// RUN:   | FileCheck %s --check-prefix=FIELDS --implicit-check-not=gather
+// RUN:   | FileCheck %s --check-prefix=FIELDS %{rows}
 // RUN: %{llvm} --kernel ragged --tier fast --block 256,1,1 | FileCheck %s --check-prefix=RAGGED
 // RUN: env HEDDLE_CPU=x86-64-v4 %{compiler} --emit assembly --kernel add --tier general \
 // RUN:   | FileCheck %s --check-prefix=WIDE
@@ -48,7 +48,7 @@ extern "C" __global__ void image(const int *in, int *out, int width) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     out[y * width + x] = in[y * width + x] + 1;
 }
-// ODD: gather
+// ODD: insertelement <8 x i32> %{{[0-9]+}}, i32 %
 // MERGED: load <8 x i32>
 
 extern "C" __global__ void fields(float3 *places, float3 *speeds, const int *order) {
