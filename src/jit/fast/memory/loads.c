@@ -212,10 +212,10 @@ static void load_by_lanes(const struct gang *gang, const struct gang_access *acc
         }
 }
 
-// A gather is far less to compile.
+// A gather is far less to compile. Lanes with a stride need no offsets from the stack.
 static bool is_worth_lanes(const struct gang *gang, const struct gang_access *access) {
-    return !gang->emitter->vectors.cpu.has_quick_gathers && !access->is_seldom &&
-           gang->plan->size <= LONGEST_WIDE_REGION &&
+    return (access->offsets->span || !gang->emitter->vectors.cpu.has_quick_gathers) &&
+           !access->is_seldom && gang->plan->size <= LONGEST_WIDE_REGION &&
            gang->kernel->frequencies[gang->block->index].gang >= 0.25F;
 }
 
