@@ -126,7 +126,7 @@ int main(int count, char **words) {
     struct request request = {0};
     if (!read_request(count, words, &request)) {
         fputs("usage: heddle-compile --kernel NAME --tier general|fast|merging|traced|checked "
-              "[--block X,Y,Z] [--careful]\n"
+              "[--block X,Y,Z] [--careful] [--may-alias]\n"
               "           [--emit object|assembly|llvm|kernel|ssa|facts|likely [--after PASS]] "
               "FILE...\n"
               "       heddle-compile --pass PASS|none [--emit ssa|facts|likely] FILE.ssa\n",
