@@ -49,9 +49,17 @@ unsigned bits_of(LLVMValueRef value) {
     }
 }
 
-static LLVMValueRef splat(const struct emit *e, LLVMValueRef scalar) {
+LLVMValueRef in_every_lane(const struct emit *e, LLVMValueRef scalar) {
     unsigned width = e->lanes->width;
     if (width == 1) return scalar;
+    if (!LLVMIsConstant(scalar)) {
+        LLVMTypeRef word = LLVMInt32TypeInContext(e->lanes->context);
+        LLVMValueRef nothing = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalar), width));
+        return LLVMBuildShuffleVector(
+            e->lanes->builder,
+            LLVMBuildInsertElement(e->lanes->builder, nothing, scalar, LLVMConstNull(word), ""),
+            nothing, LLVMConstNull(LLVMVectorType(word, width)), "");
+    }
     assert(width <= MAX_WIDTH);
     LLVMValueRef elements[MAX_WIDTH];
     for (unsigned i = 0; i < width; i++) elements[i] = scalar;
@@ -60,11 +68,11 @@ static LLVMValueRef splat(const struct emit *e, LLVMValueRef scalar) {
 
 LLVMValueRef integer(const struct emit *e, unsigned bits, int64_t value) {
     LLVMTypeRef type = LLVMIntTypeInContext(e->lanes->context, bits);
-    return splat(e, LLVMConstInt(type, low_bits(value, bits), bits > 64));
+    return in_every_lane(e, LLVMConstInt(type, low_bits(value, bits), bits > 64));
 }
 
 LLVMValueRef real(const struct emit *e, unsigned bits, double value) {
-    return splat(e, LLVMConstReal(element_of(real_lanes(e, bits)), value));
+    return in_every_lane(e, LLVMConstReal(element_of(real_lanes(e, bits)), value));
 }
 
 LLVMValueRef integer_like(const struct emit *e, LLVMValueRef model, int64_t value) {

@@ -33,6 +33,8 @@ LLVMValueRef real(const struct emit *e, unsigned bits, double value);
 LLVMValueRef integer_like(const struct emit *e, LLVMValueRef model, int64_t value);
 LLVMValueRef real_like(const struct emit *e, LLVMValueRef model, double value);
 
+LLVMValueRef in_every_lane(const struct emit *e, LLVMValueRef scalar);
+
 // The same bits, seen the other way.
 LLVMValueRef as_real(const struct emit *e, LLVMValueRef value);
 LLVMValueRef as_integer(const struct emit *e, LLVMValueRef value);

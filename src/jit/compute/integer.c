@@ -128,13 +128,43 @@ LLVMValueRef compute_absolute_difference(struct emit *e) {
                 minus(e, greater(e, a, b, is_signed), lesser(e, a, b, is_signed)));
 }
 
-// CPUs have no vector division of integers, but doubles hold 32 bits exactly. The reciprocal is
-// raised by more than its error and less than the gap to the next quotient, and LLVM can move it
-// out of a loop.
+// The one value in all of a vector's lanes, if it was made so; or null.
+static LLVMValueRef scalar_behind(LLVMValueRef vector) {
+    if (!LLVMIsAShuffleVectorInst(vector) || !LLVMIsAInsertElementInst(LLVMGetOperand(vector, 0)))
+        return NULL;
+    LLVMValueRef inserted = LLVMGetOperand(vector, 0);
+    for (unsigned i = 0; i < LLVMGetNumMaskElements(vector); i++)
+        if (LLVMGetMaskValue(vector, i)) return NULL;
+    return LLVMIsNull(LLVMGetOperand(inserted, 2)) ? LLVMGetOperand(inserted, 1) : NULL;
+}
+
+static LLVMValueRef traps_as_divisor(const struct emit *e, LLVMValueRef b, bool is_signed) {
+    return is_signed ? is(e, offset_by(e, b, 1), LLVMIntULE, 1) : is(e, b, LLVMIntEQ, 0);
+}
+
+static LLVMValueRef safe_divisor(const struct emit *e, LLVMValueRef b, bool is_signed) {
+    return choose(e, traps_as_divisor(e, b, is_signed), integer_like(e, b, 1), b);
+}
+
+// It is raised by more than its error and less than the gap to the next quotient.
+static LLVMValueRef raised_reciprocal(const struct emit *e, LLVMValueRef safe, bool is_signed) {
+    return real_over(e, real(e, 64, 1 + 0x1p-40), real_from_integer(e, safe, 64, is_signed));
+}
+
+// CPUs have no vector division of integers, but doubles hold 32 bits exactly. LLVM can move the
+// reciprocal out of a loop, but would not see that one serves all lanes.
 static LLVMValueRef quotient_through_doubles(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
                                              bool is_signed) {
-    LLVMValueRef reciprocal =
-        real_over(e, real(e, 64, 1 + 0x1p-40), real_from_integer(e, b, 64, is_signed));
+    LLVMValueRef scalar = scalar_behind(e->sources[1]), reciprocal;
+    if (scalar) {
+        struct jit_lanes one = *e->lanes;
+        struct emit alone = {.lanes = &one};
+        one.width = 1;
+        scalar = safe_divisor(&alone, LLVMBuildFreeze(one.builder, scalar, ""), is_signed);
+        reciprocal = in_every_lane(e, raised_reciprocal(&alone, scalar, is_signed));
+    } else {
+        reciprocal = raised_reciprocal(e, b, is_signed);
+    }
     LLVMValueRef quotient = real_times(e, real_from_integer(e, a, 64, is_signed), reciprocal);
     return resize(e, integer_from_real(e, quotient, 32, is_signed), bits_of(a), is_signed);
 }
@@ -155,13 +185,9 @@ LLVMValueRef compute_division(struct emit *e) {
     LLVMValueRef a = e->sources[0], b = e->sources[1];
     bool is_signed = type_is_signed(e, 0);
     if (!LLVMIsConstant(b) || LLVMIsUndef(b)) b = LLVMBuildFreeze(e->lanes->builder, b, "");
-    LLVMValueRef by_zero = is(e, b, LLVMIntEQ, 0), traps = by_zero;
-    if (is_signed) {
-        traps = is(e, offset_by(e, b, 1), LLVMIntULE, 1);
-        a = choose(e, traps, negative(e, a), a);
-    }
-    LLVMValueRef result = divide(e, a, choose(e, traps, integer_like(e, b, 1), b), is_signed);
-    return choose(e, by_zero, integer_like(e, a, -1), result);
+    if (is_signed) a = choose(e, traps_as_divisor(e, b, true), negative(e, a), a);
+    LLVMValueRef result = divide(e, a, safe_divisor(e, b, is_signed), is_signed);
+    return choose(e, is(e, b, LLVMIntEQ, 0), integer_like(e, a, -1), result);
 }
 
 LLVMValueRef compute_sign(struct emit *e) {
