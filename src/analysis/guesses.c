@@ -40,6 +40,12 @@ static bool guess_masked(const struct rule_input *input, unsigned moving, bool i
     return bits % SHORTEST_RUN == 0 && guess(input, 0, result);
 }
 
+// Integers are seldom equal.
+static bool is_seldom_chosen(const struct rule_input *input, unsigned side) {
+    return ssa_comparison_of(input->instruction->sources[2]->definition).relation ==
+           (side ? PTX_MOD_NE : PTX_MOD_EQ);
+}
+
 static bool guess_integer(const struct rule_input *input, bool is_for_address,
                           struct value_facts *result) {
     const struct value_facts *const *sources = input->sources;
@@ -52,7 +58,7 @@ static bool guess_integer(const struct rule_input *input, bool is_for_address,
     switch (input->instruction->form.opcode) {
     case PTX_OP_MIN:
     case PTX_OP_MAX: return guess_extremum(input, moving, result);
-    case PTX_OP_SELP: return guess(input, stride, result);
+    case PTX_OP_SELP: return guess(input, is_seldom_chosen(input, moving) ? 0 : stride, result);
     case PTX_OP_DIV:
     case PTX_OP_REM:
         return !moving && (is_for_address || !input->instruction->block->loop) &&

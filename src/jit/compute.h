@@ -12,7 +12,7 @@
 struct jit_cpu {
     bool sse41, avx2, fma, f16c, avx512;
     bool has_quick_gathers; // one is quicker than loading its lanes in turn
-    bool has_slow_roots;    // a vector of them takes longer than a dozen multiplications
+    bool has_slow_divider;  // it takes as long for a vector as twenty multiplications do
 };
 
 struct jit_lanes {

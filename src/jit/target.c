@@ -28,7 +28,7 @@ static const struct {
       .fma = true,
       .f16c = true,
       .avx512 = true,
-      .has_slow_roots = true}},
+      .has_slow_divider = true}},
 };
 
 static bool has_feature(const char *features, const char *wanted) {
@@ -49,7 +49,7 @@ static struct jit_cpu cpu_with(const char *features) {
         // Only AMD's processors have SSE4a. Before AVX-VNNI, Intel's have microcode that guards
         // each gather against leaks.
         .has_quick_gathers = has_feature(features, "+avxvnni") && !has_feature(features, "+sse4a"),
-        .has_slow_roots = has_feature(features, "+avx512f") && !has_feature(features, "+sse4a"),
+        .has_slow_divider = has_feature(features, "+avx512f") && !has_feature(features, "+sse4a"),
     };
 }
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { REGISTER_BITS = 512, MOST_ARGUMENTS = 5, CURRENT_ROUNDING = 4, NAMED_ROUNDING = 8 };
+enum { REGISTER_BITS = 512, MOST_ARGUMENTS = 6, CURRENT_ROUNDING = 4, NAMED_ROUNDING = 8 };
 
 bool fills_avx512(const struct emit *e) {
     return e->lanes->cpu.avx512 && e->bits >= 32 && e->lanes->width * 32 % REGISTER_BITS == 0;
@@ -55,6 +55,21 @@ LLVMValueRef with_named_rounding(const struct emit *e, const char *operation,
                                                  : rounding == PTX_MOD_RP ? 2
                                                                           : 3));
     return call_for_lanes(e, operation, arguments, 0, e->lanes->width);
+}
+
+// Adding -0 changes no number. LLVM would drop a plain addition.
+static LLVMValueRef without_signal(const struct emit *e, LLVMValueRef value) {
+    if (LLVMIsABinaryOperator(value) || has_fact(e, value, FACT_COMPUTED)) return value;
+    return AVX512(e, "add", value, real_like(e, value, -0.0), word(e, NAMED_ROUNDING));
+}
+
+// The instruction orders zeros and drops quiet NaNs as the GPU does.
+LLVMValueRef extremum_by_range(const struct emit *e, LLVMValueRef a, LLVMValueRef b, bool least) {
+    enum { SIGN_OF_RESULT = 4 };
+    LLVMValueRef result = AVX512(e, "mask.range", without_signal(e, a), without_signal(e, b),
+                                 word(e, SIGN_OF_RESULT + !least), real_like(e, a, 0),
+                                 integer(e, 1, 1), word(e, CURRENT_ROUNDING));
+    return note_fact(e, result, FACT_COMPUTED);
 }
 
 LLVMValueRef scale_or_zero(const struct emit *e, LLVMValueRef value, LLVMValueRef exponent,

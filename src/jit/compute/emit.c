@@ -142,7 +142,7 @@ LLVMValueRef call_intrinsic(const struct emit *e, const char *name, LLVMValueRef
 
 static unsigned metadata_kind(const struct emit *e, enum fact fact) {
     static const char *const names[] = {"heddle.flushed", "heddle.unit", "heddle.number",
-                                        "heddle.mends"};
+                                        "heddle.computed", "heddle.mends"};
     const char *name = names[fact];
     return LLVMGetMDKindIDInContext(e->lanes->context, name, strlen(name));
 }

@@ -59,6 +59,7 @@ enum fact {
     FACT_FLUSHED,
     FACT_UNIT_RANGE,
     FACT_NUMBER,
+    FACT_COMPUTED,  // so it is no signalling NaN
     FACT_MENDS_NAN, // a choice whose second way differs only in the bits of a NaN
 };
 LLVMValueRef note_fact(const struct emit *e, LLVMValueRef value, enum fact fact);
@@ -154,7 +155,7 @@ static inline LLVMValueRef real_magnitude(const struct emit *e, LLVMValueRef a) 
 
 static inline LLVMValueRef fused(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
                                  LLVMValueRef c) {
-    return INTRINSIC(e, "fma", a, b, c);
+    return note_fact(e, INTRINSIC(e, "fma", a, b, c), FACT_COMPUTED);
 }
 
 LLVMValueRef lesser(const struct emit *e, LLVMValueRef a, LLVMValueRef b, bool is_signed);

@@ -56,6 +56,7 @@ bool fills_avx512(const struct emit *e);
 LLVMValueRef with_named_rounding(const struct emit *e, const char *operation,
                                  const LLVMValueRef *operands, unsigned count,
                                  enum ptx_modifier rounding);
+LLVMValueRef extremum_by_range(const struct emit *e, LLVMValueRef a, LLVMValueRef b, bool least);
 // value * 2^floor(exponent). An infinite exponent prevails over a NaN.
 LLVMValueRef scale_or_zero(const struct emit *e, LLVMValueRef value, LLVMValueRef exponent,
                            LLVMValueRef is_wanted);

@@ -111,8 +111,31 @@ LLVMValueRef compute_real_arithmetic(struct emit *e) {
     return flushed_result(e, result, doubled, rounding);
 }
 
+// The true quotient is guess + residual / b, and 1 / b lies between two factors. So it is rounded
+// rightly wherever both give the same. What depends on b alone can leave a loop.
+static LLVMValueRef quotient_without_divider(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
+                                             LLVMValueRef *is_sure) {
+    bool is_wide = bits_of(a) == 64;
+    double margin = is_wide ? 0x1p-48 : 0x1p-20, small = is_wide ? 0x1p-450 : 0x1p-45;
+    LLVMValueRef reciprocal = real_over(e, real_like(e, b, 1), b),
+                 guess = real_times(e, a, reciprocal),
+                 residual = fused(e, real_negative(e, guess), b, a), ends[2];
+    for (int i = 0; i < 2; i++)
+        ends[i] =
+            fused(e, residual, real_times(e, reciprocal, real_like(e, b, 1 + (2 * i - 1) * margin)),
+                  guess);
+    // Within these bounds nothing underflows.
+    LLVMValueRef least = choose(e, real_is(e, real_magnitude(e, b), LLVMRealOLT, 1 / small),
+                                real_like(e, b, small), real_like(e, b, NAN));
+    *is_sure = bit_and(e, real_compare(e, ends[0], LLVMRealOEQ, ends[1]),
+                       real_compare(e, real_magnitude(e, a), LLVMRealOGE, least));
+    return ends[0];
+}
+
 static LLVMValueRef quotient(const struct emit *e, LLVMValueRef a, LLVMValueRef b,
                              enum ptx_modifier rounding) {
+    if (rounding == PTX_MOD_RN && e->lanes->is_sure && !flushes(e) && opcode_of(e) == PTX_OP_DIV)
+        return quotient_without_divider(e, a, b, e->lanes->is_sure);
     if (rounding == PTX_MOD_RN) return real_over(e, a, b);
     if (can_name_rounding(e))
         return with_named_rounding(e, "div", (LLVMValueRef[]){a, b}, 2, rounding);
@@ -188,6 +211,9 @@ static LLVMValueRef extremum(struct emit *e, LLVMValueRef a, LLVMValueRef b) {
         a = b;
         b = constant;
     }
+    if (e->type == PTX_F32 && fills_avx512(e) && !LLVMIsConstant(b) &&
+        !ptx_has(&e->instruction->form, PTX_MOD_NAN))
+        return extremum_by_range(e, a, b, least);
     LLVMValueRef result = choose(e, real_compare(e, a, least ? LLVMRealOLT : LLVMRealOGT, b), a, b);
     double known = constant_float(e, b);
     bool ties_go_to_b = known != 0 ? !isnan(known) : !signbit(known) != least;

@@ -81,7 +81,11 @@ static bool compute_otherwise(const struct computation *computation, const struc
 static bool compute_parts_quickly(const struct computation *computation) {
     const struct gang *gang = computation->gang;
     LLVMValueRef is_sure[MOST_GANG_PARTS] = {0};
-    if (!compute_parts(computation, gang->plan->spares_divider ? is_sure : NULL)) return false;
+    if (!compute_parts(computation,
+                       gang->plan->spares_divider && can_spare_divider(computation->instruction)
+                           ? is_sure
+                           : NULL))
+        return false;
     if (!is_sure[0]) return true;
     struct gang_value quick = *computation->results[0];
     return compute_otherwise(computation, &quick,

@@ -77,34 +77,46 @@ bool needs_only_vectors(const struct fast_kernel *kernel, const struct ssa_block
     return true;
 }
 
-// In the time of one instruction on floats, as measured on Ice Lake.
+bool can_spare_divider(const struct ssa_instruction *instruction) {
+    if (!ssa_is(instruction, PTX_OP_DIV))
+        return ssa_is(instruction, PTX_OP_SQRT) || ssa_is(instruction, PTX_OP_RSQRT);
+    const struct ssa_block *loop = instruction->block->loop;
+    const struct ssa_instruction *divisor = instruction->sources[1]->definition;
+    return loop && !ptx_has(&instruction->form, PTX_MOD_FTZ) &&
+           (!divisor || !ssa_dominates(loop, divisor->block));
+}
+
+// In the time of one instruction on floats, as measured on Ice Lake; for floats and for doubles.
 struct loop_demand loop_demand_of(const struct fast_kernel *kernel,
                                   const struct ssa_block *header) {
     enum { INSTRUCTIONS_A_PREFETCH = 12 };
-    static const float division[] = {21, 64}, root[] = {25, 104}, multiplied_root[] = {26, 60};
-    float divisions = 0, roots = 0, multiplied_roots = 0, others = 0, loads = 0;
+    static const struct {
+        float with, without;
+    } divisions[] = {{21, 10}, {64, 20}}, roots[] = {{25, 26}, {104, 60}};
+    float waiting = 0, spared = 0, replacing = 0, others = 0, loads = 0;
     for (uint32_t b = header->index; b <= header->last; b++)
         FOR_EACH_INSTRUCTION (instruction, kernel->function->blocks.items[b]) {
             const struct ssa_value *result = ssa_result(instruction);
             if (!result || !facts_vary(facts_of(&kernel->likely, result))) continue;
             float runs = kernel->frequencies[b].gang;
             enum ptx_opcode opcode = instruction->form.opcode;
-            bool is_wide = result->bits == 64;
+            bool is_wide = result->bits == 64,
+                 is_root = opcode == PTX_OP_SQRT || opcode == PTX_OP_RSQRT;
             others += is_wide ? 2 * runs : runs;
             if (opcode == PTX_OP_LD && !window_of(instruction->form.space))
                 loads += is_wide ? 2 * runs : runs;
             if (!ptx_type_is_float(instruction->form.types[0])) continue;
             if (opcode == PTX_OP_DIV || opcode == PTX_OP_RCP || opcode == PTX_OP_RSQRT)
-                divisions += runs * division[is_wide];
-            if (opcode != PTX_OP_SQRT && opcode != PTX_OP_RSQRT) continue;
-            roots += runs * root[is_wide];
-            multiplied_roots += runs * multiplied_root[is_wide];
+                waiting += runs * divisions[is_wide].with;
+            if (is_root) waiting += runs * roots[is_wide].with;
+            if (!can_spare_divider(instruction)) continue;
+            spared += runs * (is_root ? roots : divisions)[is_wide].with;
+            replacing += runs * (is_root ? roots : divisions)[is_wide].without;
         }
-    return (struct loop_demand){divisions + roots > others,
-                                kernel->emitter->vectors.cpu.has_slow_roots &&
-                                    1.2F * fmaxf(divisions, others + multiplied_roots) <
-                                        divisions + roots,
-                                divisions + roots + others > loads * INSTRUCTIONS_A_PREFETCH};
+    return (struct loop_demand){waiting > others,
+                                kernel->emitter->vectors.cpu.has_slow_divider &&
+                                    1.2F * fmaxf(waiting - spared, others + replacing) < waiting,
+                                waiting + others > loads * INSTRUCTIONS_A_PREFETCH};
 }
 
 static bool is_counter(const struct ssa_value *value, const struct ssa_block *header) {

@@ -46,7 +46,7 @@ struct region_plan {
     unsigned threads, lanes, parts;
     unsigned order; // the gangs of a warp run in the order of their first threads, xor this
     bool has_hopeful_copy;
-    bool spares_divider;      // its square roots are made by multiplying
+    bool spares_divider;      // wherever can_spare_divider allows
     bool prefetches_in_loops; // what the next gang will want in the same turn
     size_t size;              // in instructions
 };
@@ -130,8 +130,11 @@ bool walks_row(const struct ssa_instruction *locate);
 // How many such rows lie far from those of the neighbouring threads.
 unsigned rows_of_each_thread(const struct fast_kernel *kernel, const struct ssa_block *header);
 
+// Whether it is a square root, or a division by what stays the same through its loop.
+bool can_spare_divider(const struct ssa_instruction *instruction);
+
 struct loop_demand {
-    bool waits_for_divider, can_spare_divider;
+    bool waits_for_divider, gains_without_divider;
     bool has_time_to_prefetch; // it does much for each row that it loads
 };
 

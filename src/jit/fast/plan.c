@@ -174,11 +174,11 @@ static unsigned choose_threads(const struct region_survey *survey) {
     float pressure = loop ? register_pressure(survey->kernel, loop->index, loop->last)
                           : register_pressure(survey->kernel, plan->first, plan->end - 1);
     float carried = loop ? carried_registers(survey->kernel, loop) : 0;
-    unsigned parts =
-        plan->size > LONGEST_WIDE_REGION || (!loop && is_long(survey->kernel)) ? 1
-        : carried > 0 && !survey->is_ragged && needs_only_vectors(survey->kernel, loop, plan->lanes)
-            ? MOST_GANG_PARTS
-            : 4;
+    unsigned parts = plan->size > LONGEST_WIDE_REGION || (!loop && is_long(survey->kernel)) ? 1
+                     : carried > 0 && !survey->is_ragged &&
+                             needs_only_vectors(survey->kernel, ssa_free_nest(loop), plan->lanes)
+                         ? MOST_GANG_PARTS
+                         : 4;
     // The divider takes one vector at a time, so more parts only crowd the instructions that could
     // overlap it.
     if (parts > 2 && survey->demand.waits_for_divider) parts = 2;
@@ -228,7 +228,7 @@ struct region_plan region_plan_of(struct fast_kernel *kernel, uint32_t first,
     survey.busy = count_busy_threads(&survey);
     survey_blocks(&survey);
     if (survey.hottest) survey.demand = loop_demand_of(kernel, survey.hottest);
-    plan.spares_divider = survey.demand.can_spare_divider;
+    plan.spares_divider = survey.demand.gains_without_divider;
     plan.prefetches_in_loops = survey.demand.has_time_to_prefetch;
     plan.threads = choose_threads(&survey);
     bool is_alone =
