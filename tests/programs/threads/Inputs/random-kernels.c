@@ -31,10 +31,11 @@ static void write_uniform(struct generator *generator) {
 
 // Small, and linear in the thread's coordinates.
 static void write_affine(struct generator *generator) {
-    printf("(%s", PICK(generator, "t.x", "t.rank", "t.id", "t.y", "t.z", "t.x + t.y * t.n",
-                       "t.x * 2", "t.x * t.n + t.y", "2000 - t.rank", "t.x + t.z * 64", "t.k",
-                       "t.rank % 16", "t.rank / 16", "t.id / t.n", "t.id % t.n",
-                       "t.rank / 8 * t.n + t.rank % 8", "t.id % (t.n + 53)", "t.id / (t.n + 53)"));
+    printf("(%s",
+           PICK(generator, "t.x", "t.rank", "t.id", "t.y", "t.z", "t.x + t.y * t.n", "t.x * 2",
+                "t.rank * 3", "t.x * t.n + t.y", "2000 - t.rank", "t.x + t.z * 64", "t.k",
+                "t.rank % 16", "t.rank / 16", "t.id / t.n", "t.id % t.n",
+                "t.rank / 8 * t.n + t.rank % 8", "t.id % (t.n + 53)", "t.id / (t.n + 53)"));
     printf(" + ");
     write_uniform(generator);
     printf(")");
@@ -112,7 +113,8 @@ static void write_value(struct generator *generator, unsigned depth) {
     case 8:
         printf("(unsigned)(%s)", PICK(generator, "int8_t", "uint16_t", "int"));
         write_value(generator, depth - 1);
-        printf(" %s", PICK(generator, ">> 3", "<< 2", "/ t.n", "% 7", "* 0x9e3779b9u"));
+        printf(" %s", PICK(generator, ">> 3", "<< 2", "/ t.n", "% 7", "* 0x9e3779b9u",
+                           "* (uint64_t)t.n / (t.width + 2)"));
         break;
     default:
         write_value(generator, depth - 1);
