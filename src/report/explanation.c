@@ -21,7 +21,7 @@ static const struct {
     {"ragged-loop", NULL,
      "threads leave this loop at different times, so they may run it one by one"},
     {"overlapping-arguments", NULL,
-     "two pointer arguments lie in one allocation, so loads and stores keep their order"},
+     "two pointer arguments may lie in one allocation, so loads and stores keep their order"},
 };
 
 static uint64_t count_of(const json_t *object, const char *key) {

@@ -46,17 +46,16 @@ struct abi_variant launch_variant(const struct launch *launch, enum abi_tier tie
     return (struct abi_variant){tier, {block[0], block[1], block[2]}, .is_careful = needs_care};
 }
 
-// A pointer that was set back from its array's start lies in what comes before that. Two
+// A pointer into the middle of an allocation may have been set back from a later one. Two
 // reservations may map the same memory.
 static struct abi_span reach_of_argument(const struct launch *launch, unsigned word) {
     uint64_t address;
     memcpy(&address, (const char *)launch->arguments + word * sizeof address, sizeof address);
     const struct allocation *allocation = memory_find(launch->memory, address);
-    if (!allocation || allocation->is_reservation)
-        return (struct abi_span){0, address ? UINT64_MAX : 0};
-    uint64_t past = address - allocation->address;
-    return (struct abi_span){allocation->address,
-                             max_u64(allocation->size, past ? past + ABI_RANGE_SLACK : 0)};
+    if (!allocation || allocation->is_reservation) return (struct abi_span){0, UINT64_MAX};
+    return (struct abi_span){allocation->address, address == allocation->address
+                                                      ? allocation->size
+                                                      : UINT64_MAX - allocation->address};
 }
 
 static bool arguments_are_separate(const struct launch *launch, const struct abi_kernel *kernel) {

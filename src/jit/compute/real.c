@@ -63,17 +63,9 @@ static LLVMValueRef sum_near_addend(const struct emit *e, const LLVMValueRef ope
     return as_real(e, plus(e, as_integer(e, nearest), resize(e, too_far, 32, true)));
 }
 
-// A negation that the CPU fuses leaves a NaN's sign alone, as the GPU's does.
-static LLVMValueRef for_fusing(const struct emit *e, LLVMValueRef operand) {
-    LLVMValueRef raw = as_real(e, unmended(e, as_integer(e, operand)));
-    return LLVMIsAInstruction(raw) && LLVMGetInstructionOpcode(raw) == LLVMFNeg ? raw : operand;
-}
-
 static LLVMValueRef multiply_add(const struct emit *e, const LLVMValueRef operands[3],
                                  enum ptx_modifier rounding) {
     LLVMValueRef a = operands[0], b = operands[1], c = operands[2];
-    if (e->type == PTX_F64 && rounding == PTX_MOD_RN && e->lanes->cpu.fma)
-        return fused(e, for_fusing(e, a), for_fusing(e, b), for_fusing(e, c));
     if (e->bits == 16) return fused_for_narrowing(e, operands);
     if (rounding == PTX_MOD_RN) return fused(e, a, b, c);
     if (e->type == PTX_F32 && stays_near_addend(e, operands))

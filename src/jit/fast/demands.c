@@ -141,6 +141,18 @@ bool walks_row(const struct ssa_instruction *locate) {
             follows_counter(locate->sources[2], header));
 }
 
+bool surely_walks(const struct ssa_instruction *locate) {
+    const struct ssa_block *header = locate->block->loop;
+    unsigned counters = 0;
+    for (uint32_t i = 0; i < locate->source_count; i++) {
+        const struct ssa_instruction *definition = locate->sources[i]->definition;
+        if (!definition || !ssa_dominates(header, definition->block)) continue;
+        if (!is_counter(locate->sources[i], header)) return false;
+        counters++;
+    }
+    return counters == 1 && walks_row(locate);
+}
+
 unsigned rows_of_each_thread(const struct fast_kernel *kernel, const struct ssa_block *header) {
     unsigned rows = 0;
     for (uint32_t b = header->index; b <= header->last; b++)

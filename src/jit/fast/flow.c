@@ -285,7 +285,7 @@ static bool ends_soon(const struct gang *gang, const struct ssa_block *header) {
         header->instructions.count > LONGEST)
         return false;
     FOR_EACH_INSTRUCTION (locate, header)
-        if (ssa_is(locate, PTX_OP_LOCATE) && walks_row(locate)) return true;
+        if (ssa_is(locate, PTX_OP_LOCATE) && surely_walks(locate)) return true;
     return false;
 }
 

@@ -125,8 +125,10 @@ float carried_registers(const struct fast_kernel *kernel, const struct ssa_block
 bool needs_only_vectors(const struct fast_kernel *kernel, const struct ssa_block *header,
                         unsigned lanes);
 
-// Whether it moves through global memory with its loop's counter.
+// Whether it seems to move through global memory with its loop's counter; whether nothing else
+// moves it.
 bool walks_row(const struct ssa_instruction *locate);
+bool surely_walks(const struct ssa_instruction *locate);
 // How many such rows lie far from those of the neighbouring threads.
 unsigned rows_of_each_thread(const struct fast_kernel *kernel, const struct ssa_block *header);
 

@@ -101,28 +101,22 @@ static bool stores_to_place(const struct promotion *promotion, const struct ssa_
     return false;
 }
 
-// Otherwise a store on the way out could undo another thread's.
-static bool has_stored_by(const struct promotion *promotion, const struct ssa_block *block,
-                          const struct ssa_block *first) {
+// In this turn. Otherwise a store on the way out could undo another thread's.
+static bool has_stored_by(const struct promotion *promotion, const struct ssa_block *block) {
     for (; !stores_to_place(promotion, block); block = block->parent)
-        if (block == first) return false;
+        if (block == promotion->header) return false;
     return true;
 }
 
 static bool can_promote(struct promotion *promotion) {
     const struct ssa_block *header = promotion->header;
-    const struct ssa_value *address = promotion->store->sources[0];
-    const struct ssa_block *first = address->definition->block;
-    if (!can_hoist(header, address, DEEPEST_ADDRESS)) return false;
-    for (uint32_t b = first->index; b <= header->last; b++) {
+    if (!can_hoist(header, promotion->store->sources[0], DEEPEST_ADDRESS)) return false;
+    for (uint32_t b = header->index; b <= header->last; b++) {
         const struct ssa_block *block = promotion->function->blocks.items[b];
         FOR_EACH_INSTRUCTION (other, block)
-            if (b < header->index
-                    ? ssa_is_ordering(other)
-                    : !has_same_place(promotion->store, other) &&
-                          ssa_may_conflict(&promotion->query, promotion->store, other))
+            if (!has_same_place(promotion->store, other) &&
+                ssa_may_conflict(&promotion->query, promotion->store, other))
                 return false;
-        if (b < header->index) continue;
         bool ends = block->is_stub;
         for (unsigned i = 0; i < block->successor_count; i++) {
             if (!leaves_loop(header, block->successors[i])) continue;
@@ -130,7 +124,7 @@ static bool can_promote(struct promotion *promotion) {
                 return false;
             ends = true;
         }
-        if (ends && !has_stored_by(promotion, block, first)) return false;
+        if (ends && !has_stored_by(promotion, block)) return false;
     }
     return true;
 }

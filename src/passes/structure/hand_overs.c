@@ -102,8 +102,7 @@ static void count_votes(struct builder *before, struct builder *after,
     }
 }
 
-// The warps that are here may go on if they make up whole counts by themselves, wherever others
-// are.
+// The warps that are here may go on if they make up whole counts by themselves.
 static uint32_t lower_counted_barrier(struct kernel *kernel, uint32_t b, uint32_t hand_over) {
     struct ptx_instruction barrier = kernel->blocks.items[b]->barrier;
     struct ptx_position position = kernel->blocks.items[b]->position;

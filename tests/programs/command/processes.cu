@@ -9,6 +9,7 @@
 // RUN: exits 139 heddle run ./program touch 2>&1 | FileCheck %s --check-prefix TOUCH
 
 // RUN: exits 124 heddle run --timeout 1 ./program spin 2>&1 | FileCheck %s --check-prefix SPIN
+// RUN: exits 124 heddle run --timeout 1 ./program circle 2>&1 | FileCheck %s --check-prefix CIRCLE
 // RUN: exits 124 heddle run --timeout 1 ./program loop 2>&1 | FileCheck %s --check-prefix LOOP
 // RUN: exits 124 heddle run --timeout 0.1 sh -c 'sleep 100 & echo $! > pid; wait' 2> %t/log
 // RUN: not kill -0 $(cat pid) && grep 'still running after 0.1 s' %t/log
@@ -38,6 +39,15 @@ __global__ void store(int *value) {
 __global__ void spin(volatile int *value) {
     // SPIN: processes.cu:[[@LINE+1]]: error: {{.*}}spin{{.*}}[interrupted]
     while (*value == 0) continue;
+}
+
+// Its address follows its counter, and yet goes nowhere.
+__global__ void circle(int *value) {
+    int sum = 0;
+#pragma unroll 1
+    for (size_t i = 0; sum != -1; i++) sum += ((char *)value)[i % 3];
+    // CIRCLE: processes.cu:{{[0-9]+}}: error: {{.*}}circle{{.*}}[interrupted]
+    *value = sum;
 }
 
 static int *allocate(void) {
@@ -79,6 +89,7 @@ int main(int, char **words) {
     // TOUCH: processes.cu:[[@LINE+1]]: error: host code writes byte 0 of a 4-byte
     if (!strcmp(mode, "touch")) *(volatile int *)allocate() = 1;
     if (!strcmp(mode, "spin")) spin<<<3, 1>>>(allocate());
+    if (!strcmp(mode, "circle")) circle<<<1, 32>>>(allocate());
     if (!strcmp(mode, "loop"))
         for (int *value = allocate();; usleep(1000)) store<<<1, 1>>>(value);
     int status = launch();

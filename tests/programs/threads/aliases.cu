@@ -3,7 +3,7 @@
 // RUN: HEDDLE_FORM=general heddle run %s | FileCheck %s
 // CHECK: all passed
 // RUN: heddle run --explain %s 2>&1 | FileCheck %s --check-prefix=EXPLAIN
-// EXPLAIN: aliases.cu:{{[0-9]+}}: two pointer arguments lie in one allocation
+// EXPLAIN: aliases.cu:{{[0-9]+}}: two pointer arguments may lie in one allocation
 #include "testing.cuh"
 
 #include <vector>
@@ -58,19 +58,50 @@ template <typename Work> static void test_each_way() {
     test<Work>(THREADS * COLUMNS, false);
 }
 
-// As Fortran counts, `in` points before its array, and so perhaps into another.
-__global__ void count_from_one(const unsigned *in, unsigned *out, int count) {
-    for (int j = 1; j <= count; j++) out[0] += in[j];
+__global__ void count_from(const unsigned *in, unsigned *out, int first, int end) {
+    for (int j = first; j < end; j++) out[0] += in[j];
 }
 
+// `in` is set back so far that it points into another array.
 static void test_pointer_set_back() {
-    enum { FULL = 1024 };
-    managed<unsigned>(FULL);
-    unsigned *array = managed<unsigned>(FULL);
-    for (int i = 0; i < FULL; i++) array[i] = 1;
-    count_from_one<<<1, 1>>>(array - 1, array + 4, 8);
+    enum { LONG = 1 << 18 };
+    unsigned *a = managed<unsigned>(LONG), *b = managed<unsigned>(LONG), *array = a < b ? b : a;
+    int first = (int)(array - (a < b ? a : b)) - 1;
+    for (int i = 0; i < 8; i++) array[i] = 1;
+    count_from<<<1, 1>>>(array - first, array + 4, first, first + 8);
     FINISH_LAUNCHES();
     EXPECT_EQUAL(array[4], 13, 4);
+}
+
+// Arithmetic hides where `in` came from, and leaves `offset` looking like its pointer.
+__global__ void count_aligned(const char *bytes, size_t offset, unsigned *out, int count) {
+    const unsigned *in = (const unsigned *)(((uintptr_t)bytes + 95) / 96 * 96 + offset);
+    for (int j = 0; j < count; j++) out[0] += in[j];
+}
+
+static void test_offset_of_zero() {
+    unsigned *array = managed<unsigned>(64),
+             *aligned = (unsigned *)(((uintptr_t)array + 95) / 96 * 96);
+    for (int i = 0; i < 64; i++) array[i] = 1;
+    count_aligned<<<1, 1>>>((const char *)array, 0, aligned + 4, 8);
+    FINISH_LAUNCHES();
+    EXPECT_EQUAL(aligned[4], 13, 4);
+}
+
+// The threads race, but those that find nothing must not store again.
+__global__ void find(int *found, const int *values, int rows, int wanted) {
+    *found = -1;
+#pragma unroll 1
+    for (int i = threadIdx.x, row = 0; row < rows; row++, i += 32)
+        if (values[i] == wanted) *found = i;
+}
+
+static void test_finding() {
+    int *found = managed<int>(1), *values = managed<int>(1024);
+    values[77] = 5;
+    find<<<1, 32>>>(found, values, 32, 5);
+    FINISH_LAUNCHES();
+    EXPECT_EQUAL(*found, 77, 0);
 }
 
 int main() {
@@ -78,5 +109,7 @@ int main() {
     test_each_way<Copy>();
     test_each_way<Search>();
     test_pointer_set_back();
+    test_offset_of_zero();
+    test_finding();
     return verdict();
 }
