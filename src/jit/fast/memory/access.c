@@ -160,7 +160,7 @@ static bool choose_way(const struct gang *gang, const struct ssa_instruction *in
         return emit_either(gang, instruction, place->is_inside,
                            (enum access_way[]){BY_OFFSETS, BY_ENGINE}, results);
     bool loads = form->opcode == PTX_OP_LD;
-    if ((place->fits_window || place->only_distance) && loads && first->vector == 1 &&
+    if (((place->fits_window && first->vector == 1) || place->only_distance) && loads &&
         ptx_type_bits(form->types[0]) == ptx_type_bits(first->types[0]))
         return emit_either(gang, instruction, place->is_near,
                            (enum access_way[]){BY_WINDOWS, BY_FAR_OFFSETS}, results);
