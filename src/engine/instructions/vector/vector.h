@@ -40,7 +40,9 @@ typedef int32_t integers __attribute__((vector_size(4 * LANES), may_alias));
 typedef float floats __attribute__((vector_size(4 * LANES), may_alias));
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `i` and `lane` are declared names.
-#define FOR_UNROLLED(i, count) _Pragma("GCC unroll 32") for (size_t i = 0; i < (count); i++)
+// GCC cannot unroll a loop whose condition holds a sanitizer's test, so the count is taken first.
+#define FOR_UNROLLED(i, count)                                                                     \
+    _Pragma("GCC unroll 32") for (size_t i = 0, i##_end = (count); i < i##_end; i++)
 // For loops that the compiler turns into vector code.
 #define EACH_LANE(lane) for (unsigned lane = 0; lane < WARP_SIZE; lane++)
 // NOLINTEND(bugprone-macro-parentheses)
