@@ -79,7 +79,7 @@ static bool brings_only(const struct ssa_instruction *phi, const struct ssa_bloc
     for (uint32_t i = 0; i < phi->source_count; i++)
         if (ssa_dominates(above, phi->block->predecessors.items[i]) && phi->sources[i] != value)
             return false;
-    return !value->definition || !ssa_dominates(above, value->definition->block);
+    return !ssa_is_defined_under(above, value);
 }
 
 // Where threads part only to bring the same value by either way, the phi cannot tell.

@@ -72,18 +72,15 @@ static bool guess_integer(const struct rule_input *input, bool is_for_address,
     }
 }
 
-static bool changes_in(const struct ssa_block *header, const struct ssa_value *value) {
-    return value->definition && ssa_dominates(header, value->definition->block);
-}
-
 // A counter that runs up to each thread's index, or down from it, parts every gang in the end.
 static bool meets_counter(const struct rule_input *input) {
     const struct ssa_instruction *test = input->instruction;
     const struct ssa_block *loop = ssa_free_loop(test->block);
     unsigned moving = input->sources[1]->stride != 0;
     if (!loop || !input->sources[moving]->stride) return false;
-    return changes_in(loop, test->sources[moving]) ? ssa_comparison_of(test).relation <= PTX_MOD_NE
-                                                   : changes_in(loop, test->sources[!moving]);
+    return ssa_is_defined_under(loop, test->sources[moving])
+               ? ssa_comparison_of(test).relation <= PTX_MOD_NE
+               : ssa_is_defined_under(loop, test->sources[!moving]);
 }
 
 bool guess_result(const struct rule_input *input, bool is_for_address, struct value_facts *result) {

@@ -107,9 +107,7 @@ bool linear_step_of(const struct linear_forms *forms, const struct ssa_instructi
     *step = linear_form_of(forms, phi->sources[1]);
     if (value->bits == 1 || !add_multiple(step, linear_form_of(forms, value), -1, value->bits))
         return false;
-    for (unsigned i = 0; i < step->count; i++) {
-        const struct ssa_instruction *definition = step->terms[i].value->definition;
-        if (definition && ssa_dominates(phi->block, definition->block)) return false;
-    }
+    for (unsigned i = 0; i < step->count; i++)
+        if (ssa_is_defined_under(phi->block, step->terms[i].value)) return false;
     return true;
 }

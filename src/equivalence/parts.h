@@ -32,10 +32,6 @@ static inline bool instruction_is_plain(const struct ptx_instruction *instructio
            !ptx_has(form, PTX_MOD_SAT) && !ptx_has(form, PTX_MOD_CC);
 }
 
-static inline uint32_t access_bytes(const struct ptx_form *form) {
-    return ptx_type_bits(form->types[0]) / 8 * (form->vector ? form->vector : 1);
-}
-
 static inline bool space_may_be_global(enum ptx_space space) {
     return space == PTX_GLOBAL || space == PTX_GENERIC;
 }

@@ -116,6 +116,10 @@ static inline bool type_is_whole(enum ptx_type type) {
            (type >= PTX_S8 && type <= PTX_S64);
 }
 
+static inline uint32_t access_bytes(const struct ptx_form *form) {
+    return ptx_type_bits(form->types[0]) / 8 * (form->vector ? form->vector : 1);
+}
+
 // An address is the first source.
 static inline bool instruction_has_address(const struct ptx_instruction *instruction) {
     const struct ptx_form *form = &instruction->form;

@@ -138,6 +138,12 @@ static inline bool ssa_dominates(const struct ssa_block *above, const struct ssa
     return above->index <= below->index && below->index <= above->last;
 }
 
+// For a loop's header, whether the value may change from turn to turn.
+static inline bool ssa_is_defined_under(const struct ssa_block *above,
+                                        const struct ssa_value *value) {
+    return value->definition && ssa_dominates(above, value->definition->block);
+}
+
 static inline bool ssa_is_header(const struct ssa_block *block) {
     return block->loop == block;
 }

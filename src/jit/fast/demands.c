@@ -77,13 +77,17 @@ bool needs_only_vectors(const struct fast_kernel *kernel, const struct ssa_block
     return true;
 }
 
+bool uses_divider(const struct ptx_form *form) {
+    return form->opcode == PTX_OP_DIV || form->opcode == PTX_OP_REM ||
+           (form->opcode >= PTX_OP_RCP && form->opcode <= PTX_OP_TANH);
+}
+
 bool can_spare_divider(const struct ssa_instruction *instruction) {
     if (!ssa_is(instruction, PTX_OP_DIV))
         return ssa_is(instruction, PTX_OP_SQRT) || ssa_is(instruction, PTX_OP_RSQRT);
     const struct ssa_block *loop = instruction->block->loop;
-    const struct ssa_instruction *divisor = instruction->sources[1]->definition;
     return loop && !ptx_has(&instruction->form, PTX_MOD_FTZ) &&
-           (!divisor || !ssa_dominates(loop, divisor->block));
+           !ssa_is_defined_under(loop, instruction->sources[1]);
 }
 
 // In the time of one instruction on floats, as measured on Ice Lake; for floats and for doubles.
@@ -145,8 +149,7 @@ bool surely_walks(const struct ssa_instruction *locate) {
     const struct ssa_block *header = locate->block->loop;
     unsigned counters = 0;
     for (uint32_t i = 0; i < locate->source_count; i++) {
-        const struct ssa_instruction *definition = locate->sources[i]->definition;
-        if (!definition || !ssa_dominates(header, definition->block)) continue;
+        if (!ssa_is_defined_under(header, locate->sources[i])) continue;
         if (!is_counter(locate->sources[i], header)) return false;
         counters++;
     }

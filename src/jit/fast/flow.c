@@ -85,13 +85,10 @@ static bool can_run_empty(const struct gang *gang, const struct ssa_block *block
     FOR_EACH_INSTRUCTION (instruction, block) {
         if (ssa_is(instruction, PTX_OP_PHI)) continue;
         const struct ssa_value *result = instruction->result_count ? instruction->results[0] : NULL;
-        enum ptx_opcode opcode = instruction->form.opcode;
         if (ptx_class_of(&instruction->form) != PTX_CLASS_PURE ||
             (result && bitset_has(gang->analysis->assumed, result->id)))
             return false;
-        bool is_long = opcode == PTX_OP_DIV || opcode == PTX_OP_REM ||
-                       (opcode >= PTX_OP_RCP && opcode <= PTX_OP_TANH);
-        cost += is_long ? LONGEST_UNSKIPPED + 1 : 1;
+        cost += uses_divider(&instruction->form) ? LONGEST_UNSKIPPED + 1 : 1;
     }
     if (block->successor_count == 1 && ssa_is_header(block->successors[0])) return false;
     const struct ssa_value *chooser = block->parent->condition;

@@ -132,6 +132,7 @@ bool surely_walks(const struct ssa_instruction *locate);
 // How many such rows lie far from those of the neighbouring threads.
 unsigned rows_of_each_thread(const struct fast_kernel *kernel, const struct ssa_block *header);
 
+bool uses_divider(const struct ptx_form *form);
 // Whether it is a square root, or a division by what stays the same through its loop.
 bool can_spare_divider(const struct ssa_instruction *instruction);
 

@@ -44,7 +44,7 @@ static bool is_in_ragged_loop(const struct region_survey *survey, const struct s
 static void mind_collisions(struct region_survey *survey, const struct ssa_instruction *store) {
     const struct value_analysis *sure = &survey->kernel->sure;
     const struct value_facts *address = facts_of(sure, store->sources[0]);
-    unsigned size = ptx_type_bits(store->form.types[0]) / 8 * store->form.vector;
+    unsigned size = access_bytes(&store->form);
     bool is_harmless = store->form.space == PTX_LOCAL ||
                        (address->span >= SPAN_WARP && llabs(address->stride) >= size);
     bool is_one_value = true;
@@ -87,11 +87,6 @@ static void mind_lockstep(struct region_survey *survey, const struct ssa_instruc
                       ptx_has(form, PTX_MOD_EXCH) || ptx_has(form, PTX_MOD_CAS));
     if (!is_atomic && form_is_strong(form)) survey->fewest = WARP_SIZE;
     if (form->opcode == PTX_OP_ST) mind_collisions(survey, instruction);
-}
-
-static bool uses_divider(const struct ptx_form *form) {
-    return form->opcode == PTX_OP_DIV || form->opcode == PTX_OP_REM ||
-           (form->opcode >= PTX_OP_RCP && form->opcode <= PTX_OP_TANH);
 }
 
 static bool changes_rounding_mode(const struct ptx_form *form) {

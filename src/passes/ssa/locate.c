@@ -110,10 +110,6 @@ static struct ssa_instruction *build_locate(const struct locator *locator,
     return locate;
 }
 
-static unsigned size_of(const struct ssa_instruction *access) {
-    return ptx_type_bits(access->form.types[0]) / 8 * access->form.vector;
-}
-
 // Local memory is interleaved by words, and a stack's end must be found exactly.
 static bool covers(const struct ssa_function *function, const struct located *located,
                    const struct ssa_instruction *access, int64_t distance) {
@@ -121,8 +117,8 @@ static bool covers(const struct ssa_function *function, const struct located *lo
     enum ptx_space space = access->form.space;
     int64_t near = space == PTX_LOCAL ? NEAR_BYTES / SPAN_WARP : NEAR_BYTES;
     return ssa_dominates(block, access->block) && block->region == access->block->region &&
-           distance >= -near && distance <= near && located->size >= size_of(access) &&
-           distance % size_of(access) == 0 &&
+           distance >= -near && distance <= near && located->size >= access_bytes(&access->form) &&
+           distance % access_bytes(&access->form) == 0 &&
            (space != PTX_LOCAL || (!function->has_stack && distance % 4 == 0));
 }
 
@@ -152,7 +148,7 @@ static bool is_left_to_engine(const struct locator *locator, const struct ssa_in
         return !ssa_is(access, PTX_OP_LD) || !facts_are_uniform(address, SPAN_NARROWEST);
     if (locator->builder.function->maps_ranks && (is_generic || space == PTX_SHARED)) return true;
     if (is_atomic) return space == PTX_LOCAL || !ssa_is_plain_atomic(access);
-    return !size_of(access) || (space != PTX_SHARED && form_is_strong(form));
+    return !access_bytes(&access->form) || (space != PTX_SHARED && form_is_strong(form));
 }
 
 static void locate_access(struct locator *locator, struct ssa_instruction *access) {
@@ -173,7 +169,7 @@ static void locate_access(struct locator *locator, struct ssa_instruction *acces
     if (is_exact || access->form.space == PTX_PARAM || !*known ||
         !covers(function, *known, access, distance)) {
         struct located located = {build_locate(locator, access, &form, is_narrow, is_exact),
-                                  form.constant, size_of(access)};
+                                  form.constant, access_bytes(&access->form)};
         *known = arena_copy(&locator->scratch, &located, 1, sizeof located);
         distance = 0;
     }

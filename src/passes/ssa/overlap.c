@@ -19,7 +19,7 @@ uint32_t ssa_argument_bit(const struct ssa_unit *unit, const struct value_analys
 }
 
 static int64_t end_of(const struct ssa_instruction *access) {
-    return access->number + ptx_type_bits(access->form.types[0]) / 8 * access->form.vector;
+    return access->number + access_bytes(&access->form);
 }
 
 static bool only_reads(const struct ssa_instruction *access) {

@@ -73,8 +73,6 @@ bool ssa_may_conflict(struct overlap_query *query, const struct ssa_instruction 
 void ssa_rely_on(struct overlap_query *query);
 
 // sums.c
-struct ssa_value *ssa_build_term(const struct ssa_builder *builder, struct linear_term term,
-                                 unsigned bits);
 // Adds the terms that are defined earliest first, so that a loop repeats few of the sums.
 struct ssa_value *ssa_build_sum(const struct ssa_builder *builder, struct linear_form form,
                                 unsigned bits);

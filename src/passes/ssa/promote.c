@@ -66,13 +66,9 @@ static bool forward_in_block(struct overlap_query query, struct ssa_block *block
     return block->instructions.count < old.count;
 }
 
-static bool is_inside(const struct ssa_block *header, const struct ssa_value *value) {
-    return value->definition && ssa_dominates(header, value->definition->block);
-}
-
 static bool can_hoist(const struct ssa_block *header, const struct ssa_value *value,
                       unsigned depth) {
-    if (!is_inside(header, value)) return true;
+    if (!ssa_is_defined_under(header, value)) return true;
     const struct ssa_instruction *definition = value->definition;
     bool can =
         depth && definition->block == header &&
@@ -85,7 +81,7 @@ static bool can_hoist(const struct ssa_block *header, const struct ssa_value *va
 // The header still lists what has left it.
 static void hoist(const struct ssa_builder *before, const struct ssa_block *header,
                   const struct ssa_value *value) {
-    if (!is_inside(header, value)) return;
+    if (!ssa_is_defined_under(header, value)) return;
     for (uint32_t i = 0; i < value->definition->source_count; i++)
         hoist(before, header, value->definition->sources[i]);
     ssa_append(before, value->definition);

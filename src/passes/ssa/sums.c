@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-struct ssa_value *ssa_build_term(const struct ssa_builder *builder, struct linear_term term,
-                                 unsigned bits) {
+static struct ssa_value *build_term(const struct ssa_builder *builder, struct linear_term term,
+                                    unsigned bits) {
     return ssa_build_binary(
         builder, PTX_OP_MUL,
         ssa_build_resized(builder, term.value, bits, term.extension != ZERO_EXTENDED),
@@ -25,7 +25,6 @@ struct ssa_value *ssa_build_sum(const struct ssa_builder *builder, struct linear
     qsort(form.terms, form.count, sizeof *form.terms, compare_lateness);
     struct ssa_value *sum = ssa_constant(builder->function, bits, (uint64_t)form.constant);
     for (unsigned i = 0; i < form.count; i++)
-        sum = ssa_build_binary(builder, PTX_OP_ADD, ssa_build_term(builder, form.terms[i], bits),
-                               sum);
+        sum = ssa_build_binary(builder, PTX_OP_ADD, build_term(builder, form.terms[i], bits), sum);
     return sum;
 }

@@ -154,12 +154,9 @@ static void bound_wait(struct kernel *kernel, uint32_t header, const uint32_t *e
                        yields = kernel_add_register(kernel, 32), zero = immediate_operand(32, 0);
     uint32_t start = kernel_add_block(kernel), again = kernel_add_block(kernel),
              turn = kernel_add_block(kernel), yield;
-    FOR_EACH_ITEM (before, &loop->predecessors) {
-        struct basic_block *from = kernel->blocks.items[ends[*before]];
-        for (unsigned i = 0; i < block_successor_count(from); i++)
-            if (from->successors[i] == header)
-                from->successors[i] = *before < header ? start : turn;
-    }
+    FOR_EACH_ITEM (before, &loop->predecessors)
+        block_redirect(kernel->blocks.items[ends[*before]], header,
+                       *before < header ? start : turn);
     struct builder builder = builder_for(kernel, start, position);
     build_move(&builder, yields, zero, false);
     block_jump(kernel->blocks.items[start], again);

@@ -6,11 +6,6 @@
 // deep.
 enum { MOST_ROUNDS = 64 };
 
-static void redirect(struct basic_block *from, uint32_t old, uint32_t new) {
-    for (unsigned i = 0; i < block_successor_count(from); i++)
-        if (from->successors[i] == old) from->successors[i] = new;
-}
-
 static uint32_t add_jump(struct kernel *kernel, uint32_t target, struct ptx_position position) {
     uint32_t block = kernel_add_block(kernel);
     kernel->blocks.items[block]->position = position;
@@ -50,7 +45,7 @@ static bool join_entries(struct kernel *kernel, uint32_t header) {
             struct builder builder = {kernel, &kernel->blocks.items[chooser]->instructions,
                                       position};
             build_move(&builder, wanted, immediate_operand(32, i), false);
-            redirect(kernel->blocks.items[*before], entries.items[i], chooser);
+            block_redirect(kernel->blocks.items[*before], entries.items[i], chooser);
         }
     return true;
 }
@@ -73,7 +68,7 @@ static void frame_loop(struct kernel *kernel, uint32_t header) {
     uint32_t way_in = add_jump(kernel, header, position),
              latch = add_jump(kernel, header, position);
     FOR_EACH_ITEM (before, &block->predecessors)
-        redirect(kernel->blocks.items[*before], header, *before < header ? way_in : latch);
+        block_redirect(kernel->blocks.items[*before], header, *before < header ? way_in : latch);
 }
 
 // Threads that only exit then do so at once, and nothing has to wait for them.

@@ -3,6 +3,11 @@
 
 #include "ir/kernel.h"
 
+static inline void block_redirect(struct basic_block *from, uint32_t old, uint32_t new) {
+    for (unsigned i = 0; i < block_successor_count(from); i++)
+        if (from->successors[i] == old) from->successors[i] = new;
+}
+
 // The kernel must be prepared for running.
 void kernel_structure(struct kernel *kernel);
 

@@ -423,7 +423,7 @@ const struct gang_value *gang_locate(const struct gang *gang,
                                 gang_get(gang, locate->sources[1]),
                                 gang_get(gang, locate->sources[2]),
                                 form->space,
-                                ptx_type_bits(form->types[0]) / 8 * form->vector,
+                                access_bytes(form),
                                 form->types[1] == PTX_S32,
                                 .is_exact = ptx_has(form, PTX_MOD_FULL)};
     locating.length = window_of(form->space)
